@@ -153,7 +153,7 @@ class _Reader:
         )
         for number in range(actions):
             self.string(f"the comment on action {number}")
-        for what in ("the version", "the adventure's number", "the last number"):
+        for what in ("the version", "the adventure's number"):  # a third number may follow, which nothing reads
             self.integer(what)
         return game
 
@@ -187,5 +187,5 @@ class _Reader:
 
     def item(self, number: int) -> Item:
         text, start = self.string(f"item {number}"), self.integer(f"the location of item {number}")
-        named = re.fullmatch(r"([^/]*)/([^/]*)/\s*", text)
-        return Item(named[1] if named else text, named[2] if named else "", CARRIED if start == 255 else start)
+        named = re.fullmatch(r"([^/]*)/([^/]*)(?:/.*)?", text, re.DOTALL)  # the closing slash is optional
+        return Item(named[1] if named else text, named[2].strip() if named else "", CARRIED if start == 255 else start)

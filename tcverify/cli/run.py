@@ -15,7 +15,8 @@ from tcverify.engines.question import OUT_OF_FUEL
 from tcverify.errors import UsageError
 from tcverify.language.definition import Language
 from tcverify.language.loading import load_subject
-from tcverify.language.printing import to_python, to_sexpr
+from tcverify.language.printing import to_sexpr
+from tcverify.language.rebuilding import to_python
 from tcverify.language.reading import MAX_CHARACTERS, read_program, tokens_of
 from tcverify.language.space import Space
 from tcverify.language.syntax import Syntax, size_of

@@ -88,5 +88,6 @@ def to_junit(grades: Sequence[Grade]) -> str:
     for element in (root, *root):
         for tag, count in (("testcase", "tests"), *_JUNIT.values()):
             element.set(count, str(len(list(element.iter(tag)))))
+    del root.attrib["skipped"]  # the schema has it only on a suite
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'

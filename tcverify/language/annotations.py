@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import collections.abc
 import dataclasses
 import enum
@@ -14,10 +15,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tcverify.errors import UsageError
+from tcverify.language.source import signature_of, source_of
 from tcverify.language.syntax import Rule, Sort
 
-_DEFAULT_DOMAINS = ((str, ("x", "y")), (int, (0, 1)))
-_READABLE = "a class, a union, Literal[...], an Enum, bool, str, int, X | None, tuple[X, ...] or list[X]"
+_DEFAULT_DOMAINS = ((str, ("x", "y")), (int, (0, 1)), (float, (0.0, 0.5)))
+_READABLE = "a class, a union, Literal[...], an Enum, bool, str, int, float, X | None, tuple[X, ...] or list[X]"
 
 
 def constructor_name(make: Any) -> str:
@@ -35,6 +37,8 @@ class AnnotationReader:
 
     def __init__(self, width: int, domains: Mapping[type, Sequence[Any]]) -> None:
         self.domains_used: dict[str, list[Any]] = {}
+        #: What the classes allow and the grammar leaves out, as sentences.
+        self.omissions: list[str] = []
         self._width = width
         self._domains: dict[Any, Sequence[Any]] = {**dict(_DEFAULT_DOMAINS), **domains}
         for cls, values in self._domains.items():
@@ -44,12 +48,17 @@ class AnnotationReader:
         self._rules: dict[Any, Rule] = {}
         self._seen: dict[str, Any] = {}  # the classes met so far, for those defined inside a function
         self._scopes: list[dict[str, Any]] = []
+        self._stood_for: dict[type, str] = {}  # the classes that were passed over for others, with the reason
 
     def start(self, grammar: Any) -> Sort:
         try:
-            return self._sort(grammar, {})
+            start = self._sort(grammar, {})
         except _Unreadable as error:
             raise UsageError(f"cannot read the grammar: {error}. Give a class, a union or a Grammar") from None
+        for cls, reason in self._stood_for.items():
+            if ("class", cls) not in self._rules:
+                self.omissions.append(f"no program holds a plain {cls.__name__}: {reason}")
+        return start
 
     def nonterminal(self, key: Any) -> Sort:
         """The sort that a key of `limits` means: a class or a union of the grammar, or the name of one."""
@@ -67,7 +76,7 @@ class AnnotationReader:
         members = list(dict.fromkeys(self._members(annotation, scope, ())))
         listed = [member[1] for member in members if member[0] == "class"]
         name = listed[0].__name__ if len(members) == len(listed) == 1 else None
-        members = list(dict.fromkeys(each for member in members for each in _concrete(member, listed)))
+        members = list(dict.fromkeys(each for member in members for each in self._concrete(member, listed)))
         key = frozenset(members)
         if key in self._sorts:
             return self._sorts[key]
@@ -75,7 +84,7 @@ class AnnotationReader:
         self._seen.update({member[1].__name__: member[1] for member in members if member[0] == "class"})
         try:
             for member in members:
-                sort.rules += [rule for rule in self._rules_of(member, sort, scope) if rule not in sort.rules]
+                sort.rules = list(dict.fromkeys([*sort.rules, *self._rules_of(member, sort, scope)]))
         except _Unreadable:
             del self._sorts[key]
             raise
@@ -172,8 +181,40 @@ class AnnotationReader:
                     advice = " If the checker fills it in, declare it with field(init=False)." if optional else ""
                     raise UsageError(f"cannot read the annotation of {where}: {error}.{advice}") from None
                 rule.by_keyword = True
+                advice = "Annotate it with the values that it can have"
+                self.omissions.append(f"{cls.__name__}.{name} is never varied: it keeps its default. {advice}")
         rule.fields, rule.field_names = tuple(fields.values()), tuple(fields)
         return rule
+
+    def _concrete(self, member: tuple[Any, ...], listed: list[type]) -> list[tuple[Any, ...]]:
+        """A base class stands for its subclasses, and for itself too if it has fields of its own."""
+        if member[0] != "class":
+            return [member]
+        cls = member[1]
+        subclasses = self._subclasses(cls)
+        if not subclasses or any(sub in listed for sub in subclasses):
+            return [member]
+        below = [each for sub in subclasses for each in self._concrete(("class", sub), [])]
+        if not inspect.isabstract(cls) and any(not optional for _, _, optional, _ in _parameters(cls)):
+            return [member] if len(listed) > 1 else [member, *below]  # a union spells out the constructors that it means
+        declared_abstract = inspect.isabstract(cls) or abc.ABC in cls.__bases__
+        if not declared_abstract and (len(listed) > 1 or _is_instantiated(cls)):
+            advice = "To search it too, list it in a union beside them; if it is abstract, derive it from abc.ABC"
+            self._stood_for[cls] = f"it stands for its subclasses. {advice}"
+        return below
+
+    def _subclasses(self, cls: type) -> list[type]:
+        """Those that are still in use. Classes from one factory share a qualified name, and all are."""
+        everyone, kept = type.__subclasses__(cls), []
+        for index, sub in enumerate(everyone):
+            later = [other for other in everyone[index + 1 :] if _names(other) == _names(sub)]
+            if any(_is_slotted_copy(other, sub) for other in later):
+                continue
+            if later and "<locals>" not in sub.__qualname__ and not any(v is sub for v in _scope_of(sub).values()):
+                self._stood_for[sub] = "of the classes of that name, only the latest is searched"  # as in a notebook
+                continue
+            kept.append(sub)
+        return kept
 
     def _alias(self, annotation: Any, scope: dict[str, Any]) -> str | None:
         """The name that the user gave a union."""
@@ -201,14 +242,14 @@ def _scope_of(cls: type) -> dict[str, Any]:
 def _parameters(cls: type) -> list[tuple[str, Any, bool, bool]]:
     """The constructor's parameters: name, annotation, whether it has a default, whether it is keyword-only."""
     if cls.__init__ is object.__init__ and cls.__new__ is object.__new__:  # type: ignore[misc]
-        if inspect.get_annotations(cls) and not all(hasattr(cls, name) for name in inspect.get_annotations(cls)):
+        if not all(hasattr(cls, name) for name in _declared(cls)):
             raise UsageError(f"{cls.__name__} has fields but no constructor; is @dataclass missing?")
         return []
     try:
-        parameters = inspect.signature(cls).parameters.values()
+        parameters = signature_of(cls).parameters.values()
     except (TypeError, ValueError):
         raise UsageError(f"cannot read the constructor of {cls.__name__}; describe it with a Grammar") from None
-    declared = {name: value for base in reversed(cls.__mro__) for name, value in inspect.get_annotations(base).items()}
+    declared = {name: value for base in reversed(cls.__mro__) for name, value in _declared(base).items()}
     found = []
     for p in parameters:
         if p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD):
@@ -220,16 +261,25 @@ def _parameters(cls: type) -> list[tuple[str, Any, bool, bool]]:
     return found
 
 
-def _concrete(member: tuple[Any, ...], listed: list[type]) -> list[tuple[Any, ...]]:
-    """A base class stands for its subclasses, and for itself too if it has fields of its own."""
-    if member[0] != "class":
-        return [member]
-    cls = member[1]
-    # dataclass(slots=True) replaces a class, and leaves the first among its base's subclasses.
-    subclasses = list({(sub.__module__, sub.__qualname__): sub for sub in type.__subclasses__(cls)}.values())
-    if not subclasses or any(sub in listed for sub in subclasses):
-        return [member]
-    has_fields = not inspect.isabstract(cls) and any(not optional for _, _, optional, _ in _parameters(cls))
-    if has_fields and len(listed) > 1:
-        return [member]  # a union spells out the constructors that it means
-    return [member] * has_fields + [each for sub in subclasses for each in _concrete(("class", sub), [])]
+def _declared(cls: type) -> dict[str, Any]:
+    """A class's own annotations, without evaluating a name that exists only for a static checker."""
+    if sys.version_info >= (3, 14):
+        import annotationlib
+
+        return annotationlib.get_annotations(cls, format=annotationlib.Format.FORWARDREF)
+    return inspect.get_annotations(cls)
+
+
+def _names(cls: type) -> tuple[str, str, str]:
+    return cls.__module__, cls.__qualname__, cls.__name__
+
+
+def _is_slotted_copy(copy: type, original: type) -> bool:
+    """`dataclass(slots=True)` replaces a class, and leaves the first among its base's subclasses."""
+    return "__slots__" in vars(copy) and "__slots__" not in vars(original)
+
+
+def _is_instantiated(cls: type) -> bool:
+    """Whether the class's own module seems to make an instance of it."""
+    source = source_of(_scope_of(cls).get("__file__") or "")
+    return bool(re.search(rf"(?<!class )(?<!case )\b{re.escape(cls.__name__)}\(\)", source))

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import enum
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from tcverify.errors import UsageError
 from tcverify.language.annotations import AnnotationReader, constructor_name
+from tcverify.language.source import signature_of
 from tcverify.language.space import UNBOUNDED, Space
 from tcverify.language.syntax import Rule, Sort, Syntax
 
 DEFAULT_WIDTH = 3
+#: The longest chain of nonterminals, each inside the last. Walks of a grammar recurse, some frames for each.
+LONGEST_CHAIN = 300
+_FRAMES_FOR_A_CHAIN = 20 * LONGEST_CHAIN
 
 
 class Grammar:
@@ -39,9 +44,16 @@ def compile_grammar(
 ) -> Syntax:
     """Read a `Grammar`, a class or a union. Of two limits on one nonterminal, the later holds."""
     width = DEFAULT_WIDTH if width is None else width
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_FOR_A_CHAIN))
     annotations = annotations or AnnotationReader(width, domains or {})
     reader = _TableReader(grammar, width) if isinstance(grammar, Grammar) else annotations
-    start = reader.start(grammar)
+    too_long = UsageError(f"the grammar has a chain of over {LONGEST_CHAIN} nonterminals, each inside the last")
+    try:
+        start = reader.start(grammar)
+    except RecursionError:
+        raise too_long from None
+    if _longest_chain(start) > LONGEST_CHAIN:
+        raise too_long
     caps: dict[str, tuple[Sort, int]] = {}
     for key, depth in (limits or {}).items():
         sort = reader.nonterminal(key)
@@ -52,6 +64,7 @@ def compile_grammar(
         for rule in sort.rules:
             rule.limit = min(depth, rule.limit or depth)
     syntax = Syntax(start, width, {name: depth for name, (_, depth) in caps.items()}, reader.domains_used)
+    syntax.omissions = list(dict.fromkeys(reader.omissions))
     _keep_names_apart(syntax)
     space = Space(syntax)
     if space.least_size(start) == UNBOUNDED:
@@ -59,6 +72,15 @@ def compile_grammar(
         within = " within its limits" if caps else ""
         raise UsageError(f"the grammar has no finite program{within}: no alternative of {endless} is a base case")
     return syntax
+
+
+def _longest_chain(start: Sort) -> int:
+    """How many steps it takes to get from `start` to the furthest sort."""
+    seen, level, steps = {start}, {start}, 0
+    while level := {child for sort in level for rule in sort.rules for child in rule.fields} - seen:
+        seen |= level
+        steps += 1
+    return steps
 
 
 def _keep_names_apart(syntax: Syntax) -> None:
@@ -79,6 +101,7 @@ class _TableReader:
 
     def __init__(self, grammar: Grammar, width: int) -> None:
         self.domains_used: dict[str, list[Any]] = {}
+        self.omissions: list[str] = []
         self._width = width
         self._sorts = {name: Sort(name) for name in grammar._nonterminals}
         self._lists: dict[Sort, Sort] = {}
@@ -89,7 +112,14 @@ class _TableReader:
             sort.open_to = tuple(cls for cls in (int, str) if cls in literals)
 
     def start(self, grammar: Grammar) -> Sort:
-        return self.nonterminal(grammar._start)
+        start = self.nonterminal(grammar._start)
+        used = Syntax(start, self._width, {}, {})
+        built = [rule.make for rule in used.constructors]
+        for sort in self._sorts.values():
+            for rule in sort.rules:
+                if rule.kind == "node" and rule.make not in built:
+                    self.omissions.append(f"no program holds a {rule.name}: nothing leads from {start.name} to {sort.name}")
+        return start
 
     def nonterminal(self, name: Any) -> Sort:
         if isinstance(name, list) and len(name) == 1:
@@ -106,19 +136,22 @@ class _TableReader:
         if not alternative or not callable(alternative[0]) or isinstance(alternative[0], enum.Enum):
             raise UsageError(f"Grammar: the alternative {alternative!r} of {owner} must start with a constructor")
         make, *fields = alternative
-        _check_arity(make, len(fields))
+        unused = _left_at_default(make, len(fields))
+        if isinstance(make, type):  # a function's defaults are the user's way to fix an argument
+            advice = "it keeps its default. Give it a nonterminal, if only with one value"
+            self.omissions += [f"{make.__name__}.{name} is never varied: {advice}" for name in unused]
         return Rule("node", make, tuple(map(self.nonterminal, fields)), constructor_name(make))
 
 
-def _check_arity(make: Any, count: int) -> None:
-    import inspect
-
+def _left_at_default(make: Any, count: int) -> list[str]:
+    """The parameters that `count` positional arguments leave out. Complains if they do not fit."""
     try:
-        signature = inspect.signature(make)
+        signature = signature_of(make)
     except (TypeError, ValueError):
-        return
+        return []
     try:
-        signature.bind(*[None] * count)
+        given = signature.bind(*[None] * count).arguments
     except TypeError as error:
         name = getattr(make, "__name__", repr(make))
         raise UsageError(f"Grammar: {name} cannot be called with {count} arguments: {error}") from None
+    return [name for name, each in signature.parameters.items() if name not in given and each.default is not each.empty]

@@ -21,6 +21,13 @@ from tcverify.language.source import is_user_file, register_source
 _RESERVED = sys.stdlib_module_names | {"__main__", "tcverify", "typer", "z3", "pysat", "typst", "pygraphviz"}
 _GUARD_ADVICE = 'Code that should only run as a script belongs under `if __name__ == "__main__":`'
 
+#: An import borrows the process's streams and import hooks, so imports take turns, and no fork copies one half done.
+_IMPORTING = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_IMPORTING.acquire, after_in_parent=_IMPORTING.release, after_in_child=_IMPORTING.release
+    )
+
 
 class _TooSlow(BaseException):
     """Raised inside an import that has used up its time."""
@@ -31,7 +38,7 @@ def import_file(path: str, timeout: float | None) -> ModuleType:
     file = os.path.abspath(path)
     folder = os.path.dirname(file)
     try:
-        with _apart(folder), _importable(folder), _silenced(), _deadline(timeout):
+        with _IMPORTING, _apart(folder), _importable(folder), _silenced(), _deadline(timeout):
             return _execute(file)
     except KeyboardInterrupt:
         raise

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from tcverify.errors import UsageError
+from tcverify.language.source import as_written
 
 _USUAL_LINKS = "link", "instance", "ref"
 
@@ -27,7 +28,7 @@ def _fields_of(cls: Any) -> tuple[str, ...]:
     if issubclass(cls, tuple | enum.Enum):
         return getattr(cls, "_fields", ())
     codes = [getattr(vars(base).get("__init__"), "__code__", None) for base in reversed(cls.__mro__)]
-    steps = [step for code in codes if code for step in dis.get_instructions(code)]
+    steps = [step for code in codes if code for step in dis.get_instructions(as_written(code))]
     return tuple(dict.fromkeys(step.argval for step in steps if step.opname == "STORE_ATTR"))
 
 

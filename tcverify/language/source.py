@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+import inspect
 import linecache
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from types import CodeType
 from typing import TypeAlias
 
@@ -38,6 +40,28 @@ def register_source(filename: str, text: str) -> None:
 def source_of(filename: str) -> str:
     """The text of a file, or "" if there is none."""
     return "".join(linecache.getlines(filename))
+
+
+def signature_of(function: Callable[..., object], follow_wrapped: bool = True) -> inspect.Signature:
+    """As `inspect.signature`, without evaluating a name that exists only for a static checker."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return inspect.signature(function, follow_wrapped=follow_wrapped, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function, follow_wrapped=follow_wrapped)
+
+
+@dataclass(frozen=True, eq=False)
+class Original:
+    """The last constant of code that we have recompiled: the code as the user wrote it."""
+
+    code: CodeType
+
+
+def as_written(code: CodeType) -> CodeType:
+    """The code without the counters that a search adds to it."""
+    last = code.co_consts[-1] if code.co_consts else None
+    return last.code if isinstance(last, Original) else code
 
 
 def nested_code(code: CodeType) -> Iterator[CodeType]:

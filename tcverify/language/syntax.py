@@ -23,6 +23,8 @@ class Sort:
     items: tuple[type, Sort] | None = None
     #: Classes of which a written program may use any value, though searches keep to those in `rules`.
     open_to: tuple[type, ...] = ()
+    #: For `printing`: the leaves, by the word that each would be written as.
+    leaves: dict[str, list[Rule]] | None = None
 
     def __repr__(self) -> str:
         return f"<sort {self.name}>"
@@ -72,6 +74,8 @@ class Syntax:
         #: For reports: the depth caps by nonterminal, and the values that stand for a bare `str` or `int`.
         self.limits = limits
         self.domains = domains
+        #: What the user's classes allow and the grammar leaves out, as sentences.
+        self.omissions: list[str] = []
         self.sorts = [start]
         for sort in self.sorts:
             below = [child for rule in sort.rules for child in rule.fields]
@@ -99,7 +103,9 @@ class Syntax:
         for old, new in sorts.items():
             new.rules = [rules[rule] for rule in old.rules if rule in rules]
             new.items = (old.items[0], sorts[old.items[1]]) if old.items else None
-        return Syntax(sorts[self.start], self.width, self.limits, self.domains)
+        part = Syntax(sorts[self.start], self.width, self.limits, self.domains)
+        part.omissions = self.omissions
+        return part
 
 
 def build(tree: Tree, dialect: Dialect | None = None) -> Any:

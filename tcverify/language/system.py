@@ -8,6 +8,7 @@ from typing import Any
 
 from tcverify.errors import UsageError
 from tcverify.language.definition import require_bound
+from tcverify.language.source import signature_of
 
 _FUNCTIONS = "step", "error", "goal", "invariant", "show", "read", "write", "choices", "narrate", "review"
 
@@ -67,10 +68,8 @@ class System:
 
 def require_arity(name: str, function: Callable[..., Any], count: int) -> None:
     """Complain of a function that cannot take `count` arguments, which would otherwise read as a crash."""
-    import inspect
-
     try:
-        inspect.signature(function).bind(*[None] * count)
+        signature_of(function).bind(*[None] * count)
     except ValueError:
         return
     except TypeError as error:

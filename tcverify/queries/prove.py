@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -18,6 +17,7 @@ from tcverify.errors import UsageError
 from tcverify.files import write_atomically
 from tcverify.language.definition import Language
 from tcverify.language.loading import load_object, load_subject, split_reference
+from tcverify.language.source import signature_of
 from tcverify.language.system import System
 from tcverify.proving.verdict import Attempt
 from tcverify.queries.check import check
@@ -102,7 +102,7 @@ def _predicate(given: Predicate, language: str | None, options: Options) -> Call
             given = f"{split_reference(language)[0]}:{given}"
         function = load_object(given, FunctionType, "", options.timeout)
     try:
-        inspect.signature(function).bind(None, None)
+        signature_of(function).bind(None, None)
     except (TypeError, ValueError):
         shown = getattr(function, "__name__", repr(function))
         raise UsageError(f"{shown} must be a function of two arguments, a type and a value") from None

@@ -15,7 +15,7 @@ from tcverify.engines.worker import WorkerLost
 from tcverify.errors import InternalError, UsageError
 from tcverify.language.inputs import Inputs
 from tcverify.language.loading import load_object
-from tcverify.language.printing import to_python
+from tcverify.language.rebuilding import to_python
 from tcverify.language.syntax import Rule
 from tcverify.language.system import System
 from tcverify.queries.explanation import Explanation

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from tcverify.engines.answer import Witness
-from tcverify.language.printing import to_python, to_sexpr
+from tcverify.language.printing import to_sexpr
+from tcverify.language.rebuilding import to_python
 from tcverify.language.syntax import Syntax, Tree, build, size_of
 from tcverify.queries.explanation import Explanation
 

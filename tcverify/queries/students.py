@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import contextlib
-import inspect
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -17,7 +16,7 @@ from tcverify.language.definition import IllTyped, Language
 from tcverify.language.grammar import compile_grammar
 from tcverify.language.loading import bundled_names, load_module, split_reference
 from tcverify.language.reading import nearest
-from tcverify.language.source import source_of
+from tcverify.language.source import signature_of, source_of
 from tcverify.language.syntax import Dialect, Rule, Syntax
 from tcverify.queries.namespaces import Namespace
 from tcverify.queries.translating import translator
@@ -153,7 +152,7 @@ def _counterpart(rule: Rule, declared: list[Any], theirs: Namespace) -> Any:
 
 def _require_arguments(function: Any, count: int, keywords: tuple[str, ...], demand: str) -> None:
     try:
-        signature = inspect.signature(function, follow_wrapped=False)
+        signature = signature_of(function, follow_wrapped=False)
     except (TypeError, ValueError):
         return
     try:

@@ -16,7 +16,7 @@ from types import CodeType, FunctionType
 from typing import Any, NoReturn, TypeAlias
 
 from tcverify.language.hints import SIGNALS, OutOfFuel
-from tcverify.language.source import Definition, Sources, nested_code
+from tcverify.language.source import Definition, Original, Sources, as_written, nested_code
 
 _MARK = "\0tcverify:"
 
@@ -58,13 +58,6 @@ class Gauge:
 Call: TypeAlias = tuple[Gauge, int, tuple[Any, ...], int, Any]
 
 
-@dataclass(frozen=True, eq=False)
-class _Original:
-    """The last constant of recompiled code, so that a later `Instrumenter` can start afresh."""
-
-    code: CodeType
-
-
 class Instrumenter:
     """`imported` is called with each value that an `import` inside a function binds."""
 
@@ -77,9 +70,7 @@ class Instrumenter:
     def instrument(self, functions: Iterable[FunctionType]) -> None:
         """A function whose source is missing is left as it is: only Python's recursion limit can stop it."""
         for function in functions:
-            code = function.__code__
-            if code.co_consts and isinstance(code.co_consts[-1], _Original):
-                code = code.co_consts[-1].code
+            code = as_written(function.__code__)
             if id(code) not in self._compiled:
                 self._compiled[id(code)] = code, self._recompile(code)
             function.__code__ = self._compiled[id(code)][1]
@@ -99,7 +90,7 @@ class Instrumenter:
         if fresh.co_freevars != code.co_freevars:
             return code
         fresh = self._link(fresh, fresh.co_qualname, code.co_qualname)
-        constants = (*fresh.co_consts, _Original(code))
+        constants = (*fresh.co_consts, Original(code))
         return fresh.replace(co_name=code.co_name, co_consts=constants)
 
     def _link(self, code: CodeType, scaffold: str, qualname: str) -> CodeType:

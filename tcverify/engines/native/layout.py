@@ -9,6 +9,7 @@ from types import FunctionType, MemberDescriptorType
 from typing import Any
 
 from tcverify.engines.native.survey import ABSENT, attributes_of, read_slot, slots_of
+from tcverify.language.source import as_written
 from tcverify.language.syntax import Rule
 
 _CONSTANT = (type(None), bool, int, float, str, bytes)
@@ -96,7 +97,7 @@ def _only_stores(cls: type, arguments: int) -> bool:
             assigned.update(field.name for field in fields)
             break
         if init is not None:
-            if type(init) is not FunctionType or not all(map(_is_plumbing, dis.get_instructions(init))):
+            if type(init) is not FunctionType or not all(map(_is_plumbing, dis.get_instructions(as_written(init.__code__)))):
                 return False
             assigned.update(init.__code__.co_names)
             if "super" not in init.__code__.co_names:

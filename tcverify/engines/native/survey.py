@@ -159,7 +159,7 @@ class Survey:
                 self._found.variables.append((function.__globals__, write.argval))
             elif write.opname.endswith("DEREF"):
                 self._found.cells += [cells[write.argval]] if write.argval in cells else []
-            elif (before.opname, before.argval) != ("LOAD_FAST", "self") or write.argval == "__class__":
+            elif not _loads_self(before) or write.argval == "__class__":
                 self.written.add(write.argval)
 
     def _namespace(self, owner: Any, owned: bool) -> Iterator[tuple[Any, bool]]:
@@ -249,6 +249,12 @@ def read_cell(cell: CellType) -> object:
         return cell.cell_contents
     except ValueError:
         return ABSENT
+
+
+def _loads_self(instruction: dis.Instruction) -> bool:
+    """Later Pythons have several such instructions, and some load two locals at once."""
+    local = instruction.argval[-1] if type(instruction.argval) is tuple and instruction.argval else instruction.argval
+    return "LOAD_FAST" in instruction.opname and local == "self"
 
 
 def _held_by(function: FunctionType) -> list[object]:
