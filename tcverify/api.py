@@ -127,7 +127,7 @@ def _query(
     out, no_pdf = keywords.pop("out", None), keywords.pop("no_pdf", False)
     options = Options(**{name: value for name, value in keywords.items() if value is not None or name == "timeout"})
     try:
-        result = ask(options)
+        result = options.judged(ask(options))
     except (Refusal, Nondeterministic) as error:
         result = _results.Result(command, None, _results.ERROR, options.engine, error=str(error))
     if result.interrupted:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+
 
 class UsageError(Exception):
     """Bad usage, or input that cannot be read. The message names the cause and is all that the user sees."""
@@ -18,9 +20,27 @@ class Refusal(UsageError):
         return f"{self.file}:{self.line}: the symbolic engine cannot model {self.construct}"
 
 
+class DependsOnOrder(Refusal):
+    """A program goes wrong if a set is iterated in an order that this process does not happen to use."""
+
+
 class Nondeterministic(UsageError):
     """The user's code gave two different answers for one program."""
 
 
 class InternalError(Exception):
     """Our own fault, such as a counterexample that does not replay."""
+
+
+class Disputed(InternalError):
+    """CPython and an engine's model of it disagree on a program, so nothing that the engine has claimed stands."""
+
+
+def is_exhaustion(error: BaseException) -> bool:
+    """Whether the system has refused us a file or a process, which is no fault of ours or of the language."""
+    return isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM)
+
+
+def exhausted(error: BaseException) -> UsageError:
+    advice = "Raise the limits on open files and processes (ulimit -n, ulimit -u)"
+    return UsageError(f"the system refused a file or a process: {getattr(error, 'strerror', error)}. {advice}")

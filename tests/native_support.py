@@ -1,15 +1,21 @@
 """Calling the native engines from tests. They patch the user's code, so each call is made in a worker."""
 
+import signal
 from dataclasses import replace
 
 from tcverify.engines.native.runner import Runner
 from tcverify.engines.question import Bounds, Found, Job
-from tcverify.engines.worker import isolated
+from tcverify.engines.worker import Watch, isolated
 from tcverify.language.grammar import compile_grammar
 from tcverify.language.reading import read_program
 from tcverify.queries.soundness import soundness_question
 
 PATIENCE = 240
+
+
+def heed_ctrl_c():
+    """For a child process: a job in the background of a script inherits SIGINT as ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def job_for(language, depth=None, size=None, fuel=64, **options):
@@ -38,6 +44,8 @@ def events_of(engine, job, until=lambda event: False):
     def listen():
         events = []
         for event in engine.search(job):
+            if isinstance(event, Watch):
+                continue
             events.append(replace(event, tree=syntax.pack(event.tree)) if isinstance(event, Found) else event)
             if until(event):
                 break

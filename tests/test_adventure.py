@@ -227,3 +227,10 @@ def test_a_malformed_file_gets_its_line_and_the_cause(tmp_path, line, text, caus
     (tmp_path / "bad.dat").write_text("\n".join(lines))
     with pytest.raises(UsageError, match=f"line {line}: .*{re.escape(cause)}"):
         read_game(str(tmp_path / "bad.dat"))
+
+
+@pytest.mark.parametrize("spelling", ["Iron key/KEY/", "Iron key/KEY"])
+def test_an_items_closing_slash_and_the_last_number_are_optional(tmp_path, spelling):
+    text = game_text([action(3, 0, operations=[65])], [((0,) * 6, "hall")], [(spelling, 1)])
+    (tmp_path / "game.dat").write_text(text.removesuffix("0\n"))
+    assert read_game(str(tmp_path / "game.dat")).items == (("Iron key", "KEY", 1),)

@@ -57,9 +57,14 @@ def test_a_search_that_tested_nothing_is_inconclusive(checker, reason):
     assert (result.verdict, reason in result.reason) == ("inconclusive", True)
 
 
+def loop_on_succ(term):
+    return loop(term) if isinstance(term, Succ) else 0
+
+
 def test_a_pass_says_when_programs_ran_out_of_fuel():
-    result = tcverify.check(replace(arithmetic.language, evaluate=loop), size=2, fuel=4)
+    result = tcverify.check(replace(arithmetic.language, evaluate=loop_on_succ), size=3, fuel=4)
     assert (result.verdict, result.searched.out_of_fuel) == ("no-counterexample", True)
+    assert "the smallest found is (succ zero)" in result.warnings[0]
     assert "Some programs ran out of fuel" in repr(result)
 
 

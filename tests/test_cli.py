@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from native_support import heed_ctrl_c
 
 from tcverify import __version__
 from tcverify.cli.app import dispatch
@@ -253,7 +254,7 @@ def test_ctrl_c_prints_what_was_finished():
         command,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
+        preexec_fn=heed_ctrl_c,
     ) as process:
         process.stderr.readline()
         process.send_signal(signal.SIGINT)

@@ -13,6 +13,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from native_support import heed_ctrl_c
 
 from tcverify import UsageError
 from tcverify.cli.app import dispatch
@@ -206,7 +207,9 @@ def test_ctrl_c_keeps_what_was_finished(grade):
     write({"class/ann.py": CORRECT + COUNTED, "class/bob.py": waits})
     os.mkfifo("gate")
     line = "-m tcverify grade course/reference.py class --size 1 --jobs 1 --out out --csv g.csv"
-    with subprocess.Popen([sys.executable, *line.split()], stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        [sys.executable, *line.split()], stdout=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
+    ) as process:
         with open("gate") as gate:
             gate.read(1)
         assert "ann" in Path("g.csv").read_text()
@@ -240,7 +243,24 @@ def test_a_dask_cluster_gives_the_same_grades(grade):
 def test_an_unwritable_file_does_not_hide_the_grades(grade):
     write({"ann.py": CORRECT, "file": ""})
     code, document, _ = grade("ann.py --size 1 --csv file/g.csv")
-    assert (code, len(document["warnings"])) == (0, 1)
+    assert (code, document["verdict"], document["submissions"][0]["score"]) == (2, "no-counterexample", 1)
+    assert "file/g.csv" in document["error"]
+
+
+def test_an_output_that_cannot_be_replaced_does_not_look_current(grade, monkeypatch):
+    def full(path, text):
+        raise UsageError(f"cannot write {path}: No space left on device")
+
+    write({"ann.py": CORRECT, "g.csv": "last week's"})
+    with monkeypatch.context() as disk:
+        disk.setattr("tcverify.grading.records.write_atomically", full)
+        code, document, _ = grade("ann.py --size 1 --csv g.csv")
+    assert (code, Path("g.csv").exists(), Path("g.csv.outdated").read_text()) == (2, False, "last week's")
+    assert any("g.csv.outdated is OUTDATED" in warning for warning in document["warnings"])
+    assert grade("ann.py --size 1 --csv g.csv --junit g.xml")[0] == 0
+    assert not Path("g.csv.outdated").exists()
+    root = ElementTree.parse("g.xml").getroot()
+    assert ("skipped" in root.attrib, root[0].get("skipped")) == (False, "0")
 
 
 @pytest.mark.parametrize(

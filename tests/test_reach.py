@@ -13,6 +13,7 @@ from dataclasses import replace
 import pytest
 import systems
 import test_cli
+from native_support import heed_ctrl_c
 
 import tcverify
 from tcverify import System, UsageError
@@ -226,7 +227,9 @@ def test_a_timeout_reports_the_depth_that_was_finished(cli):
 def test_ctrl_c_ends_the_search_and_its_workers(tmp_path):
     (tmp_path / "endless.py").write_text(ENDLESS)
     command = [*COMMAND, "reach", "endless.py", "--engine", "enumerate"]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
+    ) as process:
         process.stderr.readline()
         process.send_signal(signal.SIGINT)
         assert "interrupted" in process.communicate()[0]

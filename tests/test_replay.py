@@ -8,8 +8,10 @@ from native_support import PATIENCE, job_for
 from tcverify.languages import stlc
 
 from tcverify import IllTyped, Language, Stuck
+from tcverify.engines.answer import Plan
+from tcverify.engines.driver import search
 from tcverify.engines.question import FINE, OUT_OF_FUEL
-from tcverify.engines.replay import probe, replay
+from tcverify.engines.replay import replay
 from tcverify.errors import Nondeterministic
 from tcverify.language.reading import read_program
 
@@ -79,13 +81,13 @@ def test_state_kept_between_runs_is_reported_on_replay():
 
 def test_state_kept_between_runs_is_reported_by_the_probe():
     with pytest.raises(Nondeterministic, match=r'"accepted" and another as "rejected".*state kept between runs'):
-        probe(remembering(), PATIENCE)
+        search(remembering(), Plan("enumerate"))
 
 
 def test_the_probe_accepts_state_that_changes_no_answer():
     fresh = itertools.count()
-    assert probe(job_for(Language(N, lambda program: f"t{next(fresh)}", repr)), PATIENCE) is None
-    assert probe(job_for(stlc.language, depth=3), PATIENCE) is None
+    assert search(job_for(Language(N, lambda program: f"t{next(fresh)}", repr)), Plan("enumerate")).complete
+    assert search(job_for(stlc.language, depth=3), Plan("enumerate")).complete
 
 
 def test_a_replay_that_does_not_end_times_out():

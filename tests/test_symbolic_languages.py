@@ -9,8 +9,9 @@ from symbolic_support import disagreements
 from test_holes import WITNESSES as HOLES
 
 from tcverify import Language, check
+from tcverify.engines import audit
 from tcverify.engines.answer import SOLVERS
-from tcverify.engines.question import DEFAULT_FUEL, FINE
+from tcverify.engines.question import DEFAULT_FUEL, FINE, Bounds, Job
 from tcverify.language.grammar import compile_grammar
 from tcverify.language.loading import bundled_names, load_module, members_of
 from tcverify.language.reading import read_program
@@ -100,6 +101,26 @@ def assert_agreement_around(language, text):
 @pytest.mark.parametrize("name", WITNESSES)
 def test_the_circuit_agrees_with_cpython_around_a_counterexample(name):
     assert assert_agreement_around(LANGUAGES[name], WITNESSES[name]) & GOES_WRONG
+
+
+@pytest.mark.parametrize("name", [name for name in LANGUAGES if name.endswith(":language")])
+def test_the_circuit_agrees_with_cpython_on_larger_well_typed_programs(name):
+    """Brute force gets no further than a model's smallest programs, so these are grown from a seed."""
+    language = LANGUAGES[name]
+    question, fuel = question_of(language), language.fuel or DEFAULT_FUEL
+    space = Space(question.syntax)
+    depth, size = space.least_depth() + 3, space.least_size(question.syntax.start) + 9
+    taking = audit.sample(Job(question, Bounds(depth, size, fuel), seed=1), audit.Brief(seconds=240, patience=1500))
+    try:
+        while True:
+            next(taking)
+    except StopIteration as end:
+        labels = end.value.labels
+    largest_first = sorted(labels, key=size_of, reverse=True)
+    chosen = [tree for tree in largest_first if labels[tree] == FINE][:40]
+    assert size_of(chosen[0]) >= size - 2
+    chosen += [tree for tree in largest_first if labels[tree] != FINE][:20]
+    assert not disagreements(question, depth, size, fuel, only=chosen)[0]
 
 
 @pytest.mark.parametrize("name", [name for name, case in CASES.items() if not case.bug])

@@ -42,7 +42,8 @@ def command(
     """Compare a class's checkers with a reference, and score them.
 
     Each runs in a process of its own, with limits on time and memory. That is not a security sandbox.
-    Exits 0 if all agree with the reference, 1 if any has a counterexample, 2 on bad input, and otherwise 3.
+    Exits 0 if all agree with the reference, 1 if any has a counterexample, 2 on bad input or if an output cannot be
+    written, and otherwise 3.
     """
     read = Rubric() if rubric is None else read_rubric(rubric)
     read = replace(read, function=function or read.function, file=file or read.file)

@@ -11,13 +11,13 @@ from tcverify.cli import terminal
 from tcverify.cli.run_system import SystemRunner
 from tcverify.cli.searching import AsJson, Fuel, LanguageArgument, Timeout
 from tcverify.engines.answer import DEFAULT_TIMEOUT
-from tcverify.engines.question import OUT_OF_FUEL
+from tcverify.engines.question import ALLOWED, OUT_OF_FUEL
 from tcverify.errors import UsageError
 from tcverify.language.definition import Language
 from tcverify.language.loading import load_subject
 from tcverify.language.printing import to_sexpr
-from tcverify.language.rebuilding import to_python
 from tcverify.language.reading import MAX_CHARACTERS, read_program, tokens_of
+from tcverify.language.rebuilding import to_python
 from tcverify.language.space import Space
 from tcverify.language.syntax import Syntax, size_of
 from tcverify.queries import result as results
@@ -33,7 +33,7 @@ _EXIT_CODES = {
     OUT_OF_FUEL: terminal.INCONCLUSIVE,
 }
 _VERDICTS = (results.NO_COUNTEREXAMPLE, results.COUNTEREXAMPLE, results.ERROR, results.INCONCLUSIVE)
-_LABELS = {running.ALLOWED: "allowed error", "safe-but-rejected": "ill typed", OUT_OF_FUEL: "unfinished"}
+_LABELS = {ALLOWED: "allowed error", "safe-but-rejected": "ill typed", OUT_OF_FUEL: "unfinished"}
 
 
 def command(

@@ -41,6 +41,7 @@ _FLAGS: dict[str, tuple[Any, Any]] = {
     "engine": (Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(ENGINES)}.")], ENGINES[0]),
     "solver": (Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(SOLVERS)}.")], SOLVERS[0]),
     "seed": (Annotated[int, Option(metavar="N", help="The seed of guided search.")], 0),
+    "strict": (Annotated[bool, Option("--strict", help="Count a pass that has a warning as inconclusive.")], False),
     "out": (Annotated[str, Option(metavar="DIR", help="The folder for PDF reports.")], "counterexamples"),
     "no_pdf": (Annotated[bool, Option("--no-pdf", help="Write no PDF.")], False),
     "as_json": (AsJson, False),
@@ -95,7 +96,7 @@ def _conduct(
     progress = terminal.Progress()
     try:
         options = Options(limits=dict(map(_limit, limit or ())), announce=progress.announce, **bounds)
-        result = ask(options=options)
+        result = options.judged(ask(options=options))
     except KeyboardInterrupt:
         result = Result(command, language, INCONCLUSIVE, reason="interrupted by Ctrl-C", interrupted=True)
     except Exception as error:
@@ -113,7 +114,9 @@ def _conduct(
         from tcverify.report.stats import describe_counters
 
         terminal.say("\n" + describe_counters(result))
-    return terminal.INTERRUPTED if result.interrupted else _EXIT_CODES.get(result.verdict, 0)
+    if result.interrupted:
+        return terminal.INTERRUPTED
+    return terminal.USAGE if result.error else _EXIT_CODES.get(result.verdict, 0)
 
 
 def _write_reports(result: Result, folder: Path, renderer: Renderer, as_json: bool) -> None:

@@ -11,7 +11,7 @@ import sys
 import time
 from typing import Any, TextIO
 
-from tcverify.errors import UsageError
+from tcverify.errors import UsageError, exhausted, is_exhaustion
 from tcverify.report.plain import printable
 
 FOUND, USAGE, INCONCLUSIVE, OUR_FAULT, INTERRUPTED = 1, 2, 3, 70, 130
@@ -53,6 +53,7 @@ def say_json(document: Any) -> None:
 
 def fail(error: Exception, command: str | None, language: str | None, as_json: bool) -> int:
     """Report an error, the user's or ours, and return its exit code."""
+    error = exhausted(error) if is_exhaustion(error) else error
     ours = not isinstance(error, UsageError)
     message = _our_fault(error) if ours else str(error)
     remark(f"error: {message}")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from tcverify.engines.question import Covered
+from tcverify.engines.question import Audit, Covered
 from tcverify.language.syntax import Tree
 
 ENGINES = ("auto", "symbolic", "enumerate", "explore")
@@ -58,6 +58,10 @@ class Answer:
     complete: bool = False
     #: Why the search ended early, if it did, as words that follow "the search": "timed out after 30 s".
     stopped: str | None = None
+    #: What keeps the covered bounds from being a pass, whatever they are, as a sentence.
+    doubt: str | None = None
+    #: The sample of `covered` that was run on CPython, if there was no witness.
+    audit: Audit | None = None
     #: Ctrl-C was pressed. The rest of the answer still holds.
     interrupted: bool = False
     #: What the user should know, such as why "auto" fell back to the native engines.

@@ -4,17 +4,31 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
 from tcverify.engines.answer import Answer, Plan, Witness
-from tcverify.engines.question import Bounds, Covered, Found, Job, Progress
-from tcverify.engines.worker import Worker, WorkerLost, ready
-from tcverify.errors import InternalError, Nondeterministic, Refusal
+from tcverify.engines.question import (
+    FINE,
+    SKIPPED,
+    SWALLOWED,
+    UNDECIDED,
+    Audit,
+    Bounds,
+    Covered,
+    Found,
+    Job,
+    Progress,
+    Stalled,
+)
+from tcverify.engines.worker import Worker, WorkerLost, isolated, ready
+from tcverify.errors import DependsOnOrder, Disputed, InternalError, Nondeterministic, Refusal
 from tcverify.language.printing import to_sexpr
+from tcverify.language.reading import read_program
 from tcverify.language.space import Space
-from tcverify.language.syntax import size_of
+from tcverify.language.syntax import Tree, size_of
 from tcverify.logic.solvers import LIBRARIES
 
 _MODULES = {
@@ -33,7 +47,12 @@ _LONG_SHOTS = 3.0, 10.0
 _GIVING_WAY = 7
 #: Seconds spent on showing a witness minimal: after a search with default bounds, and with bounds asked for.
 _MINIMISING = 3.0, 15.0
-_REPLAY_SECONDS = 10.0
+#: Seconds for running programs on CPython once the engines have stopped, and how far that may overrun the timeout.
+_REPLAY_SECONDS, _GRACE = 10.0, 1.5
+#: Seconds after which a run that has not ended when the search does is called a hang.
+_HANG = 1.0
+#: Until then, enumeration's pass waits for the symbolic engine's first bound. Only that sees every order of a set.
+_FIRST_WORD = 2.0
 #: A search with no bound that has finished this size keeps its pass, though larger programs exhaust the fuel.
 _DEEP = 12
 
@@ -41,13 +60,30 @@ _DEEP = 12
 def search(job: Job, plan: Plan) -> Answer:
     """Answer the job's question. Raises `UsageError` if the chosen engine cannot take the user's code."""
     session = _Search(job, plan)
+    session.attempt(session.answer.engine)
     try:
-        session.run()
-    except KeyboardInterrupt:
-        session.answer.interrupted, session.answer.stopped = True, "was interrupted"
-    finally:
-        session.stop_all()
+        return session.conclude()
+    except Disputed as dispute:
+        if plan.engine != "auto":
+            raise
+        session.withdraw(dispute)
+    session.attempt("enumerate")
     return session.conclude()
+
+
+def audit_proof(job: Job, plan: Plan) -> Answer:
+    """The answer of a proof for programs of every size, once programs on CPython have been compared with it."""
+    session = _Search(job, plan)
+    answer = session.answer
+    answer.engine, answer.audit = "z3", session.audit(job.bounds, (), session.patience(), modelled=True)
+    if answer.audit is None or session.best:
+        answer.stopped = answer.stopped if session.best else "could not run the smallest programs on CPython"
+        return session.conclude()
+    labels = answer.audit.examples.keys()
+    admitted = bool(labels - {SKIPPED, SWALLOWED, UNDECIDED})
+    answer.covered = Covered(None, None, frozenset({0}), admitted, valued=FINE in labels)
+    answer.complete = True
+    return answer
 
 
 def _load(engine: str, solver: str) -> None:
@@ -82,27 +118,44 @@ class _Search:
         self.given_way: set[Worker] = set()
         self.narrowed = False  # the symbolic engine was restarted below the size of a witness
         self.give_up: float | None = None  # when minimising ends, in seconds from the start
+        self.heard: dict[Worker, tuple[float, Stalled | None]] = {}  # when each last spoke, and if of a stall
 
     def elapsed(self) -> float:
         return time.monotonic() - self.started
 
     def start(self, engine: str, job: Job) -> None:
         nice = _NICENESS[self.job.bounds.endless] if self.workers and engine != "symbolic" else 0
-        self.workers[Worker(lambda: _events(engine, job), self.plan.memory, nice)] = engine
+        worker = Worker(lambda: _events(engine, job), self.plan.memory, nice)
+        self.workers[worker], self.heard[worker] = engine, (self.elapsed(), None)
+
+    def patience(self) -> float:
+        """How long one piece of work after the search may take."""
+        timeout = self.plan.timeout
+        return _REPLAY_SECONDS if timeout is None else min(_REPLAY_SECONDS, max(timeout + _GRACE - self.elapsed(), 0.3))
+
+    def attempt(self, first: str) -> None:
+        try:
+            self.run(first)
+            self.name_a_hang()
+        except KeyboardInterrupt:
+            self.answer.interrupted, self.answer.stopped = True, "was interrupted"
+        finally:
+            self.stop_all()
 
     def stop_all(self) -> None:
-        for worker in self.workers:
-            worker.stop()
+        while self.workers:
+            self.workers.popitem()[0].stop()
 
-    def run(self) -> None:
+    def run(self, first: str) -> None:
         plan = self.plan
-        _load(self.answer.engine, self.job.solver)
-        self.started = time.monotonic()  # importing is not searching
+        if not self.heard:
+            _load(first, self.job.solver)
+            self.started = time.monotonic()  # importing is not searching
         if plan.engine == "auto":
-            self.waiting = ["enumerate"] if plan.repeatable else ["enumerate", "explore"]
+            self.waiting = [each for each in ("enumerate", "explore")[: 1 if plan.repeatable else 2] if each != first]
         long_shots = list(_LONG_SHOTS) if self.job.bounds.endless and "explore" in self.waiting else []
-        self.start(self.answer.engine, self.job)
-        while not self.settled():
+        self.start(first, self.job)
+        while not self.settled() or self.awaits_the_model():
             now = self.elapsed()
             if plan.timeout is not None and now >= plan.timeout:
                 self.answer.stopped = f"timed out after {plan.timeout:g} s"
@@ -119,9 +172,87 @@ class _Search:
             if long_shots and now >= long_shots[0]:
                 self.favour_exploring(first=long_shots.pop(0) == _LONG_SHOTS[0])
             alarms = [moment for moment in (plan.timeout, self.give_up, joining, *long_shots) if moment is not None]
+            alarms += [_FIRST_WORD] if now < _FIRST_WORD else []
             for worker in ready(self.workers, min(alarms) - now if alarms else None):
                 if worker in self.workers:
                     self.listen(worker)
+
+    def awaits_the_model(self) -> bool:
+        silent = "symbolic" in self.workers.values() and all(engine != "symbolic" for _, engine in self.coverage)
+        return silent and not self.best and self.elapsed() < min(_FIRST_WORD, (self.plan.timeout or _FIRST_WORD) / 2)
+
+    def name_a_hang(self) -> None:
+        """If the time ran out while one run went on and on, say which."""
+        if not self.answer.stopped or self.best or self.plan.timeout is None:
+            return
+        now, long = self.elapsed(), min(_HANG, self.plan.timeout / 4)
+        heard = [(self.workers[worker], *self.heard[worker]) for worker in self.workers]
+        stalls = [stall for _, when, stall in heard if stall and stall.seconds >= long and now - when < 0.5]
+        if stalls:
+            self.hang(min(stalls, key=lambda stall: len(stall.program)))
+        elif any(engine != "symbolic" and now - when > 2 * long for engine, when, _ in heard):
+            # Code in C can keep a worker from speaking at all. An audit names each program before it runs it.
+            self.stop_all()
+            self.audit(self.job.bounds, (), min(self.patience(), 0.9))
+
+    def hang(self, stall: Stalled) -> None:
+        where = "It loops where there is no fuel, as in `exec`, a library or a built-in"
+        self.answer.doubt = f"the run of {stall.program} hangs: the search {self.answer.stopped}. {where}"
+
+    def audit(self, bounds: Bounds, given: tuple[str, ...], seconds: float, modelled: bool = False) -> Audit | None:
+        """Run a sample of the programs in the bounds. A program that goes wrong there becomes a witness.
+
+        If the claim was `modelled`, the shallow ones must also end as the interpreter says.
+        """
+        from tcverify.engines.audit import LEAST_PROGRAMS, Brief, sample
+
+        job, deadline, stall = replace(self.job, bounds=bounds), time.monotonic() + seconds, None
+        trees = tuple(read_program(text, job.question.syntax, trusted=True) for text in given)
+        brief = Brief(
+            trees, min(max(Brief.seconds, self.elapsed() / 20), seconds / 3), LEAST_PROGRAMS if modelled else 0
+        )
+        with closing(sample(job, brief)) as taking:
+            try:
+                while time.monotonic() < deadline:
+                    stall = next(taking)
+            except StopIteration as end:
+                for found in end.value.findings(job):
+                    self.hear("enumerate", replace(found, tree=job.question.syntax.pack(found.tree)))
+                if modelled and not self.best:
+                    self.compare(end.value.labels)
+                return end.value.summary(job)
+            except WorkerLost:
+                return None
+        if stall:
+            self.answer.stopped = self.answer.stopped or f"gave up on it after {stall.seconds:.0f} s"
+            self.hang(stall)
+        return None
+
+    def compare(self, native: dict[Tree, str]) -> None:
+        from tcverify.engines.symbolic import disputed, modelled_labels
+
+        depth = Space(self.job.question.syntax).least_depth() + 1
+        job = replace(self.job, bounds=replace(self.job.bounds, depth=depth))
+
+        def first_dispute() -> Disputed | None:
+            labels = modelled_labels(job, native).items()
+            return next(
+                (disputed(job, tree, label, native[tree]) for tree, label in labels if label != native[tree]), None
+            )
+
+        with suppress(TimeoutError, Refusal):
+            if dispute := isolated(first_dispute, self.patience()):
+                self.answer.doubt = f"{dispute}, so the proof is withdrawn. Please report it"
+
+    def withdraw(self, dispute: Disputed) -> None:
+        """Forget all that the symbolic engine has said, apart from witnesses that CPython itself gave."""
+        self.coverage = [(covered, engine) for covered, engine in self.coverage if engine != "symbolic"]
+        self.answer = replace(self.answer, covered=None, complete=False, witnesses={})
+        self.give_up = None
+        if self.plan.engine == "auto":
+            self.note("symbolic", f"{dispute}; falling back to the native engines. Please report it")
+        else:
+            self.answer.doubt = f"{dispute}, so the claim is withdrawn. Please report it, and try --engine enumerate"
 
     def favour_exploring(self, first: bool) -> None:
         """An exhaustive engine's reach grows only with the logarithm of its time, and guided search's time to a find
@@ -143,14 +274,22 @@ class _Search:
         engine = self.workers[worker]
         try:
             for event in worker.receive():
+                self.heard[worker] = self.elapsed(), event if isinstance(event, Stalled) else None
                 self.hear(engine, event)
+        except Disputed as dispute:
+            self.withdraw(dispute)
         except (Refusal, InternalError) as error:
+            if isinstance(error, DependsOnOrder):
+                place, advice = f"{error.file}:{error.line}", "Another hash seed may make it go wrong; sort the set"
+                self.answer.doubt = f"{place} has {error.construct}. {advice}"
             if self.plan.engine == "auto" and engine == "symbolic":
                 cause = str(error) if isinstance(error, Refusal) else f"the symbolic engine failed ({error})"
                 self.note(engine, f"{cause}; falling back to the native engines")
             elif len(self.best) < len(self.job.question.goals):
                 raise
-        except WorkerLost as loss:
+        except WorkerLost as lost:
+            aborted = engine == "symbolic" and "SIGABRT" in str(lost)  # it runs none of the user's code
+            loss = f"{lost}, as the solver does when it has no more memory" if aborted else lost
             if len(self.workers) > 1 or self.waiting:
                 self.note(engine, f"the {engine} engine {loss}")
             else:
@@ -164,7 +303,9 @@ class _Search:
         if self.plan.announce:
             self.plan.announce(engine, text)
 
-    def hear(self, engine: str, event: Found | Covered | Progress) -> None:
+    def hear(self, engine: str, event: Found | Covered | Stalled | Progress) -> None:
+        if isinstance(event, Stalled):
+            return
         if isinstance(event, Progress):
             self.answer.counters.setdefault(engine, {}).update(event.counters)
             if self.plan.announce and event.text:
@@ -203,7 +344,7 @@ class _Search:
             running[0].stop()
             del self.workers[running[0]]
             bounds = Bounds(self.minimal_depth(), size_of(found.tree) - 1, self.job.bounds.fuel)
-            self.start("symbolic", replace(self.job, bounds=bounds))
+            self.start("symbolic", replace(self.job, bounds=bounds, minimising=True))
 
     def minimal_depth(self) -> int | None:
         return None if self.job.minimal_at_any_depth else self.job.bounds.depth
@@ -224,22 +365,35 @@ class _Search:
         return all(self.minimal(goal) if goal in self.best else self.cleared(goal) for goal in goals)
 
     def conclude(self) -> Answer:
-        answer = self.answer
+        """Raises `Disputed`, having forgotten them, if the symbolic engine's witnesses do not replay."""
         self.choose_coverage()
+        faulty = not self.best.keys().isdisjoint(self.job.question.faults)
+        if self.answer.complete and not (faulty or self.answer.interrupted or self.answer.doubt):
+            self.confirm_the_pass()
+        answer = self.answer
         for goal in sorted(self.best, key=self.first_seen.__getitem__, reverse=True):
             found, engine = self.best[goal]
             if label := self.replayed(found, engine):
                 answer.witnesses[goal] = Witness(found.tree, label, engine, self.minimal(goal), self.first_seen[goal])
                 answer.engine = engine
         answer.witnesses = dict(sorted(answer.witnesses.items()))
-        if answer.complete and not answer.witnesses and not answer.interrupted:
-            from tcverify.engines.replay import probe
-
-            try:
-                probe(self.job, _REPLAY_SECONDS)
-            except (TimeoutError, WorkerLost):
-                answer.complete, answer.stopped = False, "could not run the smallest programs on CPython"
         return answer
+
+    def confirm_the_pass(self) -> None:
+        answer, covered = self.answer, self.answer.covered
+        assert covered is not None
+        bounds = Bounds(covered.depth, covered.size, self.job.bounds.fuel)
+        if answer.engine == "symbolic" and covered.audit is None:  # an early level of a search with no bound
+            again = search(replace(self.job, bounds=bounds), replace(self.plan, timeout=self.patience()))
+            self.answer = replace(again, stopped=answer.stopped, notes=[*dict.fromkeys(answer.notes + again.notes)])
+            self.best = {}
+            return
+        known = len(self.best)
+        answer.audit = covered.audit or self.audit(bounds, tuple(covered.examples.values()), self.patience())
+        if len(self.best) > known:
+            self.coverage.clear()
+        elif answer.audit is None:
+            answer.complete, answer.stopped = False, "could not run the smallest programs on CPython"
 
     def choose_coverage(self) -> None:
         """Report a bound that was asked for if there is one, and otherwise the engines' largest."""
@@ -275,7 +429,7 @@ class _Search:
         question = self.job.question
         program = to_sexpr(found.tree, question.syntax.start)
         try:
-            label = replay(self.job, found.tree, found.label, _REPLAY_SECONDS)
+            label = replay(self.job, found.tree, found.label, self.patience())
         except (TimeoutError, WorkerLost):
             if found.label == question.overflow:
                 return found.label
@@ -287,5 +441,6 @@ class _Search:
             self.answer.complete, self.answer.stopped = False, f"met {program}, which needs more fuel; raise --fuel"
             return None
         if engine == "symbolic":
-            raise InternalError(f"{program} does not replay: the {engine} engine said {found.label}, CPython {label}")
+            self.best = {goal: entry for goal, entry in self.best.items() if entry[1] != engine}
+            raise Disputed(f"{program} does not replay: the {engine} engine said {found.label}, CPython {label}")
         raise Nondeterministic(f"the language is nondeterministic: {program} gave {found.label}, then {label}")

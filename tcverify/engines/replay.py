@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import time
-from random import Random
 
 from tcverify.engines.native.runner import Runner
-from tcverify.engines.native.sampling import Sampler
 from tcverify.engines.question import FINE, OUT_OF_FUEL, SKIPPED, UNDECIDED, Job
 from tcverify.engines.worker import isolated
 from tcverify.errors import Nondeterministic
 from tcverify.language.printing import to_sexpr
-from tcverify.language.space import UNBOUNDED, Space
 from tcverify.language.syntax import Tree
 
 #: How much more fuel a run gets before it is believed not to end.
@@ -50,40 +47,21 @@ def replay(job: Job, tree: Tree, label: str, timeout: float | None) -> str | Non
     return None if found == label else found
 
 
-def probe(job: Job, timeout: float | None) -> None:
-    """Raise `Nondeterministic` if some small program's label changes when it is run again after others.
+def probe(job: Job, runner: Runner, labels: dict[Tree, str]) -> None:
+    """Raise `Nondeterministic` if some program's label changes when it is run again after others.
 
     A search starts every run from the same state, so its pass says nothing of a checker that remembers.
     """
-
-    def runs() -> None:
-        runner = Runner(job.question, job.bounds.fuel)
-        deadline = time.monotonic() + _PROBE_SECONDS
-        labels = {}
-        for tree in _small_programs(job):
-            labels[tree] = runner.run(tree).label
-            if time.monotonic() > deadline:
-                break
-        runner.restore()
-        for tree, label in [*labels.items()] * 2:  # so that each follows itself, as well as the others
+    deadline = time.monotonic() + _PROBE_SECONDS
+    runner.restore()
+    for tree, label in [*labels.items()][:: len(labels) // _PROBES + 1]:
+        for _ in range(2):  # so that each follows itself, as well as the others
             again = runner.run(tree, restore=False).label
             if again != label:
                 steady = all(runner.run(tree).label == label for _ in range(2 * _REPEATS))
                 _require_same(job, tree, label, again, _MEMORY if steady else _CHANCE)
-
-    isolated(runs, timeout)
-
-
-def _small_programs(job: Job) -> list[Tree]:
-    space, start = Space(job.question.syntax), job.question.syntax.start
-    depth = job.bounds.depth or UNBOUNDED
-    least = space.least_size(start, depth)
-    room = (job.bounds.size or UNBOUNDED - 1) - least
-    if room < 0:
-        return []
-    sampler = Sampler(space, Random(0))
-    trees = [sampler.tree(start, depth, min(room, 1 + count % 5)) for count in range(2 * _PROBES)]
-    return list(dict.fromkeys(trees))[:_PROBES]
+        if time.monotonic() > deadline:
+            break
 
 
 def _require_same(job: Job, tree: Tree, first: str, second: str, cause: str) -> None:

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import gc
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from tcverify.engines.question import (
     ADMITTED,
+    FINE,
+    NOTABLE,
     SKIPPED,
+    SWALLOWED,
     UNDECIDED,
+    Bounds,
     Covered,
     Event,
     Found,
@@ -21,7 +26,8 @@ from tcverify.engines.question import (
     rule_tag,
 )
 from tcverify.engines.worker import WorkerLost
-from tcverify.errors import InternalError, Refusal
+from tcverify.errors import DependsOnOrder, Disputed, InternalError, Refusal
+from tcverify.language.printing import to_sexpr
 from tcverify.language.space import UNBOUNDED, Space, fits
 from tcverify.language.syntax import Tree, size_of, subtrees
 from tcverify.logic.circuit import FALSE, Guard
@@ -29,6 +35,7 @@ from tcverify.logic.prover import Effort, GaveUp, Model, Prover
 from tcverify.symbolic.encoding import Encoding, Outcomes, Stages
 from tcverify.symbolic.folding import CannotFold, Folder, TooDeep
 from tcverify.symbolic.signals import Assumptions, Restart
+from tcverify.symbolic.tree import Position
 
 #: Conflicts allowed to a query whose answer would be useful now, but can wait for the next round.
 _HASTY = 500
@@ -40,6 +47,11 @@ _WHOLE_TREE = 12
 _SMALL_WITNESS = 9
 #: Gates in an encoding whose memory is worth the time that it takes to free.
 _WORTH_COLLECTING = 50_000
+#: In a search with no bound, levels that end this soon are not cross-checked, so that a shallow bug need not wait.
+#: Should one be the last that is finished, the driver has it searched again as a bound.
+_HEAD_START = 1.0
+#: The share of a level's time that goes into running programs on CPython. Comparing them costs as much again.
+_AUDIT_SHARE = 0.05
 
 
 def search(job: Job) -> Iterator[Event]:
@@ -72,6 +84,12 @@ class Search:
         self.seen: set[str] = set()
         #: What the latest bound lacked. Folding cannot tell which constructors occur, so it waits until all have.
         self.missing: frozenset[str] | None = None
+        #: The smallest program met with each of the NOTABLE labels.
+        self.examples: dict[str, str] = {}
+        #: The latest level that was encoded whole, while it is small, and the labels that the latest fold allows.
+        self.whole: Level | None = None
+        self.folded_labels: frozenset[str] = frozenset()
+        self.audit_due = 0.0
         self.foldable = True
         self.folding: tuple[Folder, Prover] | None = None
         self.effort = Effort()
@@ -93,17 +111,24 @@ class Search:
 
     def run(self) -> Iterator[Event]:
         goals = range(len(self.question.goals))
+        unaudited = None
         for depth, size in self.levels():
             unmet = [goal for goal in goals if goal not in self.found]
             try:
                 covered = self.fold(depth, unmet) if size is None else None
             except TooDeep:
                 if self.job.bounds.depth is None:
+                    if unaudited:
+                        yield (yield from self.cross_checked(unaudited, None))
                     return  # nobody asked for this depth, and it is far beyond a whole tree
                 covered = None
             if covered:
                 yield self.progress(f"depth {depth}")
-                yield covered
+                # Folded levels are many and quick, so only some of them are worth a cross-check.
+                skip = self.is_pass(depth, size) and self.job.bounds.endless and self.elapsed() < self.audit_due
+                unaudited = covered if depth is not None else None
+                if not skip:
+                    yield (yield from self.cross_checked(covered, None)) if self.is_pass(depth, size) else covered
             else:
                 yield from self.examine(depth, size, unmet)
             if len(self.found) == len(goals):
@@ -116,6 +141,41 @@ class Search:
         doubtful = {goal: best for goal, best in self.found.items() if self.reached[goal] < min(deepest, best - 1)}
         if doubtful:
             yield from self.examine(widest, max(doubtful.values()) - 1, list(doubtful), final=True)
+
+    def elapsed(self) -> float:
+        return time.perf_counter() - self.started
+
+    def is_pass(self, depth: int | None, size: int | None) -> bool:
+        """Whether finishing this level may be the search's verdict."""
+        bounds = self.job.bounds
+        if self.job.minimising or not self.found.keys().isdisjoint(self.question.faults):
+            return False
+        return (depth, size) == (bounds.depth, bounds.size) or (bounds.endless and self.elapsed() > _HEAD_START)
+
+    def cross_checked(self, covered: Covered, level: Level | None) -> Generator[Event, None, Covered]:
+        """Compare the model with CPython. With no `level` the bound was folded, and has no circuit for each program:
+        the last whole level then speaks for those that fit in it, and the rest need a label that the fold allows."""
+        from tcverify.engines.audit import LEAST_PROGRAMS, LEAST_SECONDS, Brief, sample
+
+        began, job = self.elapsed(), self.job
+        job = replace(job, bounds=Bounds(covered.depth, covered.size, job.bounds.fuel))
+        given = tuple(tree for tree in self.samples if fits(tree, covered.depth, covered.size))
+        patience = Brief.patience * (1 + 3 * int(began))
+        taking = sample(job, Brief(given, max(LEAST_SECONDS, began * _AUDIT_SHARE), LEAST_PROGRAMS, patience))
+        try:
+            while True:
+                yield next(taking) or Progress("")
+        except StopIteration as end:
+            taken = end.value
+        yield from taken.findings(job)
+        whole = level or self.whole
+        modelled = whole.labels_of(taken.labels, taken.marks) if whole else {}
+        for tree in sorted(taken.labels, key=size_of):
+            label = taken.labels[tree]
+            if modelled.get(tree, label) != label or (level is None and label not in self.folded_labels):
+                raise disputed(job, tree, modelled.get(tree, "otherwise"), label)
+        self.audit_due = self.elapsed() + (self.elapsed() - began) / _AUDIT_SHARE / 2
+        return replace(covered, audit=taken.summary(job))
 
     def fold(self, depth: int | None, goals: list[int]) -> Covered | None:
         """Cover a depth without building its tree, if the code allows that and there is nothing to find there."""
@@ -135,17 +195,28 @@ class Search:
             return None
         tags = {**outcomes.labels, **{mark_tag(label): guard for label, guard in outcomes.marks.items()}}
         wanted = {tag for goal in goals for tag in self.question.goals[goal]}
-        news = wanted | {UNDECIDED, self.question.overflow, *map(mark_tag, outcomes.marks)} - self.seen
+        news = wanted | {FINE, *NOTABLE, self.question.overflow, *map(mark_tag, outcomes.marks)} - self.seen
         constructors = set(map(rule_tag, self.question.syntax.constructors))
         guards = [*outcomes.refusals.values(), *(guard for tag, guard in tags.items() if tag in news)]
         if wanted & constructors or any(prover.find([guard]) for guard in guards):
             return None
+        self.folded_labels = frozenset(label for label, guard in outcomes.labels.items() if prover.find([guard]))
         missing = frozenset(map(mark_tag, outcomes.marks)) - self.seen
         return self.covered(depth, None, frozenset(goals), missing)
 
     def covered(self, depth: int | None, size: int | None, clear: frozenset[int], missing: frozenset[str]) -> Covered:
         seen, self.missing = self.seen, missing
-        return Covered(depth, size, clear, ADMITTED in seen, UNDECIDED in seen, self.question.overflow in seen, missing)
+        return Covered(
+            depth,
+            size,
+            clear,
+            admitted=ADMITTED in seen,
+            undecided=UNDECIDED in seen,
+            out_of_fuel=self.question.overflow in seen,
+            missing=missing,
+            valued=FINE in seen,
+            examples=dict(self.examples),
+        )
 
     def examine(self, depth: int | None, size: int | None, goals: list[int], final: bool = False) -> Iterator[Event]:
         deepest = self.space.extent(UNBOUNDED if depth is None else depth)[0] if size is None else depth
@@ -162,6 +233,7 @@ class Search:
             except Restart:
                 continue
         gates = len(level.circuit.gates)
+        self.whole = level if gates < _WORTH_COLLECTING else None
         del level
         if gates > _WORTH_COLLECTING:
             gc.collect()
@@ -176,7 +248,7 @@ class Level:
     """The questions asked of one encoding."""
 
     def __init__(self, search: Search, depth: int | None, size: int | None) -> None:
-        self.search, self.size, self.question = search, size, search.question
+        self.search, self.depth, self.size, self.question = search, depth, size, search.question
         job = search.job
         self.encoding = Encoding(search.stages, search.space, depth, size, job.bounds.fuel, search.assumptions)
         self.circuit, self.program = self.encoding.circuit, self.encoding.program
@@ -290,7 +362,33 @@ class Level:
             from tcverify.engines.polish import native_label
 
             if native_label(job, tree) != label:
-                raise Refusal(*next(iter(guesses.values())), "a result that depends on the order of a set")
+                program = to_sexpr(tree, self.question.syntax.start)
+                raise DependsOnOrder(
+                    *next(iter(guesses.values())),
+                    f"a result that depends on the order of a set, as that of {program} does",
+                )
+
+    def labels_of(self, native: dict[Tree, str], marks: dict[Tree, frozenset[str]]) -> dict[Tree, str]:
+        """How the circuit says that each program ends, of those that fit. Where a set's order decides, the label that
+        it has on CPython is preferred. No more can be interpreted afterwards, since they are all samples."""
+        bits = {tree: self.encoding.add_sample(tree, []) for tree in native if fits(tree, self.depth, self.size)}
+        signatures = {label: self.circuit.signature(guard) for label, guard in self.outcomes.labels.items()}
+        marked = {label: self.circuit.signature(guard) for label, guard in self.outcomes.marks.items()}
+        labels = {}
+        for tree, bit in bits.items():
+            labels[tree] = next((label for label, signature in signatures.items() if signature & bit), "unfinished")
+            if labels[tree] != native[tree] and self.encoding.machine.guesses:
+                wanted = self.outcomes.labels.get(native[tree], FALSE)
+                if self.prover.find([wanted, *_choices(self.program.root, tree)]):
+                    labels[tree] = native[tree]
+            reached = frozenset(label for label, signature in marked.items() if signature & bit)
+            if (
+                labels[tree] == native[tree]
+                and marks.get(tree, reached) != reached
+                and not self.encoding.machine.guesses
+            ):
+                labels[tree] += f", differing on whether {min(marks[tree] ^ reached)!r}"
+        return labels
 
     def decide(self, goals: list[int], depth: int | None, final: bool) -> Iterator[Event]:
         found, rounds = self.search.found, 0
@@ -317,7 +415,10 @@ class Level:
                 yield Covered(depth, self.cap(goal), frozenset({goal}))
         if not final:
             clear = frozenset(goal for goal in goals if goal not in found)
-            yield self.survey(depth, clear) if clear else Covered(depth, self.size, clear)
+            covered = self.survey(depth, clear) if clear else Covered(depth, self.size, clear)
+            if clear and self.search.is_pass(depth, self.size):
+                covered = yield from self.search.cross_checked(covered, self)
+            yield covered
 
     def refuse(self, size: int | None) -> None:
         refusals = self.outcomes.refusals
@@ -332,12 +433,21 @@ class Level:
         seen, overflow = self.search.seen, self.question.overflow
         marks = [mark_tag(label) for label in self.outcomes.marks]
         watched = dict.fromkeys([*map(rule_tag, self.question.syntax.constructors), *marks])
-        for tag in (ADMITTED, UNDECIDED, overflow, *watched):
+        for tag in (ADMITTED, FINE, *NOTABLE, overflow, *watched):
             if tag not in seen and (bit := self.witness(frozenset({tag}), self.size)) is not None:
                 seen.add(tag)
-                if tag != UNDECIDED:
+                if tag in NOTABLE:
+                    self.exemplify(tag, bit)
+                if tag not in (UNDECIDED, SWALLOWED):
                     seen.update(rule_tag(node[0]) for node in subtrees(self.trees[bit]) if node[0].kind == "node")
         return self.search.covered(depth, self.size, clear, frozenset(watched.keys() - seen))
+
+    def exemplify(self, label: str, bit: int) -> None:
+        """Keep a program with this label, as small as quick queries can make it."""
+        with suppress(GaveUp):
+            while (smaller := self.witness(frozenset({label}), size_of(self.trees[bit]) - 1, _HASTY)) is not None:
+                bit = smaller
+        self.search.examples[label] = to_sexpr(self.trees[bit], self.question.syntax.start)
 
     def count(self) -> None:
         counters = self.search.counters
@@ -348,3 +458,26 @@ class Level:
                 row = counters["functions"].setdefault(code.name, {"calls": 0, "reused": 0, "gates": 0})
                 for name, number in zip(row, numbers, strict=True):
                     row[name] += number
+
+
+def _choices(position: Position | None, tree: Tree) -> Iterator[Guard]:
+    """The labels that spell a program, wherever code has looked."""
+    if position is not None:
+        yield position.labels()[position.shape.rules.index(tree[0])]
+        for key, subtree in zip(position.shape.fields[tree[0]], tree[1:], strict=True):
+            yield from _choices(position.children.get(key), subtree)
+
+
+def disputed(job: Job, tree: Tree, modelled: str, native: str) -> Disputed:
+    program = to_sexpr(tree, job.question.syntax.start)
+    return Disputed(f"CPython ends {program} as {native}, and the symbolic engine's model as {modelled}")
+
+
+def modelled_labels(job: Job, native: dict[Tree, str]) -> dict[Tree, str]:
+    """The interpreter's label for each of the programs that is in the job's bounds, unless it refuses that one."""
+    search = Search(job)
+    search.samples += native
+    while True:
+        with suppress(Restart):
+            level = Level(search, job.bounds.depth, job.bounds.size)
+            return {tree: label for tree, label in level.labels_of(native, {}).items() if label != "unfinished"}

@@ -15,18 +15,26 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
-from tcverify.errors import InternalError, UsageError
+from tcverify.errors import InternalError, UsageError, exhausted, is_exhaustion
 
 T = TypeVar("T")
 
 _STACK_BYTES = 256 << 20
 _RECURSION_LIMIT = 20_000
+_SECONDS_BETWEEN_LOOKS = 0.1
 
 
 class WorkerLost(Exception):
     """The process ended without an answer. The message completes "the search ...", as in "ran out of memory"."""
+
+
+class Watch(NamedTuple):
+    """Yielded in a worker, it is not sent: `look` is called now and then from another thread, and whatever that
+    returns, other than None, is sent. This is how a worker speaks while the user's code holds it up."""
+
+    look: Callable[[], object]
 
 
 class Worker:
@@ -40,8 +48,11 @@ class Worker:
             raise UsageError("tcverify needs Linux or macOS; on Windows, run it under WSL")
         self.finished = False
         self._buffer = bytearray()
-        self._results, sender = os.pipe()
-        lifeline, self._lifeline = os.pipe()
+        try:
+            self._results, sender = os.pipe()
+            lifeline, self._lifeline = os.pipe()
+        except OSError as error:
+            raise exhausted(error) from None
         held = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
             self._pid = _fork()
@@ -131,23 +142,39 @@ def _cause_of_death(status: int) -> str:
     if not os.WIFSIGNALED(status):
         return f"ended its own process, with status {os.WEXITSTATUS(status)}"
     cause = signal.Signals(os.WTERMSIG(status))
-    if cause in (signal.SIGKILL, signal.SIGABRT):  # the kernel's way, and a solver's
-        return "ran out of memory"
-    return f"was ended by {cause.name}, perhaps for lack of memory"
+    if cause == signal.SIGKILL:
+        return "was killed, as the kernel does when it runs out of memory"
+    return "aborted (SIGABRT)" if cause == signal.SIGABRT else f"was ended by {cause.name}"
 
 
 def _serve(produce: Callable[[], Iterable[Any]], sender: int, lifeline: int, memory: int | None, nice: int) -> NoReturn:
     out_of_memory = pickle.dumps(("error", WorkerLost("ran out of memory")))
 
+    sending, watches = threading.Lock(), list[Watch]()
+
     def send(data: bytes) -> None:
         view = memoryview(len(data).to_bytes(4) + data)
-        while view:
-            view = view[os.write(sender, view) :]
+        with sending:
+            while view:
+                view = view[os.write(sender, view) :]
+
+    def supervise(thread: threading.Thread, ceiling: int | None) -> None:
+        while thread.is_alive():
+            thread.join(_SECONDS_BETWEEN_LOOKS)
+            if ceiling is not None and _peak_memory() > ceiling:
+                return send(out_of_memory)
+            for watch in watches[-1:]:
+                with contextlib.suppress(Exception):  # the other thread may have moved on meanwhile
+                    if (item := watch.look()) is not None:
+                        send(pickle.dumps(("item", item)))
 
     def work() -> None:
         try:
             for item in produce():
-                send(pickle.dumps(("item", item)))
+                if isinstance(item, Watch):
+                    watches.append(item)
+                else:
+                    send(pickle.dumps(("item", item)))
             last = pickle.dumps(("done", None))
         except MemoryError:
             last = out_of_memory
@@ -156,12 +183,14 @@ def _serve(produce: Callable[[], Iterable[Any]], sender: int, lifeline: int, mem
         except BaseException as error:
             # This is how CPython fails when it has no memory for a frame.
             no_frame = isinstance(error, SystemError) and "without exception set" in str(error)
-            last = out_of_memory if no_frame else pickle.dumps(("error", _internal(error)))
+            fault = exhausted(error) if is_exhaustion(error) else _internal(error)
+            last = out_of_memory if no_frame else pickle.dumps(("error", fault))
         send(last)
 
     try:
         _detach(lifeline, nice)
-        _limit_memory(memory)
+        limited = _limit_memory(memory)
+        ceiling = None if limited or memory is None else _peak_memory() + memory
         sys.setrecursionlimit(_RECURSION_LIMIT)
         threading.stack_size(_STACK_BYTES if memory is None else _STACK_BYTES // 4)
         thread = threading.Thread(target=work)  # only a new thread can have a stack this deep
@@ -171,7 +200,9 @@ def _serve(produce: Callable[[], Iterable[Any]], sender: int, lifeline: int, mem
             sys.setrecursionlimit(_RECURSION_LIMIT // 10)
             work()
         else:
-            thread.join()
+            supervise(thread, ceiling)
+    except OSError as error:
+        send(pickle.dumps(("error", exhausted(error) if is_exhaustion(error) else _internal(error))))
     finally:
         os._exit(0)
 
@@ -208,10 +239,20 @@ def _detach(lifeline: int, nice: int) -> None:
         faulthandler.disable()
 
 
-def _limit_memory(allowance: int | None) -> None:
-    """Make allocation fail `allowance` bytes from here; by default, well before the machine has to kill anything."""
+def _peak_memory() -> int:
     import resource
 
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def _limit_memory(allowance: int | None) -> bool:
+    """Make allocation fail `allowance` bytes from here; by default, well before the machine has to kill anything.
+
+    False where there is no /proc to say how much is mapped already.
+    """
+    import resource
+
+    limited = False
     with contextlib.suppress(OSError, ValueError):
         with open("/proc/self/statm") as statm:
             mapped = int(statm.read().split()[0]) * resource.getpagesize()
@@ -219,8 +260,10 @@ def _limit_memory(allowance: int | None) -> None:
         soft, hard = resource.getrlimit(resource.RLIMIT_AS)
         if soft == resource.RLIM_INFINITY or wanted < soft:
             resource.setrlimit(resource.RLIMIT_AS, (wanted, hard))
+        limited = True
     with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
         score.write("1000")  # if the kernel must kill something, let it be us and not the process that reports
+    return limited
 
 
 def _free_memory() -> int:

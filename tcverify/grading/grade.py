@@ -76,8 +76,7 @@ def grade(
 
     def publish(news: str) -> None:
         result.grades = [grades[each] for each in submissions if each in grades]
-        if grades:
-            records.export(result.grades)
+        records.export(result.grades)
         if options.announce:
             options.announce("graded", f"{len(grades)} of {len(submissions)}{news}")
 
@@ -92,6 +91,9 @@ def grade(
                 pending.append((submission, task))
         if kept := sum(not each.problem for each in grades):
             result.notes.append(f"{kept} unchanged since an earlier run, and not marked again; --fresh would")
+        passes = [mark for each in grades.values() for mark in each.marks if mark.verdict == NO_COUNTEREXAMPLE]
+        if any(mark.cross_checked is None for mark in passes):
+            result.warnings.append("some saved passes are from a release that did not cross-check them; use --fresh")
         if tasks := [task for _, task in pending]:
             result.warnings += referee.rehearse()
             publish("")
@@ -106,10 +108,13 @@ def grade(
         result.interrupted = True
         result.notes.append(f"interrupted after {len(grades)} of {len(submissions)}; the same command resumes")
     publish("")
+    result.warnings += dict.fromkeys(line for each in result.grades for mark in each.marks for line in mark.warnings)
     result.warnings += records.warnings
     result.written = records.written() if grades else []
     result.seconds["total"] = time.monotonic() - options.started
     _conclude(result, submissions)
+    if unwritten := records.unwritten():
+        result.error = result.error or f"the grades could not be written to {', '.join(map(str, unwritten))}"
     return result
 
 
@@ -152,4 +157,5 @@ def describe(result: Result) -> str:
         bounds = next((mark.searched for mark in marks if mark.finished and mark.searched), None)
         lines += [f"Searched{f' for {row.name}' * (len(result.grades[0].marks) > 1)}: {bounds}."] * bool(bounds)
     lines += [f"Written: {', '.join(map(str, result.written))}"] * bool(result.written)
+    lines += [f"error: {result.error}"] if result.error and result.verdict != ERROR else []
     return "\n".join(lines + [f"note: {n}" for n in result.notes] + [f"warning: {w}" for w in result.warnings])

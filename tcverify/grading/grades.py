@@ -25,6 +25,10 @@ class Mark:
     finished: bool = False
     #: The source files that the two checkers turned out to use.
     files: list[str] = field(default_factory=list)
+    #: As in the JSON of `diff`. A mark that was saved before passes were cross-checked has None.
+    cross_checked: int | None = None
+    #: For the instructor: what a pass leaves out.
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -73,7 +77,7 @@ class Grade:
         rows = [
             {"name": row.name, "score": score, "max_score": row.weight, "visibility": row.visibility}
             | {"verdict": mark.verdict, "findings": plain(mark.findings), "reason": mark.reason}
-            | {"searched": mark.searched}
+            | {"searched": mark.searched, "cross_checked": mark.cross_checked or 0}
             for row, mark, score in self.rows
         ]
         return {

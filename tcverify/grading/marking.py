@@ -143,6 +143,5 @@ def _mark_of(result: Result, finished: bool, student: Student) -> Mark:
         findings.append(document | {"details": [list(row) for row in rows(finding, "your checker")]})
     searched = result.searched
     extent = f"{text.extent(searched)} ({text.settings(searched)})" if searched and searched.depth != 0 else ""
-    return Mark(
-        result.verdict, findings, result.reason, extent, finished, sorted(student.files | student.reference_files)
-    )
+    files, agreed = sorted(student.files | student.reference_files), searched.cross_checked if searched else 0
+    return Mark(result.verdict, findings, result.reason, extent, finished, files, agreed, result.warnings)

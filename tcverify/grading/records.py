@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 from tcverify import __version__
@@ -25,7 +26,10 @@ Format = Callable[[Sequence[Grade]], str]
 
 
 class Records:
-    """A failure to write is added to `warnings`, once, and grading goes on."""
+    """A failure to write is added to `warnings`, once, and grading goes on.
+
+    An earlier run's output that this run has not replaced is renamed, so that nobody takes it for this run's.
+    """
 
     def __init__(self, out: Path, exports: Mapping[Path, Format]) -> None:
         self.feedback = out / "feedback"
@@ -61,7 +65,13 @@ class Records:
 
     def export(self, grades: Sequence[Grade]) -> None:
         for path, format_ in self._exports.items():
-            self._write(path, format_(grades), path)
+            if grades:
+                self._write(path, format_(grades), path)
+            else:
+                _set_aside(path)
+
+    def unwritten(self) -> list[Path]:
+        return [path for path in (self.feedback, *self._exports) if path in self._failed]
 
     def written(self) -> list[Path]:
         return [path for path in (self.feedback, *self._exports) if path not in self._failed]
@@ -73,14 +83,42 @@ class Records:
         try:
             write_atomically(path, text)
         except UsageError as error:
-            self.warnings += [str(error)] * (group not in self._failed)
+            problem = str(error)
+            if group != self._saved:
+                _set_aside(path)
+                if left := [each for each in (path, _outdated(path)) if os.path.isfile(each)]:
+                    problem += f"; {left[0]} is OUTDATED"
+            if group not in self._failed:
+                self.warnings.append(problem)
             self._failed.add(group)
+        else:
+            if group in self._exports:
+                self._failed.discard(group)
+            with contextlib.suppress(OSError):
+                _outdated(path).unlink()
+
+
+def _outdated(path: Path) -> Path:
+    return path.with_name(f"{path.name}.outdated")
+
+
+def _set_aside(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            path.replace(_outdated(path))
 
 
 def _key(task: Task, marks: list[Mark]) -> str:
     """Weights and visibility are left out, as they only turn marks into scores; so is the time allowed."""
     assignment = task.assignment
-    rubric, options = assignment.rubric, replace(assignment.options, started=0, timeout=None)
+    rubric, given = assignment.rubric, assignment.options
+    named = ", ".join(
+        f"{name}={getattr(given, name)!a}" for name in ("depth", "size", "fuel", "width", "limits", "domains")
+    )
+    engine = ", ".join(f"{name}={getattr(given, name)!a}" for name in ("engine", "solver", "seed"))
+    options = f"Options({named}, timeout=None, {engine}, announce=None, started=0)"  # as format 1 spells them
     searched = [(row.constructors, row.depth, row.size) for row in rubric.rows], rubric.depth, rubric.size
-    settings = __version__, assignment.reference, assignment.memory, options, searched, task.entry, task.fingerprint
-    return hashlib.sha256(ascii((settings, fingerprint(map(Path, marks[0].files)))).encode()).hexdigest()
+    before = ", ".join(map(ascii, (__version__, assignment.reference, assignment.memory)))
+    after = ", ".join(map(ascii, (searched, task.entry, task.fingerprint)))
+    files = fingerprint(map(Path, marks[0].files))
+    return hashlib.sha256(f"(({before}, {options}, {after}), {files!a})".encode()).hexdigest()

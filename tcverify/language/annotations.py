@@ -196,7 +196,9 @@ class AnnotationReader:
             return [member]
         below = [each for sub in subclasses for each in self._concrete(("class", sub), [])]
         if not inspect.isabstract(cls) and any(not optional for _, _, optional, _ in _parameters(cls)):
-            return [member] if len(listed) > 1 else [member, *below]  # a union spells out the constructors that it means
+            return (
+                [member] if len(listed) > 1 else [member, *below]
+            )  # a union spells out the constructors that it means
         declared_abstract = inspect.isabstract(cls) or abc.ABC in cls.__bases__
         if not declared_abstract and (len(listed) > 1 or _is_instantiated(cls)):
             advice = "To search it too, list it in a union beside them; if it is abstract, derive it from abc.ABC"
@@ -205,7 +207,8 @@ class AnnotationReader:
 
     def _subclasses(self, cls: type) -> list[type]:
         """Those that are still in use. Classes from one factory share a qualified name, and all are."""
-        everyone, kept = type.__subclasses__(cls), []
+        everyone: list[type] = type.__subclasses__(cls)
+        kept = []
         for index, sub in enumerate(everyone):
             later = [other for other in everyone[index + 1 :] if _names(other) == _names(sub)]
             if any(_is_slotted_copy(other, sub) for other in later):

@@ -118,7 +118,8 @@ class _TableReader:
         for sort in self._sorts.values():
             for rule in sort.rules:
                 if rule.kind == "node" and rule.make not in built:
-                    self.omissions.append(f"no program holds a {rule.name}: nothing leads from {start.name} to {sort.name}")
+                    cause = f"nothing leads from {start.name} to {sort.name}"
+                    self.omissions.append(f"no program holds a {rule.name}: {cause}")
         return start
 
     def nonterminal(self, name: Any) -> Sort:

@@ -13,8 +13,8 @@ from tcverify.language.annotations import AnnotationReader
 from tcverify.language.grammar import DEFAULT_WIDTH, compile_grammar
 from tcverify.language.printing import to_sexpr
 from tcverify.language.reading import read_program
-from tcverify.language.space import UNBOUNDED, Space, depth_below
-from tcverify.language.syntax import Rule, Sort, Syntax, Tree, build, size_of
+from tcverify.language.space import UNBOUNDED, Space
+from tcverify.language.syntax import Rule, Sort, Syntax, Tree, build
 from tcverify.language.system import System
 
 #: A longer range is not listed: a few of its numbers stand for it.
@@ -109,21 +109,7 @@ class Inputs:
 
     def trees(self) -> Iterator[Tree]:
         """Every input of the grammar."""
-
-        def below(sort: Sort, depth: int, room: int) -> Iterator[Tree]:
-            for rule in sort.rules:
-                if self.space.rule_size(rule, depth) <= room:
-                    yield from rows((rule,), rule.fields, depth_below(rule, depth), room - rule.weight)
-
-        def rows(done: Tree, sorts: tuple[Sort, ...], depth: int, room: int) -> Iterator[Tree]:
-            if not sorts:
-                yield done
-                return
-            reserved = sum(self.space.least_size(sort, depth) for sort in sorts[1:])
-            for tree in below(sorts[0], depth, room - reserved):
-                yield from rows((*done, tree), sorts[1:], depth, room - size_of(tree))
-
-        return below(self.syntax.start, UNBOUNDED, UNBOUNDED - 1 if self.size is None else self.size)
+        return self.space.trees() if self.size is None else self.space.trees(size=self.size)
 
     def text(self, tree: Tree) -> str:
         """An input as `tree` reads it back."""

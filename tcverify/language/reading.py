@@ -19,8 +19,13 @@ _TOKEN = re.compile(r""";[^\r\n]*|[()\[\]]|"(?:[^"\\]|\\.)*"|[^\s()\[\]";]+|\"""
 _Form: TypeAlias = "str | tuple[str, list[_Form]]"  # a token, or an opening bracket with what it holds
 
 
-def read_program(text: str, syntax: Syntax) -> Tree:
-    """The tree that `text` spells. Lists may be longer than the width, and names outside the searched set."""
+def read_program(text: str, syntax: Syntax, trusted: bool = False) -> Tree:
+    """The tree that `text` spells. Lists may be longer than the width, and names outside the searched set.
+
+    There is no limit on a text that is `trusted`, being one that we wrote.
+    """
+    if trusted:
+        return _tree(_parse(text, len(text)), syntax.start)
     if len(text) > MAX_CHARACTERS:
         raise UsageError(f"the program has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
     return _tree(_parse(text.lstrip("\ufeff")), syntax.start)
@@ -39,11 +44,11 @@ def tokens_of(text: str) -> list[str]:
     return [token for token in _TOKEN.findall(text) if not token.startswith(";")]
 
 
-def _parse(text: str) -> _Form:
+def _parse(text: str, deepest: int = MAX_NESTING) -> _Form:
     stack: list[tuple[str, list[_Form]]] = [("", [])]
     for token in tokens_of(text):
         if token in ("(", "["):
-            if len(stack) > MAX_NESTING:
+            if len(stack) > deepest:
                 raise UsageError(f"the program is nested too deeply; the limit is {MAX_NESTING} levels")
             stack.append((token, []))
         elif token in (")", "]"):

@@ -42,6 +42,15 @@ def source_of(filename: str) -> str:
     return "".join(linecache.getlines(filename))
 
 
+def blame(error: BaseException) -> tuple[str, str]:
+    """An exception as one line, and the innermost file and line of the user's that it passed through."""
+    import traceback
+
+    frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    places = [f"{file}:{line}" for file, line in frames if is_user_file(file)]
+    return " ".join(traceback.format_exception_only(error)[0].split())[:200], places[-1] if places else ""
+
+
 def signature_of(function: Callable[..., object], follow_wrapped: bool = True) -> inspect.Signature:
     """As `inspect.signature`, without evaluating a name that exists only for a static checker."""
     if sys.version_info >= (3, 14):

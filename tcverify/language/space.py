@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from tcverify.language.syntax import Rule, Sort, Syntax, Tree, depth_of, size_of
@@ -78,6 +78,29 @@ class Space:
             deepest, largest = visit(self.syntax.start, UNBOUNDED)
             return min(deepest, depth), largest
         return visit(self.syntax.start, depth)
+
+    def trees(self, depth: int = UNBOUNDED, size: int = UNBOUNDED - 1) -> Iterator[Tree]:
+        """Every program within the bounds, in the order of the grammar's rules."""
+
+        def below(sort: Sort, depth: int, room: int) -> Iterator[Tree]:
+            for rule in sort.rules:
+                if self.rule_size(rule, depth) <= room:
+                    yield from rows((rule,), rule.fields, depth_below(rule, depth), room - rule.weight)
+
+        def rows(done: Tree, sorts: tuple[Sort, ...], depth: int, room: int) -> Iterator[Tree]:
+            if not sorts:
+                yield done
+                return
+            reserved = sum(self.least_size(sort, depth) for sort in sorts[1:])
+            for tree in below(sorts[0], depth, room - reserved):
+                yield from rows((*done, tree), sorts[1:], depth, room - size_of(tree))
+
+        return below(self.syntax.start, depth, size)
+
+    def smallest(self, depth: int = UNBOUNDED, size: int = UNBOUNDED) -> Iterator[Tree]:
+        """The same, in order of size."""
+        for each in range(self.least_size(self.syntax.start, depth), min(size, self.extent(depth)[1]) + 1):
+            yield from (tree for tree in self.trees(depth, each) if size_of(tree) == each)
 
     def count(self, depth: int | None, size: int | None) -> int:
         """How many programs there are within the bounds, or a lower bound where that is beyond counting."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from tcverify.engines.answer import Answer
 from tcverify.engines.driver import search
-from tcverify.engines.question import mark_tag, rule_tag
+from tcverify.engines.question import Job, mark_tag, rule_tag
 from tcverify.errors import UsageError
 from tcverify.language.definition import Language
 from tcverify.language.syntax import Syntax, Tree
@@ -24,7 +24,13 @@ def check(given: Language | str | os.PathLike[str], options: Options, completene
     language, name = options.load(given)
     syntax, fuel = options.syntax(language), options.fuel_for(language)
     job = options.job(language, (completeness_question if completeness else soundness_question)(language, syntax, fuel))
-    answer = search(job, options.plan())
+    return conclude_check(language, name, job, search(job, options.plan()), options, completeness)
+
+
+def conclude_check(
+    language: Language, name: str | None, job: Job, answer: Answer, options: Options, completeness: bool = False
+) -> Result:
+    syntax, fuel = job.question.syntax, job.bounds.fuel
 
     def explained(tree: Tree) -> Explanation:
         from tcverify.queries.explaining import explain
@@ -37,6 +43,8 @@ def check(given: Language | str | os.PathLike[str], options: Options, completene
     result.replay = replay_command(name, language, fuel) + ("--unchecked",) * bool(name and completeness)
     if result.verdict == NO_COUNTEREXAMPLE and not completeness:
         result.warnings += _gaps(syntax, answer)
+    if result.findings and not completeness:
+        result.warnings += _rejects_by_returning(result.findings[0])
     return result
 
 
@@ -88,3 +96,12 @@ def _gaps(syntax: Syntax, answer: Answer) -> list[str]:
     labels = sorted(repr(tag.removeprefix(mark_tag(""))) for tag in missing if tag.startswith(mark_tag("")))
     gaps = [f"no well-typed program in these bounds contains {', '.join(unused)}"] if unused else []
     return gaps + ([f"no well-typed program in these bounds reaches sometimes {', '.join(labels)}"] if labels else [])
+
+
+def _rejects_by_returning(finding: Finding) -> list[str]:
+    """A hint, if what the checker returned for the program looks like a refusal and not like a type."""
+    typing = finding.explanation.typing
+    if typing is None or typing.result not in ("None", "False"):
+        return []
+    advice = "If it rejects by returning that, wrap it in a function that raises IllTyped"
+    return [f"the checker returned {typing.result} for this program, which counts as accepting it. {advice}"]

@@ -24,10 +24,11 @@ from tcverify.language.printing import to_sexpr
 from tcverify.language.source import source_of
 from tcverify.language.syntax import Syntax, Tree, size_of
 from tcverify.queries.branches import Branch, Branches
+from tcverify.queries.caveats import why_inconclusive
 from tcverify.queries.check import findings_of, replay_command
 from tcverify.queries.editing import Code, Definition, own_nodes
 from tcverify.queries.explanation import Explanation
-from tcverify.queries.options import Options, why_inconclusive
+from tcverify.queries.options import Options
 from tcverify.queries.result import Result
 from tcverify.queries.soundness import GOES_WRONG, soundness_question
 

@@ -7,10 +7,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from tcverify.engines.question import ADMITTED, FINE, OUT_OF_FUEL, SKIPPED, Question
+from tcverify.engines.question import ADMITTED, ALLOWED, FINE, OUT_OF_FUEL, SKIPPED, Question
 from tcverify.language.definition import Language
 from tcverify.language.hints import SIGNALS, sometimes
 from tcverify.language.syntax import Dialect, Syntax
+from tcverify.queries.diagnosis import diagnosis
 from tcverify.queries.soundness import CHECKER_CRASH, checking, running
 from tcverify.queries.students import Student
 
@@ -89,7 +90,8 @@ def diff_question(student: Student, reference: Language, syntax: Syntax) -> Ques
             return DIFFERENT_TYPE
 
     goals = tuple(frozenset({kind}) for kind in (*KINDS, REFERENCE_CRASH))
-    return Question(syntax, premise, conclusion, goals, DOES_NOT_TERMINATE, dialect)
+    diagnose = diagnosis(replace(reference, evaluate=None), rejected=(FINE,))
+    return Question(syntax, premise, conclusion, goals, DOES_NOT_TERMINATE, dialect, diagnose, ACCEPTED)
 
 
 def harm_question(student: Student, reference: Language, syntax: Syntax, fuel: int) -> Question:
@@ -106,6 +108,6 @@ def harm_question(student: Student, reference: Language, syntax: Syntax, fuel: i
         if answered(program)[0] != ADMITTED:
             return SKIPPED
         label = run(original, None)
-        return label if label in (FINE, OUT_OF_FUEL) else GOES_WRONG
+        return label if label in (FINE, ALLOWED, OUT_OF_FUEL) else GOES_WRONG
 
     return Question(syntax, premise, conclusion, (frozenset({GOES_WRONG}),), dialect=dialect)

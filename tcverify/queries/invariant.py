@@ -6,9 +6,10 @@ import re
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from random import Random
 from typing import Any
 
-from tcverify.engines.question import FINE, OUT_OF_FUEL
+from tcverify.engines.question import FINE, OUT_OF_FUEL, SKIPPED
 from tcverify.engines.reach import induction
 from tcverify.engines.reach.encoding import location
 from tcverify.engines.reach.stepper import Stepper, Visit
@@ -20,12 +21,14 @@ from tcverify.language.system import System, require_arity
 from tcverify.queries.describing import shorten
 from tcverify.queries.options import Options
 from tcverify.queries.reach import reach_in, require_target, task_for
-from tcverify.queries.result import INCONCLUSIVE, NO_COUNTEREXAMPLE, PROVED, Result
+from tcverify.queries.result import INCONCLUSIVE, NO_COUNTEREXAMPLE, PROVED, Result, Searched
 from tcverify.queries.stepping import describe_state, place_of
 from tcverify.queries.tracing import failure_of
 
 #: After a proof fails, the most that goes into looking for a trace, unless a depth is given.
 _SEARCH_SECONDS = 10.0
+#: How many traces a proof is compared with on CPython, and the longest.
+_TRACES, _LONGEST_TRACE = 400, 25
 _REASONS = {
     induction.FALSE_AT_FIRST: "the invariant does not hold in the initial state",
     induction.OUTSIDE_AT_FIRST: "the initial state is not among the states that the proof assumes",
@@ -53,6 +56,8 @@ def prove_system(system: System, name: str | None, options: Options, invariant: 
     try:
         kind, extra["space"], extra["step"] = _induct(task, chosen or _negation(system), options)
         reason = kind and _REASONS[kind].format(target=target)
+        if reason is None:
+            agreed, reason = isolated(lambda: _walk(task, chosen or _negation(system)), _SEARCH_SECONDS)
     except Refusal as refusal:
         unbounded = "; give it a range, as in Annotated[int, range(256)]" * ("no bound" in refusal.construct)
         reason = f"{refusal}{unbounded}"
@@ -61,7 +66,11 @@ def prove_system(system: System, name: str | None, options: Options, invariant: 
     if reason is None:
         claim = f"the invariant is inductive and excludes {target}, so no trace of any length reaches it"
         seconds = {"total": time.monotonic() - options.started}
-        return Result("prove", name, PROVED, "symbolic", seconds=seconds, claim=claim, about=system.about, extra=extra)
+        syntax, extra["all_inputs"] = task.inputs.syntax, True
+        searched = Searched(None, None, task.fuel, syntax.width, {}, False, {}, agreed)
+        return Result(
+            "prove", name, PROVED, "symbolic", [], searched, seconds, claim=claim, about=system.about, extra=extra
+        )
     left = None if options.timeout is None else max(options.timeout - (time.monotonic() - options.started), 1.0)
     timeout = left if options.depth else min(left or _SEARCH_SECONDS, _SEARCH_SECONDS)
     options = replace(options, timeout=timeout and round(timeout, 1))
@@ -108,6 +117,30 @@ def _induct(task: Task, invariant: Any, options: Options) -> tuple[str | None, s
         return (failure.kind, space, _described(task, invariant, failure)) if failure else (None, space, None)
 
     return isolated(run, options.timeout and options.timeout * 2 / 3)
+
+
+def _walk(task: Task, invariant: Any) -> tuple[int, str | None]:
+    """Take random steps on CPython. Gives how many traces kept the invariant, or why the proof is withdrawn."""
+    stepper, random = Stepper(task, others=[invariant]), Random(task.seed)
+    start = visit = stepper.start()
+    agreed = set()
+    for _ in range(_TRACES):
+        if not (options := stepper.offered(visit)) or visit.depth == _LONGEST_TRACE:
+            visit = start
+            continue
+        after = stepper.step(visit, random.choice(options))
+        if after.label == SKIPPED:
+            continue
+        trace = stepper.trace(after.options())
+        state = stepper.states.copy(after.state)
+        if after.label != FINE or not stepper.call(lambda each: (FINE, bool(invariant(each))), state)[1]:
+            return (
+                0,
+                f"the proof is withdrawn, since on CPython {task.inputs.program(trace)} breaks it. Please report it",
+            )
+        agreed.add(trace)
+        visit = after
+    return len(agreed), None
 
 
 def _described(task: Task, invariant: Any, failure: induction.Failure) -> dict[str, str]:

@@ -20,10 +20,11 @@ from tcverify.language.printing import to_sexpr
 from tcverify.language.space import UNBOUNDED
 from tcverify.language.syntax import size_of
 from tcverify.queries.branches import Branches
+from tcverify.queries.caveats import why_inconclusive
 from tcverify.queries.check import check
 from tcverify.queries.editing import Code, Definition
 from tcverify.queries.mutants import Mutant, mutants_of
-from tcverify.queries.options import Options, searched, why_inconclusive
+from tcverify.queries.options import Options, searched
 from tcverify.queries.result import INCONCLUSIVE, NO_COUNTEREXAMPLE, Result
 from tcverify.queries.soundness import soundness_question
 

@@ -18,7 +18,8 @@ from tcverify.language.loading import load_language
 from tcverify.language.reading import nearest
 from tcverify.language.space import UNBOUNDED, Space
 from tcverify.language.syntax import Syntax
-from tcverify.queries.result import COUNTEREXAMPLE, INCONCLUSIVE, NO_COUNTEREXAMPLE, Finding, Result, Searched
+from tcverify.queries.caveats import caveats, why_inconclusive
+from tcverify.queries.result import COUNTEREXAMPLE, INCONCLUSIVE, NO_COUNTEREXAMPLE, PROVED, Finding, Result, Searched
 
 _WIDEST = 100
 #: The least fuel that `run` has unless told otherwise: enough to walk any program that can be read.
@@ -40,6 +41,8 @@ class Options:
     engine: str = "auto"
     solver: str = SOLVERS[0]
     seed: int = 0
+    #: A pass that has a warning is inconclusive.
+    strict: bool = False
     #: Told an engine's name and a few words, whenever there is news.
     announce: Callable[[str, str], None] | None = None
     started: float = field(default_factory=time.monotonic)
@@ -89,6 +92,13 @@ class Options:
     def plan(self) -> Plan:
         return Plan(self.engine, self.timeout, announce=self.announce)
 
+    def judged(self, result: Result) -> Result:
+        """The result, as `strict` has it."""
+        if self.strict and result.warnings and result.verdict in (NO_COUNTEREXAMPLE, PROVED):
+            result.verdict = INCONCLUSIVE
+            result.reason = f"nothing was found, but --strict allows no warning: {result.warnings[0]}"
+        return result
+
     def result(
         self,
         command: str,
@@ -119,6 +129,7 @@ class Options:
             seconds,
             reason=reason,
             notes=notes,
+            warnings=[] if findings else caveats(job, answer),
             interrupted=answer.interrupted,
             counters=answer.counters,
         )
@@ -128,23 +139,8 @@ def searched(job: Job, answer: Answer) -> Searched:
     syntax, covered = job.question.syntax, answer.covered
     depth, size = (covered.depth, covered.size) if covered else (0, 0)
     out_of_fuel = covered is not None and (covered.out_of_fuel or covered.undecided)
-    return Searched(depth, size, job.bounds.fuel, syntax.width, syntax.limits, out_of_fuel, syntax.domains)
-
-
-def why_inconclusive(
-    job: Job, answer: Answer, admitted: str = "is well typed", premise: str = "the checker"
-) -> str | None:
-    """What keeps an answer that has no witness from being a pass, if anything."""
-    covered = answer.covered
-    if covered is None and answer.engine == "explore":
-        return "guided search found nothing, and it only samples programs"
-    if covered is None or not answer.complete:
-        return f"the search {answer.stopped or 'ended'} before it had covered {'its' if covered else 'any'} bounds"
-    if covered.undecided:
-        return f"{premise} ran out of fuel ({job.bounds.fuel}) on some program; it loops, or needs more --fuel"
-    if not covered.admitted:
-        return f"no program in these bounds {admitted}, so nothing was tested"
-    return None
+    agreed = covered.audit.agreed if covered and covered.audit else 0
+    return Searched(depth, size, job.bounds.fuel, syntax.width, syntax.limits, out_of_fuel, syntax.domains, agreed)
 
 
 def _require_room(syntax: Syntax, depth: int | None, size: int | None) -> None:

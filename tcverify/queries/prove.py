@@ -10,8 +10,8 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeAlias
 
-from tcverify.engines.driver import search
-from tcverify.engines.question import ADMITTED, FINE, OUT_OF_FUEL, SKIPPED, UNDECIDED, Job
+from tcverify.engines.driver import audit_proof, search
+from tcverify.engines.question import ADMITTED, ALLOWED, FINE, OUT_OF_FUEL, SKIPPED, SWALLOWED, UNDECIDED, Bounds, Job
 from tcverify.engines.worker import WorkerLost, isolated
 from tcverify.errors import UsageError
 from tcverify.files import write_atomically
@@ -20,9 +20,9 @@ from tcverify.language.loading import load_object, load_subject, split_reference
 from tcverify.language.source import signature_of
 from tcverify.language.system import System
 from tcverify.proving.verdict import Attempt
-from tcverify.queries.check import check
+from tcverify.queries.check import check, conclude_check
 from tcverify.queries.options import Options
-from tcverify.queries.result import COUNTEREXAMPLE, INCONCLUSIVE, PROVED, Result, Searched
+from tcverify.queries.result import COUNTEREXAMPLE, INCONCLUSIVE, NO_COUNTEREXAMPLE, PROVED, Result, Searched
 from tcverify.queries.soundness import soundness_question
 
 #: A function of a type and a value, its name in the language's file, or file.py:function.
@@ -30,6 +30,8 @@ Predicate: TypeAlias = "Callable[[Any, Any], Any] | str"
 
 #: For a search that no flag has bounded.
 _SEARCH_SECONDS = 10.0
+#: What stands for every integer when a proof is compared with CPython.
+_SOME_INTEGERS = 0, 1, -1, 2, 7, 256, -(10**9), 2**64
 
 
 def prove(
@@ -69,11 +71,10 @@ def prove(
     if attempt.outside and any(rule.name == attempt.outside.split()[0] for rule in syntax.constructors):
         attempt.constructor = attempt.outside.split()[0]
     if attempt.proved:
-        result.reason = _why_vacuous(job, options)
-        if result.reason is None:
+        result = _cross_checked(result, language, job, options, every_int)
+        if result.verdict == PROVED:
             kept = "".join(f" with {cls} in {{{', '.join(map(repr, values))}}}" for cls, values in domains.items())
-            result.verdict, result.claim = PROVED, f"no well-typed program{kept}, of any size, goes wrong"
-            result.searched = replace(nothing, depth=None, size=None, limits={})
+            result.claim = f"no well-typed program{kept}, of any size, goes wrong"
     elif attempt.outside and attempt.method is None:
         result.reason = _failure(attempt)
     elif result.reason is None:
@@ -135,7 +136,7 @@ def attempt_proof(
     question = job.question
     task = Task(
         Stages(question.premise, question.conclusion, None, ADMITTED, SKIPPED, (UNDECIDED, OUT_OF_FUEL)),
-        frozenset({ADMITTED, SKIPPED, FINE}),
+        frozenset({ADMITTED, SKIPPED, SWALLOWED, FINE, ALLOWED}),
         language.allowed,
         question.syntax,
         every_int,
@@ -154,13 +155,29 @@ def _rest_of(options: Options) -> Options:
     return replace(options, timeout=left and round(left, 1))
 
 
-def _why_vacuous(job: Job, options: Options) -> str | None:
-    """A proof counts only once some well-typed program has been seen to run."""
-    question = replace(job.question, goals=(frozenset({FINE}),))
-    answer = search(replace(job, question=question), _rest_of(options).plan())
+def _cross_checked(result: Result, language: Language, job: Job, options: Options, every_int: bool) -> Result:
+    """A proof counts only once programs on CPython agree with it, and some well-typed one has run to a value."""
+    assert result.searched is not None
+    if every_int:
+        options = replace(options, domains={**options.domains, int: _SOME_INTEGERS})
+        job = options.job(language, soundness_question(language, options.syntax(language), job.bounds.fuel))
+    answer = audit_proof(replace(job, bounds=Bounds(fuel=job.bounds.fuel)), _rest_of(options).plan())
+    if answer.covered and not answer.covered.valued and not answer.witnesses:  # it may take a search to find one
+        question = replace(job.question, goals=(frozenset({FINE}),))
+        found = search(replace(job, question=question), _rest_of(options).plan())
+        answer.interrupted |= found.interrupted
+        if found.witnesses:
+            answer.covered = replace(answer.covered, admitted=True, valued=True)
+        elif not answer.covered.admitted:
+            answer.doubt = "the induction holds, but no well-typed program was found, so it may be empty"
     if answer.interrupted:
         raise KeyboardInterrupt
-    return None if answer.witnesses else "the induction holds, but no well-typed program was found, so it may be empty"
+    tested = conclude_check(language, result.language, job, answer, options)
+    tested.command, tested.warnings = "prove", result.warnings + tested.warnings
+    if tested.verdict == NO_COUNTEREXAMPLE and answer.audit:
+        searched = replace(result.searched, depth=None, size=None, limits={}, cross_checked=answer.audit.agreed)
+        return replace(tested, verdict=PROVED, searched=searched)
+    return replace(tested, searched=result.searched)
 
 
 def _explain_failure(given: Any, options: Options, attempt: Attempt, warnings: list[str]) -> Result:

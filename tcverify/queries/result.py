@@ -67,6 +67,8 @@ class Searched:
     out_of_fuel: bool
     #: The values that stood for a bare `str` or `int`.
     domains: dict[str, list[Any]]
+    #: How many programs were also run on CPython, and agreed with a symbolic pass or a proof.
+    cross_checked: int = 0
 
 
 @dataclass(repr=False)

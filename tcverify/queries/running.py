@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tcverify.engines.question import FINE, OUT_OF_FUEL, SKIPPED, UNDECIDED, Question
+from tcverify.engines.question import FINE, OUT_OF_FUEL, SKIPPED, SWALLOWED, UNDECIDED, Question
 from tcverify.engines.worker import WorkerLost, isolated
 from tcverify.language.definition import Language
 from tcverify.language.syntax import Syntax, Tree
@@ -14,8 +14,8 @@ from tcverify.queries.explaining import explain
 from tcverify.queries.explanation import Explanation
 from tcverify.queries.soundness import checking, soundness_question
 
-#: With a finding's kinds and OUT_OF_FUEL, these are the ways in which `run` can end.
-VALUE, ALLOWED, WELL_TYPED, ILL_TYPED, DISCARDED = "value", "allowed", "well-typed", "ill-typed", "discarded"
+#: With a finding's kinds, ALLOWED and OUT_OF_FUEL, these are the ways in which `run` can end.
+VALUE, WELL_TYPED, ILL_TYPED, DISCARDED = "value", "well-typed", "ill-typed", "discarded"
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ def run_program(
     question = soundness_question(language, syntax, fuel) if runs else Question(syntax, checking(language), _fine, ())
     try:
         label = _label(question, tree, fuel, timeout)
+        label = SKIPPED if label == SWALLOWED else label
         if label == SKIPPED and unchecked:
             label = _label(completeness_question(language, syntax, fuel), tree, fuel, timeout)
             label = SKIPPED if label == FINE else label
@@ -49,7 +50,7 @@ def run_program(
             return Run(ILL_TYPED, told)
         return Run(DISCARDED, replace(told, message="assume(), or a constructor, rules the program out"))
     if label == FINE:
-        label = WELL_TYPED if not runs else ALLOWED if told.message else VALUE
+        label = VALUE if runs else WELL_TYPED
     return Run(label, told)
 
 

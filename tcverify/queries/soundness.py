@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from tcverify.engines.question import ADMITTED, FINE, OUT_OF_FUEL, SKIPPED, Question
+from tcverify.engines.question import ADMITTED, ALLOWED, FINE, OUT_OF_FUEL, SKIPPED, SWALLOWED, Question
 from tcverify.errors import UsageError
 from tcverify.language.definition import Language, Stuck
 from tcverify.language.hints import SIGNALS
 from tcverify.language.syntax import Syntax
+from tcverify.queries.diagnosis import diagnosis, swallowed_slips
 
 STUCK = "stuck"
 CRASH = "crash"
@@ -20,8 +21,8 @@ GOES_WRONG = frozenset({STUCK, CRASH, WRONG_TYPE, NOT_PRESERVED, CHECKER_CRASH})
 GUARANTEE_FAILS = "guarantee-fails"
 
 
-def checking(language: Language) -> Callable[[Any], tuple[str, Any]]:
-    """The checker as a premise: ADMITTED with the type, SKIPPED, or CHECKER_CRASH."""
+def checking(language: Language, slips: tuple[type[BaseException], ...] = ()) -> Callable[[Any], tuple[str, Any]]:
+    """The checker as a premise: ADMITTED with the type, SKIPPED, CHECKER_CRASH, or SWALLOWED for one of `slips`."""
     typecheck, rejects = language.typecheck, language.rejects
 
     def well_typed(program: Any) -> tuple[str, Any]:
@@ -29,6 +30,8 @@ def checking(language: Language) -> Callable[[Any], tuple[str, Any]]:
             return ADMITTED, typecheck(program)
         except SIGNALS:
             raise
+        except slips:
+            return SWALLOWED, None
         except rejects:
             return SKIPPED, None
         except BaseException:
@@ -44,6 +47,7 @@ def running(language: Language, fuel: int, typed: bool = True) -> Callable[[Any,
     if evaluate is None and step is None:
         raise UsageError("the language has no evaluate or step, so it can be diffed but not checked or run")
     well_typed = checking(language)
+    allowed_stuck = tuple(cls for cls in allowed if issubclass(cls, Stuck))  # a base class of Stuck does not name it
 
     def big_step(program: Any, type_: Any) -> str:
         assert evaluate is not None
@@ -79,10 +83,12 @@ def running(language: Language, fuel: int, typed: bool = True) -> Callable[[Any,
             return run(program, type_)
         except SIGNALS:
             raise
-        except allowed:
-            return FINE
+        except allowed_stuck:
+            return ALLOWED
         except Stuck:
             return STUCK
+        except allowed:
+            return ALLOWED
         except BaseException:
             return CRASH
 
@@ -91,7 +97,8 @@ def running(language: Language, fuel: int, typed: bool = True) -> Callable[[Any,
 
 def soundness_question(language: Language, syntax: Syntax, fuel: int) -> Question:
     """Is there a well-typed program that goes wrong, or any program that crashes the checker?"""
-    return Question(syntax, checking(language), running(language, fuel), (GOES_WRONG,))
+    premise = checking(language, swallowed_slips(language))
+    return Question(syntax, premise, running(language, fuel), (GOES_WRONG,), diagnose=diagnosis(language))
 
 
 def general_question(syntax: Syntax, assume: Callable[[Any], Any], guarantee: Callable[[Any], Any]) -> Question:

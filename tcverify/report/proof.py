@@ -32,6 +32,9 @@ def describe_proof(result: Result) -> str:
             lines += [*_relation(relation, several), ""]
         lines += [f"{_METHODS[extra['method']]}; plain queries then checked all {extra['clauses']} clauses."]
         lines += _quantified(result)
+        lines += (
+            [f"Cross-checked on CPython with {result.searched.cross_checked:,} programs."] if result.searched else []
+        )
     elif instance:
         lines += [*instance, "Either a larger program goes wrong, or no real subterm behaves as given. To rule that"]
         lines += ["out, say what relates a type and a value, with --predicates or --invariant.", "", *footer(result)]

@@ -89,7 +89,11 @@ def footer(result: Result) -> list[str]:
             finished = "" if result.findings or searched.depth == 0 else " No program ran out of fuel."
         lines.append(f"Bounds: {settings(searched)}.{finished}")
     if result.engine:
-        lines.append(f"Engine: {result.engine}, {result.seconds.get('total', 0):.2f} s.")
+        agreed = result.searched.cross_checked if result.searched else 0
+        checked = (
+            f" Cross-checked on CPython with {agreed:,} {'program' if agreed == 1 else 'programs'}." if agreed else ""
+        )
+        lines.append(f"Engine: {result.engine}, {result.seconds.get('total', 0):.2f} s.{checked}")
     return lines + [f"note: {note}" for note in result.notes] + [f"warning: {line}" for line in result.warnings]
 
 

@@ -13,7 +13,10 @@ from tcverify.engines.native.lazy import LazyBuilder
 from tcverify.engines.native.partial import PartialProgram
 from tcverify.engines.native.runner import Outcome, Runner
 from tcverify.engines.question import (
+    FINE,
+    NOTABLE,
     OUT_OF_FUEL,
+    UNBUILT,
     UNDECIDED,
     Covered,
     Event,
@@ -23,14 +26,17 @@ from tcverify.engines.question import (
     mark_tag,
     rule_tag,
 )
+from tcverify.engines.worker import Watch
+from tcverify.language.printing import to_sexpr
 from tcverify.language.space import UNBOUNDED, Space
 from tcverify.language.syntax import Tree, size_of
 
 _PROGRESS_SECONDS = 0.4
 
 
-def search(job: Job) -> Iterator[Event]:
+def search(job: Job) -> Iterator[Event | Watch]:
     enumeration = Enumeration(job)
+    yield enumeration.watch()
     bounds = job.bounds
     yield from enumeration.deepen(bounds.depth, bounds.size)
     if job.minimal_at_any_depth and bounds.depth is not None and enumeration.witness_sizes:
@@ -56,8 +62,13 @@ class Enumeration:
         self._next_progress = time.monotonic() + _PROGRESS_SECONDS
         self._forget()
 
+    def watch(self) -> Watch:
+        return self._runner.watch(lambda _: self.program.completion())
+
     def _forget(self) -> None:
         """Start on new bounds, in which nothing has been seen yet."""
+        self._examples: dict[str, str] = {}
+        self._unbuilt = 0
         self._tags: set[str] = set()
         self._outcomes: set[Outcome] = set()
         self._unseen = list(self._question.syntax.constructors)
@@ -97,8 +108,11 @@ class Enumeration:
 
     def _sweep(self, depth: int, size: int) -> Iterator[Event]:
         """All smaller sizes have been covered, so whatever is new here has exactly this size."""
-        known = self._outcomes
+        known, runner, self._unbuilt = self._outcomes, self._runner, 0
         for outcome in self.outcomes(depth, size):
+            if runner.build_error is not None:
+                self._unbuilt += self.program.completions()
+                self._exemplify(UNBUILT)
             news = outcome not in known
             if news or (outcome.admitted and self._unseen):
                 yield from self._learn(outcome, news)
@@ -112,6 +126,8 @@ class Enumeration:
         program = self.program
         if news:
             self._outcomes.add(outcome)
+            if outcome.label in NOTABLE:
+                self._exemplify(outcome.label)
             yield from self._witness(program.completion(), outcome)
         if not outcome.admitted:
             return
@@ -124,6 +140,10 @@ class Enumeration:
                     yield from self._witness(program.completion(hole, rule), outcome)
                 elif cost < UNBOUNDED:
                     program.cut = True
+
+    def _exemplify(self, label: str) -> None:
+        if label not in self._examples:
+            self._examples[label] = to_sexpr(self.program.completion(), self._question.syntax.start)
 
     def _witness(self, tree: Tree, outcome: Outcome) -> Iterator[Found]:
         tags = outcome.tags(tree)
@@ -147,4 +167,7 @@ class Enumeration:
             undecided=UNDECIDED in self._tags,
             out_of_fuel=OUT_OF_FUEL in self._tags,
             missing=frozenset(sought - self._tags),
+            valued=FINE in self._tags,
+            examples=dict(self._examples),
+            unbuilt=self._unbuilt,
         )

@@ -21,6 +21,7 @@ from tcverify.engines.native.shrink import Shrinker
 from tcverify.engines.native.sites import Parent, first_difference, trimmings
 from tcverify.engines.native.typings import Describer
 from tcverify.engines.question import UNDECIDED, Event, Found, Job, Progress, rule_tag
+from tcverify.engines.worker import Watch
 from tcverify.language.space import UNBOUNDED, Space
 from tcverify.language.syntax import Dialect, Tree, build, size_of
 
@@ -47,7 +48,7 @@ _SHRINKING_PATIENCE = 200
 _AFTERMATH = 200
 
 
-def search(job: Job) -> Iterator[Event]:
+def search(job: Job) -> Iterator[Event | Watch]:
     gc.set_threshold(20_000)  # runs make many short-lived objects, and few cycles
     return _Exploration(job).run()
 
@@ -81,7 +82,8 @@ class _Exploration:
         self._least = self._space.least_size(question.syntax.start, self._depth)
         self._next_progress = time.monotonic() + _PROGRESS_SECONDS
 
-    def run(self) -> Iterator[Event]:
+    def run(self) -> Iterator[Event | Watch]:
+        yield self._runner.watch(lambda tree: tree)
         if self._least > self._size:
             return
         yield from self._try(self._space.least_tree(self._question.syntax.start, self._depth))

@@ -28,12 +28,15 @@ class Meter:
     whatever it returns is ignored.
     """
 
-    __slots__ = ("steps",)
+    __slots__ = ("out_of_fuel", "steps")
 
     def __init__(self) -> None:
         self.steps = 0
+        #: Whether one function or one loop ended the stage, with some of the cap still left.
+        self.out_of_fuel = False
 
     def stop(self) -> NoReturn:
+        self.out_of_fuel |= self.steps >= 0
         self.steps = -1
         raise OutOfFuel
 

@@ -97,7 +97,9 @@ def _only_stores(cls: type, arguments: int) -> bool:
             assigned.update(field.name for field in fields)
             break
         if init is not None:
-            if type(init) is not FunctionType or not all(map(_is_plumbing, dis.get_instructions(as_written(init.__code__)))):
+            if type(init) is not FunctionType:
+                return False
+            if not all(map(_is_plumbing, dis.get_instructions(as_written(init.__code__)))):
                 return False
             assigned.update(init.__code__.co_names)
             if "super" not in init.__code__.co_names:

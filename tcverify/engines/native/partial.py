@@ -45,6 +45,7 @@ class PartialProgram:
         self._space = space
         self._positions: dict[tuple[Sort, int], Position] = {}
         self._decided: list[Hole] = []
+        self._fillings: dict[tuple[tuple[Position, ...], int], int] = {}
         self.root = Hole(self._position(space.syntax.start, UNBOUNDED))
         #: By how much the size bound exceeds the size of the least completion.
         self.slack = 0
@@ -103,6 +104,23 @@ class PartialProgram:
             return self._least(hole.position, wanted if hole is at else None)
 
         return complete(self.root)
+
+    def completions(self) -> int:
+        """How many programs in the bounds this stands for."""
+        holes = tuple(hole.position for hole in self.open_holes())
+        return sum(self._count(holes, cost) for cost in range(self.slack + 1))
+
+    def _count(self, positions: tuple[Position, ...], cost: int) -> int:
+        """The ways to fill the positions at exactly this cost."""
+        if not positions:
+            return 1 if cost == 0 else 0
+        if (positions, cost) not in self._fillings:
+            self._fillings[positions, cost] = sum(
+                self._count(tuple(below), share - price) * self._count(positions[1:], cost - share)
+                for price, _, below in self._choices(positions[0])
+                for share in range(price, cost + 1)
+            )
+        return self._fillings[positions, cost]
 
     def cost_of_holding(self, position: Position, wanted: Rule) -> int:
         """The cost of the least tree at `position` that contains `wanted`; UNBOUNDED if none does."""

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from tcverify.engines.native.instrument import Call, Instrumenter, Meter
 from tcverify.engines.native.snapshot import Snapshot
 from tcverify.engines.native.survey import Reached, Survey
-from tcverify.engines.question import ADMITTED, SKIPPED, UNDECIDED, Question, mark_tag, rule_tag
+from tcverify.engines.question import ADMITTED, SKIPPED, UNDECIDED, Question, Stalled, mark_tag, rule_tag
+from tcverify.engines.worker import Watch
 from tcverify.language.hints import SIGNALS, Discarded, listener
+from tcverify.language.printing import to_sexpr
 from tcverify.language.syntax import Dialect, Tree, build, subtrees
 
 T = TypeVar("T")
@@ -59,7 +62,11 @@ class Runner:
         self.log: list[Call] = []
         self.premise_calls = 0
         self.states: list[tuple[str, tuple[object, ...]]] = []
+        #: What a constructor raised in the last run, if one did.
+        self.build_error: BaseException | None = None
         self._logging = logging
+        self._runs = 0
+        self._source: object = None  # of the run in progress
         self._marks: set[str] = set()
         self._discarded = False
         self._meter = Meter()
@@ -88,8 +95,9 @@ class Runner:
             self.log.clear()
             self.states.clear()
         self._marks.clear()
-        self._discarded = False
-        admitted = False
+        self._discarded = meter.out_of_fuel = admitted = False
+        self._runs += 1
+        self._source, self.build_error = source, None
         try:
             program = self._build(make, source, None)
             label, carried = question.premise(program)
@@ -104,24 +112,44 @@ class Runner:
             self.discard()
         except SIGNALS:
             meter.steps = -1
+        self._source = None
         if meter.steps < 0:
             label = SKIPPED if self._discarded else question.overflow if admitted else UNDECIDED
         if label == SKIPPED:
             return _SKIPPED
         return Outcome(label, admitted, frozenset(self._marks) if admitted and self._marks else _NO_MARKS)
 
+    @property
+    def capped(self) -> bool:
+        """Whether the last run was ended by the cap on all calls and turns, or by Python, and not by its fuel."""
+        return self._meter.steps < 0 and not (self._meter.out_of_fuel or self._discarded)
+
     def restore(self) -> None:
         """Put the user's state back as it was when this runner was made."""
         self._meter.steps = self.cap
         self._snapshot.restore()
 
-    @staticmethod
-    def _build(make: Callable[[T, Dialect | None], Any], source: T, dialect: Dialect | None) -> Any:
+    def watch(self, tree_of: Callable[[Any], Tree]) -> Watch:
+        """Names the program of a run that goes on and on. `tree_of` is given the run's source."""
+        latest, since = 0, 0.0
+
+        def look() -> Stalled | None:
+            nonlocal latest, since
+            source, now = self._source, time.monotonic()
+            if source is None or latest != self._runs:
+                latest, since = self._runs, now
+                return None
+            return Stalled(to_sexpr(tree_of(source), self.question.syntax.start), now - since)
+
+        return Watch(look)
+
+    def _build(self, make: Callable[[T, Dialect | None], Any], source: T, dialect: Dialect | None) -> Any:
         try:
             return make(source, dialect)
         except SIGNALS:
             raise
-        except BaseException:
+        except BaseException as error:
+            self.build_error = error
             raise Discarded from None
 
     def _imported(self, value: object) -> None:
