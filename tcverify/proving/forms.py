@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from tcverify.logic.circuit import TRUE, Guard
 from tcverify.symbolic import scalars, tables
-from tcverify.symbolic.kinds import LIST, SLOW_EQ
+from tcverify.symbolic.kinds import LIST, RISKY_TEXT, SLOW_EQ
 from tcverify.symbolic.pool import Pool
 from tcverify.symbolic.smt import unbounded
 from tcverify.symbolic.values import Box, Cell, Const, Lazy, Record, Value
@@ -169,6 +169,7 @@ class Form:
         pool, example = self._pool, case.example
         if name is int:
             unknowns.variables.append(unbounded(pool))
+            unknowns.variables[-1].flags |= RISKY_TEXT  # unlike a literal, it may be too long to print
             return unknowns.variables[-1]
         if name is str:
             return unbounded(pool, str)

@@ -64,7 +64,7 @@ class Callees:
         if isinstance(meaning, Value):
             return self.resolve(t, meaning, arguments, keywords)
         owner = getattr(function.python, "__objclass__", object)
-        if owner is not object and arguments and not issubclass(t.kind(arguments[0]).cls, owner):
+        if owner is not object and not (arguments and issubclass(t.kind(arguments[0]).cls, owner)):
             t.fail(TypeError)
         try:
             return meaning(t, *arguments, **keywords)
@@ -98,7 +98,7 @@ class Callees:
         if type(python) is types.GenericAlias or typing.Generic in getattr(generic, "__mro__", ()):
             return pool.const(generic)
         if isinstance(python, enum.EnumType) and pool.kind(python).owner("_missing_").__module__ == "enum":
-            return lambda t, value: native.apply(t, python, value)
+            return lambda t, value: native.search(t, python, value)
         if isinstance(python, type) and function.kind.family is not OPAQUE:
             kind = pool.kind(python)
             if kind.family is INSTANCE or (kind.family is TUPLE and python is not tuple):
@@ -133,7 +133,9 @@ class Callees:
         if key not in pool.cache:
             pool.cache[key] = plain_fields(kind), inspect.isabstract(cls)
         fields, abstract = pool.cache[key]
-        if abstract:
+        if issubclass(cls, SyntaxError) and len(values) > 1 and not inspect.isfunction(kind.member("__init__")):
+            raise Unsupported("a SyntaxError with a location")
+        if abstract and not kind.bit & pool.exceptions:
             t.fail(TypeError)
         if not pool.assumptions.level(cls):
             if fields is not None and len(values) == len(fields) and not keywords:
@@ -194,7 +196,9 @@ def _dataclass_init(cls: Any, generated: types.FunctionType) -> tuple[types.Func
     """The constructor that `dataclasses` wrote, written again where we can read it."""
     code = generated.__code__
     parameters = list(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
-    this, signature = parameters[0], inspect.signature(generated).parameters
+    this, positional = parameters[0], parameters[: code.co_argcount]
+    defaults = dict(zip(positional[::-1], (generated.__defaults__ or ())[::-1], strict=False))
+    defaults |= generated.__kwdefaults__ or {}
     names: dict[str, Any] = {"set·": object.__setattr__}
     lines = []
     for field in dataclasses.fields(cls):
@@ -202,12 +206,12 @@ def _dataclass_init(cls: Any, generated: types.FunctionType) -> tuple[types.Func
         if field.default_factory is not dataclasses.MISSING:
             names[f"make·{field.name}"], value = field.default_factory, f"make·{field.name}()"
             if field.init:
-                names["unset·"] = signature[field.name].default
+                names["unset·"] = defaults[field.name]
                 value = f"{value} if {field.name} is unset· else {field.name}"
         elif not field.init and field.default is not dataclasses.MISSING and "__slots__" in vars(cls):
             names[f"default·{field.name}"], value = field.default, f"default·{field.name}"
         lines += [f"set·({this}, {field.name!r}, {value})"] if value else []
-    if hasattr(cls, "__post_init__"):
+    if "__post_init__" in code.co_names:
         stored = {field.name for field in dataclasses.fields(cls)}
         passed = [name for name in cls.__dataclass_fields__ if name in parameters and name not in stored]
         lines.append(f"{this}.__post_init__({', '.join(passed)})")

@@ -8,6 +8,7 @@ from typing import Any
 
 from tcverify.logic.circuit import FALSE, TRUE, Guard
 from tcverify.symbolic import scalars
+from tcverify.symbolic.internals import Mixed
 from tcverify.symbolic.kinds import (
     DICT,
     INSTANCE,
@@ -125,6 +126,8 @@ def _equal_instances(pool: Pool, kind: Kind, a: Value, b: Value) -> Guard:
         return TRUE
     if issubclass(kind.cls, Comparable):
         return kind.cls.equal(pool, a, b)
+    if kind.cls is Mixed:
+        return _equal_sequences(pool, a, b)
     if kind.family is not INSTANCE:
         raise Unsupported(f"comparing a {kind.name.lower()}")
     leaves = [*pool.leaves(a), *pool.leaves(b)]
@@ -137,8 +140,6 @@ def _equal_instances(pool: Pool, kind: Kind, a: Value, b: Value) -> Guard:
         records = [each for leaf in leaves for each in pool.leaves(pool.records(leaf, -1))]
         names = dict.fromkeys(name for record in records if type(record) is Record for name in record.names)
     pairs = [(pool.field(a, kind.bit, name), pool.field(b, kind.bit, name)) for name in names]
-    if kind.compared and any((x.mask | y.mask) & pool.missing.mask for x, y in pairs):
-        raise Unsupported(f"comparing a {kind} that lacks one of its attributes")
     return pool.circuit.all_of([equal(pool, x, y) for x, y in pairs])
 
 
@@ -165,6 +166,8 @@ def _same_object(pool: Pool, a: Value, b: Value) -> bool:
     kind = pool.kinds(a.mask)[0]
     if type(a) is Lazy or type(b) is Lazy:
         raise Unsupported(f"`is` on a computed {kind}; use ==")
+    if kind.cls is frozenset:  # CPython may hand back the one that it was asked to copy
+        raise Unsupported("`is` on a frozenset; use ==")
     if type(a) is Const:
         if a is b and kind.family is SCALAR and not _is_unique(a.python):
             raise Unsupported(f"`is` on a {kind}; use ==")
@@ -190,7 +193,7 @@ def _is_unique(python: Any) -> bool:
 
 
 def unhashable(pool: Pool, value: Value) -> Guard:
-    """The guard under which `hash(value)` raises TypeError."""
+    """The guard under which `hash(value)` raises TypeError, for a value without the SLOW_EQ flag."""
     if not value.flags & UNHASHABLE:
         return FALSE
     key = unhashable, value
@@ -203,8 +206,8 @@ def unhashable(pool: Pool, value: Value) -> Guard:
             elif kind.family is TUPLE:
                 each = [(g, circuit.any_of([unhashable(pool, x) for x in items])) for g, items in rows(pool, part)]
                 inner = circuit.any_of([circuit.both(guard, bad) for guard, bad in each])
-            elif kind.compared is not None and not kind.method("__hash__"):
-                inner = circuit.any_of([unhashable(pool, pool.field(part, kind.bit, name)) for name in kind.compared])
+            elif kind.hashed is not None:
+                inner = circuit.any_of([unhashable(pool, pool.field(part, kind.bit, name)) for name in kind.hashed])
             else:
                 inner = FALSE
             cases.append(circuit.both(pool.test(value, kind.bit), inner))

@@ -62,6 +62,14 @@ class Hash(Internal):
     poses_as = int
 
 
+class Mixed(Internal):
+    """Inside a `Hash`: an operation on hashes, and its operands. Two that differ may be the same number."""
+
+
+class Resumed(Internal):
+    """An iterator, for a loop that must not call its `__iter__` again."""
+
+
 class Variable(Internal):
     """A `Ref` to a variable that a closure shares with the call that made it."""
 

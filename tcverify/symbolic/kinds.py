@@ -5,10 +5,13 @@ from __future__ import annotations
 import abc
 import dataclasses
 import enum
+import functools
+import re
 import sys
 import types
 import typing
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 from tcverify.language.source import is_own_file, is_user_file
@@ -29,10 +32,11 @@ HAS_LOCAL = 4  # refers to a container that belongs to the current call
 SLOW_EQ = 8  # `==` runs user code or reads the heap
 SLOW_KEYS = 16  # a table with such a key
 NO_IDENTITY = 32  # `==` means `is`, and we do not know which object this is
-USER_TEXT = 64  # `str` or `repr` runs user code
+RISKY_TEXT = 64  # `str` or `repr` runs user code, or may raise
 UNHASHABLE = 128
 UNBOUNDED = 256  # an integer that cannot be listed as a union of constants
 DELETIONS = 512  # a table from which a key may have been deleted
+UNSET = 1024  # an attribute that may not be there
 
 ABSENT: Any = object()
 
@@ -40,6 +44,10 @@ _SCALARS = type(None), bool, int, float, str, bytes, range, type(NotImplemented)
 _CONTAINERS = {tuple: TUPLE, list: LIST, dict: DICT, set: SET, frozenset: SET}
 _STATICS = type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.MethodDescriptorType
 _PLAIN_BASES = object, abc.ABC, typing.Generic, typing.Protocol
+#: The modules whose `__str__`, `__repr__` and `__format__` we know.
+_PRINTING_MODULES = "collections", "enum"
+#: The modules whose opaque objects, such as `list[int]`, hold nothing but classes and constants.
+TYPING_MODULES = "types", "typing"
 PLAIN_METACLASSES = type, abc.ABCMeta, enum.EnumType, type(typing.Protocol)
 
 
@@ -48,6 +56,10 @@ class Internal:
 
     #: What `type` and `isinstance` see, if user code can get hold of one.
     poses_as: type | None = None
+
+
+class Missing(Internal):
+    """An unbound variable, an attribute that is not there, or the end of an iteration."""
 
 
 class Defaulting(defaultdict[Any, Any]):
@@ -70,6 +82,8 @@ def is_interpreted(function: Any) -> bool:
     if type(function) is not types.FunctionType:
         return False
     filename = function.__code__.co_filename
+    if filename == functools.__file__:  # the methods that `total_ordering` derives
+        return re.fullmatch(r"_[lg][te]_from_[lg][te]", function.__code__.co_name) is not None
     if filename.startswith("<frozen") or is_generated(function):
         return False
     return filename.startswith("<") or is_user_file(filename) or is_own_file(filename)
@@ -85,19 +99,51 @@ class Kind:
         self.name = self.apparent.__name__
         self._members: dict[str, Any] = {}
         self.family = self._family()
-        #: The fields that `==` compares, where `dataclasses` wrote it.
-        self.compared: tuple[str, ...] | None = None
-        if self.family is INSTANCE and is_generated(self.member("__eq__")):
-            fields = dataclasses.fields(self.owner("__eq__"))
-            self.compared = tuple(field.name for field in fields if field.compare)
+        #: The fields that `==`, `hash` and `repr` read, where `dataclasses` wrote the method.
+        self.compared = self.fields_for("__eq__", lambda field: field.compare)
+        self.hashed = self.fields_for("__hash__", lambda field: field.compare if field.hash is None else field.hash)
+        self.shown = self.fields_for("__repr__", lambda field: field.repr)
+        self.needed = frozenset([*(self.compared or ()), *(self.hashed or ()), *(self.shown or ())])
         self.user_eq = self.method("__eq__") is not None or self.method("__ne__") is not None
         self.by_identity = self.family is INSTANCE and self.member("__eq__") is object.__eq__
         self.flags = (
-            (SLOW_EQ if self.user_eq or self.method("__hash__") else 0)
-            | (USER_TEXT if any(map(self.method, ("__str__", "__repr__", "__format__"))) else 0)
+            (SLOW_EQ if self.user_eq or self._has_own_hash() else 0)
+            | (RISKY_TEXT if self._has_own_text() else 0)
             | (NO_IDENTITY if self.family is INTERNAL and getattr(cls, "poses_as", None) else 0)
-            | (UNHASHABLE if self.member("__hash__") is None else 0)
+            | (UNHASHABLE if self.member("__hash__") is None or self.apparent.__hash__ is None else 0)
+            | (UNSET if cls is Missing else 0)
         )
+
+    def fields_for(self, method: str, is_read: Callable[[dataclasses.Field[Any]], bool]) -> tuple[str, ...] | None:
+        """The fields that a method reads, or None unless `dataclasses` wrote it."""
+        if self.family is not INSTANCE or not is_generated(self.member(method)):
+            return None
+        owners = [base for base in self.cls.__mro__ if vars(base).get(method) is self.member(method)]
+        return tuple(field.name for field in dataclasses.fields(owners[-1]) if is_read(field))
+
+    def _has_own_hash(self) -> bool:
+        """Whether `hash` may look at anything but what `==` compares."""
+        member = self.member("__hash__")
+        if member is None:
+            return False
+        if self.family is INSTANCE and (member is object.__hash__ or self.hashed is not None):
+            return self.hashed != self.compared
+        return self.family is INSTANCE or is_interpreted(member)
+
+    def _has_own_text(self) -> bool:
+        if self.family is OPAQUE:
+            return self.cls.__module__ not in TYPING_MODULES and self.cls not in (object, complex)
+        printers = "__str__", "__repr__", "__format__"
+        return any(self.method(name) or self.has_foreign(name) for name in printers)
+
+    def has_foreign(self, printer: str) -> bool:
+        """Whether a method that makes text is neither Python's nor one that we can follow."""
+        member = self.member(printer)
+        if self.method(printer) or is_generated(member) or self.family is INTERNAL:
+            return False
+        if type(member) is types.FunctionType:
+            return member.__globals__.get("__name__") not in _PRINTING_MODULES
+        return type(member) not in (types.WrapperDescriptorType, types.MethodDescriptorType)
 
     def owner(self, name: str, after: type | None = None) -> Any:
         """The class that supplies the attribute, or None; with `after`, as `super` would look."""

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from tcverify.symbolic import prelude, tables
+from tcverify.symbolic import prelude, scalars, tables
 from tcverify.symbolic.internals import Method, Partial
 from tcverify.symbolic.kinds import DICT, INSTANCE, LIST, SET, TUPLE, Defaulting, Kind
 from tcverify.symbolic.pool import Pool
@@ -39,7 +39,9 @@ class Lifter:
 
     def lift(self, python: Any) -> Value:
         pool, cls = self._pool, type(python)
-        if cls is int or cls is str:
+        if cls is int:
+            return scalars.checked(pool, python)
+        if cls is str:
             return pool.const(python)
         if cls is float and math.isnan(python):
             raise Unsupported("NaN")
@@ -126,6 +128,7 @@ class Lifter:
                 ref.attributes[name] = Slot(None, ref.body)
             else:
                 ref.attributes[name] = self.slot((id(original), name), lambda: stored_attributes(original)[name])
+            ref.attributes[name].field = ref.kind.cls, name
         return ref.attributes[name]
 
 

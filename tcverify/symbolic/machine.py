@@ -15,7 +15,7 @@ from tcverify.symbolic.pool import Pool
 from tcverify.symbolic.scheduler import Members
 from tcverify.symbolic.signals import Ended, Peek, Restart
 from tcverify.symbolic.summary import CUT, FUEL, Frame, Heap, Summary
-from tcverify.symbolic.thread import Thread, merge_heaps
+from tcverify.symbolic.thread import Audit, Thread, merge_heaps
 from tcverify.symbolic.values import Cell, Value
 
 #: How many calls of a lambda, or of one of our own functions, may be active at once. These use no fuel.
@@ -84,11 +84,15 @@ class Machine:
         finally:
             self._active = calls
 
-    def call_now(self, thread: Thread, function: Value, arguments: Sequence[Value], keywords: Any) -> Value:
+    def call_now(
+        self, thread: Thread, function: Value, arguments: Sequence[Value], keywords: Any, audit: Audit | None
+    ) -> Value:
         result = self.callees.resolve(thread, function, arguments, keywords)
         if isinstance(result, Value):
             return result
         summary = self.summarise(result, thread)
+        if audit:
+            audit(thread, summary)
         if not scheduler.resume([thread], thread.guard, summary):
             raise Ended
         return summary.value
@@ -160,8 +164,9 @@ class Machine:
             frame.starved = True
             if not code.is_users:
                 return (*thread.site(), "a built-in on a value that holds itself, or that is nested very deeply")
-            if code.charged:
-                frame.nesting.setdefault(code.definition, 0)
+            if not code.charged:
+                return (*thread.site(), f"more than {_UNCHARGED} active calls of a lambda")
+            frame.nesting.setdefault(code.definition, 0)
             return FUEL
         if self._descends(request, stack[-1]):
             return None

@@ -13,11 +13,11 @@ from tcverify.symbolic.kinds import (
     HAS_REF,
     INSTANCE,
     NO_IDENTITY,
+    RISKY_TEXT,
     SLOW_EQ,
     SLOW_KEYS,
     TUPLE,
     UNHASHABLE,
-    USER_TEXT,
     Kind,
 )
 from tcverify.symbolic.machine import Machine
@@ -27,7 +27,7 @@ from tcverify.symbolic.summary import Summary
 from tcverify.symbolic.tree import Position, Program, Shape
 from tcverify.symbolic.values import Cell, Record, Ref, Value
 
-_INHERITED = SLOW_EQ | SLOW_KEYS | NO_IDENTITY | USER_TEXT | UNHASHABLE
+_INHERITED = SLOW_EQ | SLOW_KEYS | NO_IDENTITY | RISKY_TEXT | UNHASHABLE
 
 
 class Objects:
@@ -164,7 +164,9 @@ class Objects:
         held = [item for leaf in pool.leaves(summary.value) if type(leaf) is Record for item in leaf.items]
         unexpected = 0
         for each in held if self._kind(rule) else [summary.value]:
-            unexpected |= each.flags & _INHERITED & ~self.flags(position.shape.sort)
+            unexpected |= each.flags & _INHERITED
+        unexpected |= summary.value.flags & (SLOW_EQ | RISKY_TEXT)  # it may lack one of its own fields
+        unexpected &= ~self.flags(position.shape.sort)
         if unexpected:
             pool.assumptions.levels[Objects] = pool.assumptions.level(Objects) | unexpected
             raise Restart

@@ -7,9 +7,9 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 from tcverify.logic.circuit import FALSE, TRUE, Circuit, Guard
-from tcverify.symbolic.kinds import FAMILIES, NO_IDENTITY, SCALAR, UNBOUNDED, USER_TEXT, Kind
+from tcverify.symbolic.kinds import FAMILIES, NO_IDENTITY, SCALAR, UNBOUNDED, Kind, Missing
 from tcverify.symbolic.signals import Assumptions
-from tcverify.symbolic.values import Box, Cell, Const, Lazy, Merge, Missing, Record, Value
+from tcverify.symbolic.values import Box, Cell, Const, Lazy, Merge, Record, Value
 
 
 class Pool:
@@ -38,7 +38,6 @@ class Pool:
         if kind is None:
             kind = self._kinds[cls] = Kind(cls, 1 << len(self._kinds))
             self.family[kind.family] |= kind.bit
-            self.assumptions.prints_itself |= bool(kind.flags & USER_TEXT)
             self.exceptions |= kind.bit if issubclass(cls, BaseException) else 0
         return kind
 
@@ -81,6 +80,10 @@ class Pool:
             for argument in arguments:
                 value.flags |= argument.flags & (UNBOUNDED | NO_IDENTITY)
         return value
+
+    def error(self, cls: type[BaseException], *arguments: Value) -> Record:
+        """One of Python's own errors. Without `arguments` it has a message that nobody may read."""
+        return self.record(self.kind(cls), ("args",), (self.row(arguments or [self.lazy(self.str, None)]),))
 
     def boolean(self, guard: Guard) -> Value:
         if guard in (TRUE, FALSE):

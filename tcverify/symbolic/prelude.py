@@ -9,6 +9,9 @@ import itertools
 import types
 from typing import Any
 
+#: Whether `issubset` leaves the rest of an iterator unread once it has seen enough, as later Pythons do.
+_SUBSET_STOPS_EARLY = {0}.issubset(_rest := iter((0, 1))) and any(_rest)
+
 
 def primitive(*arguments: Any) -> Any:
     raise NotImplementedError
@@ -25,17 +28,31 @@ refuse = _primitive("refuse")  # (what)
 finished = _primitive("finished")  # (): the value that ends an iteration
 same = _primitive("same")  # (a, b): `a is b or a == b`, as containers compare their items
 compare = _primitive("compare")  # (a, b, name): `a == b` or `a != b`, once the classes are told apart
-same_hash = _primitive("same_hash")  # (a, b)
+listed = _primitive("listed")  # (iterable): its items, taken as `dict` takes those of a pair
 describe = _primitive("describe")  # (value, converter): `str` or `repr`, once the classes are told apart
 stored_keys = _primitive("stored_keys")  # (table): its keys, in any order
+fail = _primitive("fail")  # (cls): raise one of Python's own errors, whose message is not ours to know
+key_hash = _primitive("key_hash")  # (key): its hash, which is refused unless it will stay as it is
+collide = _primitive("collide")  # (a, b): whether two hashes are the same number
+resumed = _primitive("resumed")  # (iterator): for a loop that goes on with it, and does not call `__iter__`
+removals = _primitive("removals")  # (dict, set or view): how many keys have been deleted from it
+add_to_sum = _primitive("add_to_sum")  # (total, item)
+are_plain = _primitive("are_plain")  # (ranks): whether any algorithm would sort them alike
+timsort = _primitive("timsort")  # (pairs): sorted by their first items, with the comparisons that CPython makes
+common_elements = _primitive("common_elements")  # (set, iterable): their intersection
+wrapper = _primitive("wrapper")  # (function): the decorator that `wraps` gives
 # As `zip`, `enumerate` and `reversed`, where the result is used up at once and so need not be an iterator.
 zip_now, enumerate_now, reversed_now = _primitive("zip"), _primitive("enumerate"), _primitive("reversed")
+
+
+alike = _primitive("alike")  # (a, b): whether they are the same in structure, with no call of `__eq__`
+is_iterator = _primitive("is_iterator")  # (value): whether its class has `__next__`
 
 
 def construct(cls: Any, arguments: Any, keywords: Any) -> Any:
     instance = allocate(cls, arguments)
     if initializer(cls)(instance, *arguments, **keywords) is not None:
-        raise TypeError("__init__() should return None")
+        fail(TypeError)
     return seal(instance)
 
 
@@ -51,23 +68,99 @@ def joined(items: Any, labels: Any) -> str:
     return ", ".join([f"{label}{item!r}" for item, label in zip(items, labels, strict=True)])
 
 
-def same_items(a: Any, b: Any) -> bool:
-    return len(a) == len(b) and all(same(x, y) for x, y in zip(a, b, strict=False))
+def joined_items(items: Any) -> str:
+    return "[" + ", ".join([repr(item) for item in items]) + "]"
+
+
+def joined_fields(instance: Any, title: str, names: Any) -> str:
+    return title + "(" + ", ".join([f"{name}={getattr(instance, name)!r}" for name in names]) + ")"
+
+
+def logged(*values: Any) -> None:
+    """All that a handler may do with a message's parts. It reports what they raise, and carries on."""
+    for value in values:
+        for converter in (str, repr):
+            try:  # noqa: SIM105
+                converter(value)
+            except Exception:
+                pass
+
+
+def input_(prompt: Any = "", /) -> None:
+    str(prompt)
+    fail(EOFError)
+
+
+def exit_(code: Any = None, /) -> None:
+    if isinstance(code, tuple | SystemExit):
+        refuse("sys.exit() of a tuple or an exception")
+    raise SystemExit() if code is None else SystemExit(code)
+
+
+def assert_never(value: Any, /) -> None:
+    repr(value)
+    fail(AssertionError)
+
+
+def length(sized: Any) -> int:
+    return len(sized)
+
+
+def hashed(value: Any) -> int:
+    return hash(value)
+
+
+def equal(a: Any, b: Any) -> bool:
+    return bool(a == b)
+
+
+def equal_field_tuples(a: Any, b: Any, names: Any) -> bool:
+    return same_tuples([getattr(a, name) for name in names], [getattr(b, name) for name in names])
+
+
+def equal_fields(a: Any, b: Any, names: Any) -> Any:
+    for name in names[:-1]:
+        if not (result := getattr(a, name) == getattr(b, name)):
+            return result
+    return getattr(a, names[-1]) == getattr(b, names[-1]) if names else True
+
+
+def same_tuples(a: Any, b: Any) -> bool:
+    return all(same(x, y) for x, y in zip(a, b, strict=False)) and len(a) == len(b)
+
+
+def same_lists(a: Any, b: Any) -> bool:
+    return len(a) == len(b) and same_tuples(a, b)
 
 
 def same_dicts(a: Any, b: Any) -> bool:
-    return len(a) == len(b) and all(key in b and same(a[key], b[key]) for key in a)
+    return len(a) == len(b) and all(key in b and same(value, b[key]) for key, value in a.items())
 
 
-def stored_key(table: Any, key: Any) -> Any:
-    """The key that the table already has for `key`, when classes have their own idea of equality."""
-    fingerprint = hash(key)
+def stored_key(table: Any, key: Any, either_way: bool) -> Any:
+    """The key that the table already has for `key`, or `finished()`, when classes have their own idea of equality.
+
+    CPython compares only keys whose hashes are the same number. Those can be hard to work out, so we compare the
+    keys first, and look at the hashes only if that makes a difference.
+    """
+    fingerprint, found = key_hash(key), finished()
     for stored in stored_keys(table):
-        if same(stored, key):
-            if not same_hash(hash(stored), fingerprint):
-                refuse("keys that are equal but have different hashes")
-            return stored
-    return key
+        theirs = key_hash(stored)
+        try:
+            matches = same(stored, key)
+            if either_way and matches != same(key, stored):
+                refuse("keys whose `==` depends on which is on the left")
+        except BaseException:
+            if not collide(theirs, fingerprint):
+                continue
+            if either_way or len(stored_keys(table)) > 1:  # CPython may meet another key first
+                refuse("an `__eq__` that raises for keys with the same hash")
+            raise
+        if matches and collide(theirs, fingerprint):
+            if found is not finished():
+                refuse("a key that is equal to several others")
+            found = stored
+    return found
 
 
 def hash_items(items: Any) -> Any:
@@ -82,11 +175,11 @@ def count(items: Any, wanted: Any) -> int:
     return len([item for item in items if same(item, wanted)])
 
 
-def index(items: Any, wanted: Any, start: int = 0, stop: int | None = None) -> int:
+def index(items: Any, wanted: Any, start: int = 0, stop: int | None = None) -> Any:
     for position, item in tuple(enumerate(items))[start:stop]:
         if same(item, wanted):
             return position
-    raise ValueError("the item is not in the sequence")
+    fail(ValueError)
 
 
 def has_entry(table: Any, entry: Any) -> bool:
@@ -107,15 +200,14 @@ def as_dict(row: Any) -> Any:
     return dict(zip(row._fields, row, strict=False))
 
 
-def unchanged(value: Any) -> Any:
-    return value
-
-
 def itemgetter(key: Any, /, *more: Any) -> Any:
     return lambda target: tuple([target[each] for each in (key, *more)]) if more else target[key]
 
 
 def attrgetter(path: str, /, *more: str) -> Any:
+    if not all(isinstance(each, str) for each in (path, *more)):
+        fail(TypeError)
+
     def get(target: Any) -> Any:
         found = tuple([reduce(getattr, each.split("."), target) for each in (path, *more)])
         return found if more else found[0]
@@ -127,15 +219,117 @@ def collect(iterable: Any) -> Any:
     return tuple(item for item in iterable)
 
 
+def take(iterable: Any, most: int) -> Any:
+    items: Any = ()
+    for item in iterable:
+        items = (*items, item)
+        if len(items) == most:
+            break
+    return items
+
+
+def take_all(iterable: Any, before: int) -> Any:
+    """For unpacking with a star, which calls `__iter__` again for the items after the first few."""
+    iterator = iter(iterable)
+    items = take(resumed(iterator), before) if before else ()
+    return items if len(items) < before else (*items, *iterator)
+
+
+def extend(target: Any, iterable: Any) -> None:
+    for item in iterable:
+        target.append(item)
+
+
+def update(target: Any, pairs: Any, /, **named: Any) -> None:
+    for pair in pairs:
+        key, value = listed(pair)
+        target[key] = value
+    for key, value in named.items():
+        target[key] = value
+
+
+def add_all(target: Any, *iterables: Any) -> None:
+    for iterable in iterables:
+        for item in iterable:
+            target.add(item)
+
+
+def discard_all(target: Any, *iterables: Any) -> None:
+    for iterable in iterables:
+        for item in tuple(iterable) if isinstance(iterable, set) else iterable:
+            if isinstance(item, set):
+                fail(TypeError)
+            target.discard(item)
+
+
+def keep_all(target: Any, *iterables: Any) -> None:
+    kept = target
+    for iterable in iterables:
+        kept = common_elements(kept, iterable)
+    replace_all(target, kept)
+
+
+def toggle_all(target: Any, iterable: Any) -> None:
+    others = set(iterable)
+    replace_all(target, frozenset(target) ^ frozenset(others))
+
+
+def replace_all(target: Any, elements: Any) -> None:
+    elements = tuple(elements)
+    target.clear()
+    add_all(target, elements)
+
+
+def combined(change: Any, target: Any, *iterables: Any) -> Any:
+    """A copy of a set, changed by iterables that may themselves change the set."""
+    result = set(target)
+    before = frozenset(target)
+    change(result, *iterables)
+    if before != target:
+        refuse("changing a set while it is combined with an iterator")
+    return frozenset(result) if isinstance(target, frozenset) else result
+
+
+def holds(elements: Any, item: Any) -> bool:
+    """As `in`, which alone lets the item be a set."""
+    if isinstance(item, set):
+        fail(TypeError)
+    return item in elements
+
+
+def intersection(elements: Any, iterable: Any) -> Any:
+    found: Any = frozenset()
+    for item in iterable:
+        if holds(elements, item):
+            found |= {item}
+            if len(found) == len(elements):
+                break
+    return found
+
+
+def is_subset(elements: Any, iterable: Any) -> bool:
+    if _SUBSET_STOPS_EARLY:
+        return len(intersection(elements, iterable)) == len(elements)
+    return elements <= set_of(iterable)
+
+
+def is_superset(elements: Any, iterable: Any) -> bool:
+    return all(holds(elements, item) for item in iterable)
+
+
+def is_disjoint(elements: Any, iterable: Any) -> bool:
+    return not any(holds(elements, item) for item in iterable)
+
+
 def set_of(iterable: Any) -> Any:
     return {item for item in iterable}  # noqa: C416, RUF100
 
 
 def dict_of(pairs: Any) -> Any:
-    return {key: value for key, value in pairs}
+    return {key: value for pair in pairs for key, value in (listed(pair),)}
 
 
-def fromkeys(keys: Any, value: Any = None) -> Any:
+def fromkeys(keys: Any, value: Any = None, /) -> Any:
     return {key: value for key in keys}
 
 
@@ -148,44 +342,88 @@ def all_(iterable: Any, /) -> bool:
 
 
 def sum_(iterable: Any, /, start: Any = 0) -> Any:
-    if isinstance(start, str):
-        raise TypeError("sum() can't sum strings")
+    if isinstance(start, str | bytes):
+        iter(iterable)
+        fail(TypeError)
     for item in iterable:
-        start = start + item
+        start = add_to_sum(start, item)
     return start
 
 
-def extreme(greatest: bool, *arguments: Any, key: Any = None, **options: Any) -> Any:
-    if not arguments or len(options) > ("default" in options and len(arguments) == 1):
-        raise TypeError("bad arguments to min() or max()")
+def extreme(greatest: bool, /, *arguments: Any, key: Any = None, **options: Any) -> Any:
+    allowed = ("default",) if len(arguments) == 1 else ()
+    if not arguments or any(name not in allowed for name in options):
+        fail(TypeError)
     found, best, best_rank = False, None, None
     for item in arguments[0] if len(arguments) == 1 else arguments:
         rank = item if key is None else key(item)
         if not found or (rank > best_rank if greatest else rank < best_rank):
             found, best, best_rank = True, item, rank
     if not found and not options:
-        raise ValueError("min() or max() of an empty sequence")
+        fail(ValueError)
     return best if found else options["default"]
 
 
-def sorted_(iterable: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
-    items = tuple(iterable)
-    ranked = [(item if key is None else key(item), item) for item in items]
-    if any(isinstance(rank, set | frozenset) for rank, _ in ranked):
-        refuse("sorting sets, which are only partly ordered")
+def precedes(a: Any, b: Any) -> bool:
+    return bool(a[0] < b[0])
+
+
+def ranked(items: Any, key: Any, reverse: Any) -> Any:
+    if not isinstance(reverse, int):
+        refuse("sorting with a `reverse` that is not a bool")
+    return tuple([(item if key is None else key(item), item) for item in items])
+
+
+def in_order(entries: Any, reverse: Any) -> Any:
+    entries = entries[::-1] if reverse else entries
     done: Any = ()
-    for entry in ranked[::-1] if reverse else ranked:
-        place = len([other for other in done if not entry[0] < other[0]])
-        done = (*done[:place], entry, *done[place:])
+    if are_plain(tuple([rank for rank, _ in entries])):
+        for entry in entries:
+            place = len([other for other in done if not entry[0] < other[0]])
+            done = (*done[:place], entry, *done[place:])
+    else:
+        done = timsort(entries)
     return [item for _, item in (done[::-1] if reverse else done)]
 
 
-def reduce(function: Any, iterable: Any, /, *initial: Any) -> Any:
+def sorted_(iterable: Any, /, **options: Any) -> Any:
+    items = tuple(iterable)
+    key, reverse = sorting_options(**options)
+    return in_order(ranked(items, key, reverse), reverse)
+
+
+def sorting_options(*, key: Any = None, reverse: Any = False) -> Any:
+    return key, reverse
+
+
+def sort(target: Any, /, *, key: Any = None, reverse: Any = False) -> None:
+    """A list is empty while it is being sorted."""
+    items = tuple(target)
+    target.clear()
+    try:
+        entries = ranked(items, key, reverse)
+        try:
+            items = in_order(entries, reverse)
+        except BaseException:
+            if len(items) > 2:
+                refuse("a list that is left partly sorted")
+            raise
+        if target:
+            fail(ValueError)
+    finally:
+        target[:] = items
+
+
+def reduce(function: Any, iterable: Any, /, *initial: Any, **named: Any) -> Any:
+    if named:
+        refuse("reduce() with a keyword")
+    if len(initial) > 1:
+        fail(TypeError)
     found, result = bool(initial), initial[0] if initial else None
     for item in iterable:
         found, result = True, function(result, item) if found else item
     if not found:
-        raise TypeError("reduce() of an empty iterable with no initial value")
+        fail(TypeError)
     return result
 
 
@@ -197,8 +435,8 @@ def pull(iterator: Any) -> Any:
 
 
 def next_(iterator: Any, /, *default: Any) -> Any:
-    if not hasattr(iterator, "__next__") or len(default) > 1:
-        raise TypeError("the object is not an iterator")
+    if not is_iterator(iterator) or len(default) > 1:
+        fail(TypeError)
     try:
         return iterator.__next__()
     except StopIteration:
@@ -241,14 +479,16 @@ class Unchanged(Iterator):
 
     def __init__(self, source: Any, step: int = 1) -> None:
         self.source, self.items, self.position, self.step = source, tuple(source), 0, step
+        self.removals, self.broken = removals(source), False
 
     def __next__(self) -> Any:
         position = self.position
         if position > len(self.items):
             raise StopIteration
-        if len(self.source) != len(self.items):
-            raise RuntimeError("the container changed size during iteration")
-        if not same(tuple(self.source), self.items):
+        if self.broken or len(self.source) != len(self.items):
+            self.broken = True
+            fail(RuntimeError)
+        if removals(self.source) != self.removals or not alike(tuple(self.source), self.items):
             refuse("changing a dict or a set while an iterator is part-way through it")
         self.position = position + 1
         if position == len(self.items):
@@ -258,6 +498,8 @@ class Unchanged(Iterator):
 
 class Count(Iterator):
     def __init__(self, start: Any = 0, step: Any = 1) -> None:
+        if type(start) not in (int, float) or type(step) not in (int, float):
+            refuse("count() of anything but ints and floats")
         self.value, self.step = start, step
 
     @staticmethod
@@ -274,7 +516,8 @@ class Count(Iterator):
 
 class Zip(Iterator):
     def __init__(self, *iterables: Any, strict: Any = False) -> None:
-        self.sources, self.strict = tuple(iter(each) for each in iterables), strict
+        self.strict = bool(strict)
+        self.sources = tuple([iter(each) for each in iterables])
 
     def __next__(self) -> Any:
         row: Any = ()
@@ -282,7 +525,7 @@ class Zip(Iterator):
             item = pull(source)
             if item is finished():
                 if self.strict and (row or any(pull(other) is not finished() for other in self.sources[1:])):
-                    raise ValueError("the arguments of zip() have different lengths")
+                    fail(ValueError)
                 raise StopIteration
             row = (*row, item)
         if not row:
@@ -293,7 +536,7 @@ class Zip(Iterator):
 class Enumerate(Iterator):
     def __init__(self, iterable: Any, start: int = 0) -> None:
         if not isinstance(start, int):
-            raise TypeError("enumerate() must start at an integer")
+            fail(TypeError)
         self.source, self.position = iter(iterable), start + 0
 
     def __next__(self) -> Any:
@@ -303,7 +546,9 @@ class Enumerate(Iterator):
 
 
 class Map(Iterator):
-    def __init__(self, function: Any, first: Any, /, *others: Any) -> None:
+    def __init__(self, function: Any, first: Any, /, *others: Any, **named: Any) -> None:
+        if named:
+            refuse("map() with a keyword")
         self.function, self.source = function, Zip(first, *others)
 
     def __next__(self) -> Any:
@@ -315,7 +560,7 @@ class Filter(Iterator):
         self.test, self.source = test, iter(iterable)
 
     def __next__(self) -> Any:
-        for item in self.source:
+        for item in resumed(self.source):
             if item if self.test is None else self.test(item):
                 return item
         raise StopIteration
@@ -330,7 +575,7 @@ class Generator(Iterator):
 
     def __next__(self) -> Any:
         if self.running:
-            raise ValueError("generator already executing")
+            fail(ValueError)
         self.running = True
         try:
             return self.advance()
@@ -338,16 +583,18 @@ class Generator(Iterator):
             self.running = False
 
     def advance(self) -> Any:
-        source, self.source = self.source, ()  # an exception ends a generator for good
+        source, self.source = self.source, None  # an exception ends a generator for good
+        if source is None:
+            raise StopIteration
         inner, self.inner = self.inner, None
         if inner is not None and (value := pull(inner)) is not finished():
             self.source, self.inner = source, inner
             return value
-        for item in source:
+        for item in resumed(source):
             try:
                 found = self.expand(item)
             except StopIteration:
-                raise RuntimeError("generator raised StopIteration") from None
+                fail(RuntimeError)
             nested = isinstance(found, Generator)
             for value in found:
                 self.source, self.inner = source, found if nested else None
@@ -356,18 +603,33 @@ class Generator(Iterator):
 
 
 def chain(*iterables: Any) -> Any:
-    return flatten(iterables)
+    return Chain(iterables)
 
 
-def flatten(iterables: Any, /) -> Any:
-    return (item for iterable in iterables for item in iterable)
+class Chain(Iterator):
+    def __init__(self, iterables: Any, /) -> None:
+        self.sources: Any = iter(iterables)
+        self.active: Any = None
+
+    def __next__(self) -> Any:
+        if self.active is not None and (item := pull(self.active)) is not finished():
+            return item
+        sources, self.sources, self.active = self.sources, None, None  # only an error of theirs ends the chain
+        for iterable in () if sources is None else resumed(sources):
+            self.active, self.sources = iter(iterable), sources
+            if (item := pull(self.active)) is not finished():
+                return item
+            self.sources = self.active = None
+        raise StopIteration
 
 
 def product(*iterables: Any, repeat: int = 1) -> Any:
+    if not isinstance(repeat, int):
+        fail(TypeError)
     if repeat < 0:
-        raise ValueError("repeat argument cannot be negative")
+        fail(ValueError)
     rows: Any = [()]
-    for items in [tuple(each) for each in iterables] * repeat:
+    for items in [tuple(each) for each in iterables if repeat] * repeat:
         rows = [(*row, item) for row in rows for item in items]
     return iter(rows)
 
@@ -377,8 +639,9 @@ class ZipLongest(Iterator):
         self.sources, self.filler = tuple(iter(each) for each in iterables), fillvalue
 
     def __next__(self) -> Any:
-        row = [finished() if source is None else pull(source) for source in self.sources]
-        self.sources = tuple(None if item is finished() else self.sources[i] for i, item in enumerate(row))
+        sources, self.sources = self.sources, ()  # an exception ends it for good
+        row = [finished() if source is None else pull(source) for source in sources]
+        self.sources = tuple(None if item is finished() else sources[i] for i, item in enumerate(row))
         if all(item is finished() for item in row):
             raise StopIteration
         return tuple(self.filler if item is finished() else item for item in row)
@@ -390,7 +653,9 @@ class Pairwise(Iterator):
         self.pair: Any = ()
 
     def __next__(self) -> Any:
-        self.pair = self.pair[1] if self.pair else self.source.__next__(), self.source.__next__()
+        source, self.source = self.source, iter(())  # it ends for good with its source, or with an exception
+        self.pair = self.pair[1] if self.pair else source.__next__(), source.__next__()
+        self.source = source
         return self.pair
 
 

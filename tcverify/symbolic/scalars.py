@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import itertools
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from tcverify.logic.circuit import FALSE, TRUE, Guard
-from tcverify.symbolic.kinds import HAS_REF, INSTANCE, LIST, TUPLE, UNBOUNDED
+from tcverify.symbolic.kinds import HAS_REF, INSTANCE, LIST, RISKY_TEXT, TUPLE, UNBOUNDED
 from tcverify.symbolic.pool import Pool
 from tcverify.symbolic.sequences import rows
 from tcverify.symbolic.signals import SHARED, Unsupported
-from tcverify.symbolic.values import Box, Cell, Const, Lazy, Record, Value
+from tcverify.symbolic.values import Box, Cell, Const, Lazy, Merge, Record, Value
 
 #: The most combinations of constants that one operation will try.
 MOST_CASES = 20_000
@@ -57,6 +58,33 @@ def checked(pool: Pool, python: Any) -> Const:
     if type(python) is str and " at 0x" in python:
         raise Unsupported("text that holds an object's address")
     return pool.const(python)
+
+
+def integer(pool: Pool, function: Callable[..., int], *operands: Value) -> Value:
+    """An operation that gives an int for any ints, put off until someone looks at the result."""
+    made = pool.lazy(pool.int, function, *operands)
+    if made.flags & UNBOUNDED or _most_bits(pool, made) > _LONGEST_INTEGER:
+        made.flags |= RISKY_TEXT  # Python will not print an integer that is too long
+    return made
+
+
+def _most_bits(pool: Pool, value: Value) -> int:
+    if type(value) is Const:
+        return value.python.bit_length()
+    key = _most_bits, value
+    if key not in pool.cache:
+        if type(value) is Merge:
+            pool.cache[key] = max((_most_bits(pool, part) for _, part in value.parts), default=0)
+        else:
+            assert type(value) is Lazy
+            lengths = [_most_bits(pool, each) for each in value.arguments]
+            pool.cache[key] = sum(lengths) if value.function is operator.mul else max(lengths) + 1
+    return pool.cache[key]
+
+
+def too_long(pool: Pool, number: Value) -> Guard:
+    """The guard under which an int is longer than any that we compute with."""
+    return holds(pool, operator.ge, pool.lazy(pool.int, operator.abs, number), pool.const(1 << _LONGEST_INTEGER))
 
 
 def combinations(pool: Pool, values: Sequence[Value]) -> list[tuple[Guard, tuple[Any, ...]]]:

@@ -56,11 +56,19 @@ class Assumptions:
     recursive: set[Hashable] = field(default_factory=set)
     #: Whether the methods of one dispatch may be run side by side, which is exact until the fuel is met.
     together: bool = True
-    #: Whether any class met so far has a `__str__` or a `__repr__` of the user's. Promotion may hide one again.
-    prints_itself: bool = False
+    #: The `Slot.field`s that the hash of a key has read, and those that have been written after construction.
+    hashed: set[Hashable] = field(default_factory=set)
+    rewritten: set[Hashable] = field(default_factory=set)
 
     def level(self, origin: Hashable) -> int:
         return self.levels.get(origin, VALUE)
+
+    def rewrite(self, attribute: Hashable) -> None:
+        """Note that an attribute changes, and restart if some key's hash has been trusted to stay as it is."""
+        if attribute not in self.rewritten:
+            self.rewritten.add(attribute)
+            if attribute in self.hashed:
+                raise Restart
 
     def promote(self, origins: list[Hashable], level: int, what: str) -> NoReturn:
         """Raise `origins` to `level` and restart; `what` is refused if they are all there already."""

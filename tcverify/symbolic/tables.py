@@ -7,11 +7,13 @@ a dict's keys is there for whoever needs it.
 from __future__ import annotations
 
 import itertools
+import operator
+from collections.abc import Hashable
 
 from tcverify.logic.circuit import FALSE, TRUE, Guard
 from tcverify.symbolic import scalars, sequences
 from tcverify.symbolic.equality import Comparable, equal
-from tcverify.symbolic.kinds import DELETIONS, NO_IDENTITY, SCALAR, SLOW_EQ, SLOW_KEYS, SYMBOLIC, UNBOUNDED
+from tcverify.symbolic.kinds import DELETIONS, NO_IDENTITY, SCALAR, SLOW_EQ, SLOW_KEYS, STATIC, SYMBOLIC, UNBOUNDED
 from tcverify.symbolic.pool import Pool
 from tcverify.symbolic.sequences import Items, rows
 from tcverify.symbolic.values import Const, Merge, Table, Value
@@ -43,6 +45,16 @@ def put(pool: Pool, table: Value, key: Value, value: Value | None, when: Guard =
     return pool.cache[entry]
 
 
+def laid_out(pool: Pool, table: Value, origin: Hashable) -> Value:
+    """The same elements in a new set, whose order has nothing to do with that of the old one."""
+    if table is empty(pool):
+        return table
+    entry = laid_out, table, origin
+    if entry not in pool.cache:
+        pool.cache[entry] = Table(pool.kind(Content), table, pool.none, None, FALSE)
+    return pool.cache[entry]
+
+
 def _cases(pool: Pool, key: Value) -> list[tuple[Guard, Value]]:
     """A name that depends on the program is looked up once for each name that it may be, and all share the work."""
     if type(key) is Const or key.mask & ~pool.family[SCALAR] or key.flags & UNBOUNDED:
@@ -53,6 +65,11 @@ def _cases(pool: Pool, key: Value) -> list[tuple[Guard, Value]]:
 def has(pool: Pool, table: Value, key: Value) -> Guard:
     both = pool.circuit.both
     return pool.circuit.any_of([both(guard, _has(pool, table, each)) for guard, each in _cases(pool, key)])
+
+
+def _hit(pool: Pool, table: Table, key: Value) -> Guard:
+    """Whether the table's latest write is to `key`."""
+    return FALSE if table.when == FALSE else pool.circuit.both(table.when, equal(pool, table.key, key))
 
 
 def _has(pool: Pool, table: Value, key: Value) -> Guard:
@@ -69,7 +86,7 @@ def _has(pool: Pool, table: Value, key: Value) -> Guard:
             assert type(table) is Table
             found = FALSE
             if table.parent is not None:
-                hit = circuit.both(table.when, equal(pool, table.key, key))
+                hit = _hit(pool, table, key)
                 earlier = FALSE if hit == TRUE else _has(pool, table.parent, key)
                 found = circuit.both(-hit, earlier) if table.value is None else circuit.either(hit, earlier)
         pool.cache[_has, table, key] = found
@@ -90,7 +107,7 @@ def _get(pool: Pool, table: Value, key: Value) -> Value:
             assert type(table) is Table
             found = pool.nothing
             if table.parent is not None:
-                hit = pool.circuit.both(table.when, equal(pool, table.key, key))
+                hit = _hit(pool, table, key)
                 earlier = pool.nothing if hit == TRUE else _get(pool, table.parent, key)
                 found = pool.choose(hit, table.value or pool.nothing, earlier)
         pool.cache[_get, table, key] = found
@@ -109,17 +126,46 @@ def members(pool: Pool, table: Value) -> dict[Value, Guard]:
         elif type(table) is Table and table.parent is not None:
             earlier = members(pool, table.parent)
             for key, guard in earlier.items():
-                deleted = FALSE if table.value else circuit.both(table.when, equal(pool, table.key, key))
+                deleted = FALSE if table.value else _hit(pool, table, key)
                 found[key] = [circuit.both(guard, -deleted)]
             for guard, key in _cases(pool, table.key) if table.value else ():
                 if key.flags & NO_IDENTITY:
                     equal(pool, key, key)  # two such keys may be one value and different objects
                 # Of two equal keys, such as 1 and True, the first stays.
-                rivals = [circuit.both(g, equal(pool, k, key)) for k, g in earlier.items() if k.mask != key.mask]
+                others = [
+                    (k, g) for k, g in earlier.items() if k is not key and not is_uniform(pool, k.mask | key.mask)
+                ]
+                rivals = [circuit.both(g, equal(pool, k, key)) for k, g in others]
                 found.setdefault(key, []).append(circuit.all_of([table.when, guard, -circuit.any_of(rivals)]))
         merged = {key: circuit.any_of(guards) for key, guards in found.items()}
         pool.cache[members, table] = {key: guard for key, guard in merged.items() if guard != FALSE}
     return pool.cache[members, table]
+
+
+def is_uniform(pool: Pool, mask: int) -> bool:
+    """Whether nothing can tell apart two equal values whose classes are in `mask`."""
+    return not mask & ~(pool.int.bit | pool.str.bit | pool.none.mask) or (
+        mask.bit_count() == 1
+        and pool.kinds(mask)[0].family in (SCALAR, STATIC)
+        and pool.kinds(mask)[0].cls is not float
+    )
+
+
+def removals(pool: Pool, table: Value) -> Value:
+    """How many keys have been deleted. CPython's iterators notice a deletion even if the key is put back."""
+    if not table.flags & DELETIONS:
+        return pool.const(0)
+    if (removals, table) not in pool.cache:
+        if type(table) is Merge:
+            found = pool.merge([(guard, removals(pool, part)) for guard, part in table.parts])
+        else:
+            assert type(table) is Table and table.parent is not None
+            found = removals(pool, table.parent)
+            if table.value is None and table.when != FALSE:
+                removed = pool.circuit.both(table.when, has(pool, table.parent, table.key))
+                found = pool.choose(removed, scalars.integer(pool, operator.add, found, pool.const(1)), found)
+        pool.cache[removals, table] = found
+    return pool.cache[removals, table]
 
 
 def is_filled(pool: Pool, table: Value) -> Guard:
@@ -132,6 +178,8 @@ def keys(pool: Pool, table: Value) -> Value:
         found: Value = pool.row(())
         if type(table) is Merge:
             found = pool.merge([(guard, keys(pool, part)) for guard, part in table.parts])
+        elif type(table) is Table and table.parent is not None and table.when == FALSE:
+            found = keys(pool, table.parent)
         elif type(table) is Table and table.parent is not None:
             found, present = keys(pool, table.parent), has(pool, table.parent, table.key)
             if table.value is None:

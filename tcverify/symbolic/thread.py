@@ -7,8 +7,8 @@ all its questions before it writes anything.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, NoReturn, Protocol
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, NoReturn, Protocol, TypeAlias
 
 from tcverify.logic.circuit import FALSE, TRUE, Guard
 from tcverify.symbolic import scalars, sequences
@@ -18,6 +18,9 @@ from tcverify.symbolic.pool import Pool
 from tcverify.symbolic.signals import SHARED, Ended, Fork
 from tcverify.symbolic.summary import Frame, Heap, Summary
 from tcverify.symbolic.values import Const, Record, Ref, Slot, Value
+
+#: Sees the summary of a call before the thread takes it on, and may refuse it.
+Audit: TypeAlias = Callable[["Thread", Summary], None]
 
 
 class Host(Protocol):
@@ -29,7 +32,9 @@ class Host(Protocol):
     #: Inputs that choose the order of a set, with the line that iterates over it.
     guesses: dict[Guard, tuple[str, int]]
 
-    def call_now(self, thread: Thread, function: Value, arguments: Sequence[Value], keywords: Any) -> Value: ...
+    def call_now(
+        self, thread: Thread, function: Value, arguments: Sequence[Value], keywords: Any, audit: Audit | None
+    ) -> Value: ...
     def try_call(self, function: Any, argument: Value) -> Summary: ...
 
 
@@ -135,14 +140,17 @@ class Thread:
     def items(self, sequence: Value) -> tuple[Value, ...]:
         return self.pick((tuple, sequence), sequences.rows(self.pool, sequence))
 
-    def call(self, function: Any, *arguments: Value, **keywords: Value) -> Value:
+    def call(self, function: Any, /, *arguments: Value, **keywords: Value) -> Value:
         """Call a value, or a Python function, from inside an operation. Its exceptions are raised here."""
+        return self.audited_call(None, function, *arguments, **keywords)
+
+    def audited_call(self, audit: Audit | None, function: Any, /, *arguments: Value, **keywords: Value) -> Value:
         if self.choices is None:
             raise Fork(None, [(TRUE, None)])  # from now on, remember the calls that have been made
         function = function if isinstance(function, Value) else self.pool.const(function)
         key, self.calls = (self.calls, function, arguments), self.calls + 1
         if key not in self.choices:
-            self.choices[key] = self.host.call_now(self, function, arguments, keywords)
+            self.choices[key] = self.host.call_now(self, function, arguments, keywords, audit)
         return self.choices[key]
 
     def throw(self, guard: Guard, error: Value, heap: Heap | None = None) -> None:
@@ -150,7 +158,10 @@ class Thread:
         guard = self.pool.circuit.both(self.guard, guard)
         if guard == FALSE:
             return
-        handler = self.frame.code.instructions[self.pc].handler
+        instruction = self.frame.code.instructions[self.pc]
+        handler = instruction.handler
+        if instruction.in_generator:
+            error = _out_of_generator(self.pool, error)
         if handler is None:
             self.frame.errors.append((guard, error, self.heap if heap is None else heap))
         else:
@@ -162,9 +173,7 @@ class Thread:
     def fail_if(self, guard: Guard, cls: type[BaseException], *arguments: Value) -> None:
         """Raise one of Python's own errors where `guard` holds, and carry on where it does not."""
         if guard != FALSE:
-            pool = self.pool
-            message = pool.row(arguments or [pool.lazy(pool.str, None)])
-            self.throw(guard, pool.record(pool.kind(cls), ("args",), (message,)))
+            self.throw(guard, self.pool.error(cls, *arguments))
             if not self.assume(-guard):
                 raise Ended
 
@@ -236,6 +245,14 @@ class Thread:
         """An instance that was let out of its own constructor cannot be replaced by a value."""
         if ref.sealed:
             self.pool.assumptions.promote([ref.origin], SHARED, f"this use of a {ref.kind}")
+
+
+def _out_of_generator(pool: Pool, error: Value) -> Value:
+    """StopIteration leaves a generator as RuntimeError."""
+    stops = sum(kind.bit for kind in pool.kinds(error.mask) if issubclass(kind.cls, StopIteration))
+    if not stops:
+        return error
+    return pool.choose(pool.test(error, stops), pool.error(RuntimeError), pool.narrow(error, ~stops))
 
 
 def _locals_in(pool: Pool, value: Value) -> list[Ref]:

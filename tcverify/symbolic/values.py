@@ -11,11 +11,17 @@ from collections.abc import Callable, Hashable
 from typing import Any, Protocol
 
 from tcverify.logic.circuit import Guard
-from tcverify.symbolic.kinds import HAS_LOCAL, HAS_REF, NO_IDENTITY, SLOW_EQ, SYMBOLIC, Internal, Kind
-
-
-class Missing(Internal):
-    """An unbound variable, an attribute that is not there, or the end of an iteration."""
+from tcverify.symbolic.kinds import (
+    HAS_LOCAL,
+    HAS_REF,
+    INSTANCE,
+    NO_IDENTITY,
+    RISKY_TEXT,
+    SLOW_EQ,
+    SYMBOLIC,
+    UNSET,
+    Kind,
+)
 
 
 class Value:
@@ -60,6 +66,8 @@ class Record(Value):
         self._holding(kind, items)
         if kind.by_identity:
             self.flags = self.flags & ~SLOW_EQ | kind.flags | (NO_IDENTITY if original is None else 0)
+        if kind.needed and (self.flags & UNSET or not kind.needed.issubset(names)):
+            self.flags |= SLOW_EQ | RISKY_TEXT  # a generated method must look the field up, and may not find it
 
 
 class Box(Value):
@@ -77,12 +85,14 @@ class Slot:
     """One mutable place. Until a heap has a value for it, it holds `initial()`.
 
     A slot of an object made during the run has an `anchor`: the slot that is in a heap just if the object is.
+    The slots of instances have a `field`: the class, and the attribute's name or None for the anchor.
     """
 
-    __slots__ = ("anchor", "initial")
+    __slots__ = ("anchor", "field", "initial")
 
     def __init__(self, initial: Callable[[], Value] | None, anchor: Slot | None = None) -> None:
         self.initial, self.anchor = initial, anchor
+        self.field: tuple[type, str | None] | None = None
 
 
 class Ref(Value):
@@ -94,6 +104,8 @@ class Ref(Value):
         self.kind, self.origin, self.original = kind, origin, original
         self.body = Slot(None)
         self.body.anchor = self.body if original is None else None
+        if kind.family is INSTANCE:
+            self.body.field = kind.cls, None
         self.attributes: dict[str, Slot] = {}
         #: The instance has been built, and a `Record` has taken its place.
         self.sealed = False

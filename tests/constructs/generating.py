@@ -182,20 +182,23 @@ COMPOUND = [
 class Writer:
     """`choose` picks one of a list, and should lean to the first when it wants something simple."""
 
+    variables, leaves, expressions, simple, compounds = VARIABLES, LEAVES, EXPRESSIONS, SIMPLE, COMPOUND
+    exits = "raise KeyError(j)", "return j, t"
+
     def __init__(self, choose):
         self.choose = choose
 
     def filled(self, template, depth):
         def replacement(found):
             sort = found[1] or found[2]
-            return self.choose(list(VARIABLES[sort])) if found[2] else self.expression(sort, depth)
+            return self.choose(list(self.variables[sort])) if found[2] else self.expression(sort, depth)
 
         return re.sub(r"<(\w+)>|\$(\w+)", replacement, template)
 
     def expression(self, sort, depth):
         if depth and self.choose([False, True]):
-            return f"({self.filled(self.choose(EXPRESSIONS[sort]), depth - 1)})"
-        return self.choose([*VARIABLES.get(sort, ()), *LEAVES.get(sort, ())])
+            return f"({self.filled(self.choose(self.expressions[sort]), depth - 1)})"
+        return self.choose([*self.variables.get(sort, ()), *self.leaves.get(sort, ())])
 
     def block(self, depth, in_loop):
         lines = []
@@ -203,13 +206,13 @@ class Writer:
             if depth and self.choose([False, True]):
                 lines += self.compound(depth - 1, in_loop)
             else:
-                lines.append(self.filled(self.choose(SIMPLE), 2))
-        exits = ["raise KeyError(j)", "return j, t", *["break", "continue"] * in_loop]
+                lines.append(self.filled(self.choose(self.simple), 2))
+        exits = [*self.exits, *(["break", "continue"] if in_loop else [])]
         return lines + ([self.choose(exits)] if self.choose([False] * 4 + [True]) else [])
 
     def compound(self, depth, in_loop):
         lines, header = [], ""
-        for line in self.choose(COMPOUND).split("\n"):
+        for line in self.choose(self.compounds).split("\n"):
             indent = "    " * (len(line) - len(line.lstrip()))
             if line.strip() == "...":
                 looping = header.startswith(("for", "while")) or (in_loop and header[:3] != "def")
@@ -234,6 +237,122 @@ class Writer:
 
     def recursion(self):
         return self.function(RECURSION)
+
+
+# Functions for `probing`, whose every step can be heard. No template lets the order of a set show.
+UNCAUGHT = """
+def case(i, flag):
+    r, xs, d, s, it = None, [i, 1], {'x': i}, {0, 1}, iter((1, 0, i, 3))
+    ...
+    return r, xs, d, s, next(it, None)
+"""
+CAUGHT = """
+def case(i, flag):
+    r, xs, d, s, it = None, [i, 1], {'x': i}, {0, 1}, iter((1, 0, i, 3))
+    try:
+        ...
+    except BaseException as caught:
+        r = type(caught).__name__
+    return r, xs, d, s, next(it, None)
+"""
+EFFECT_LEAVES = {
+    "int": ["i", "0", "1", "2", "note(i)", "len(xs)"], "bool": ["flag", "True"], "name": ["'x'", "'y'"],
+    "items": ["it", "(i, 1)", "Feed(1, i)", "xs[:3]"], "pairs": ["[('y', i)]", "d.items()"], "list": ["xs"],
+    "dict": ["d"], "set": ["s"], "key": ["i", "'x'", "True", "Key(i)", "Frozen(i)"], "text": ["'a'"],
+    "object": ["Late(i)", "Loud(i)", "Brittle(i)", "Noted(i, 0)", "xs"], "any": ["i", "None", "'x'", "[]", "flag"],
+}  # fmt: skip
+EFFECT_EXPRESSIONS = {
+    "int": [
+        "risky(<int>)", "note(<int>)", "stop(<int>)", "<int> + <int>", "2 // <int>", "len(<list>)", "len(<dict>)",
+        "len(<set>)", "next(it)", "next(it, <int>)", "xs.pop()", "d.pop(<key>, <int>)", "sum(<items>)",
+        "d.setdefault(<key>, <int>)", "<dict>.get(<key>, <int>)", "<dict>[<key>]", "sum(<items>, <int>)",
+        "sum(note(n) for n in (<int>, <any>, <int>))", "max(<items>)", "min(<int> + n for n in <items>)",
+        "max((note(n) for n in <items>), default=<int>)", "min(<items>, key=risky)", "<list>.index(<any>)",
+        "next((n for n in <items> if <bool>), <int>)", "functools.reduce(operator.sub, <items>)", "<list>[<int>]",
+        "Options(<int>, <int>, first=<int>).n", "Late(<int>).extra", "Fickle(<int>).stops", "<int> if <bool> else <int>",
+        "replace(Late(<int>), n=<int>).extra", "len(echo(*<items>, k=<int>)[0])", "<list>.count(<key>)",
+    ],
+    "bool": [
+        "<int> in <items>", "<key> in <dict>", "<key> in <set>", "<key> == <key>", "<object> == <object>",
+        "<object> != <object>", "any(<items>)", "all(<int> > n for n in <items>)", "<set>.isdisjoint(<items>)",
+        "<set>.issubset(<items>)", "<set>.issuperset(<items>)", "<set> <= <set>", "<set> == <set>", "<dict> == <dict>",
+        "<int> < <int> < <int>", "<bool> and <bool>", "not <any>", "(<key>, <any>) == (<key>,)", "<list> < <list>",
+        "Noted(<any>, <any>) < Noted(<any>, <any>)", "<object> in [<object>, <object>]", "Total(<int>) >= Total(<int>)",
+    ],
+    "name": ["note(<name>)", "<name> if <bool> else <name>", "'xyz'[<int>]"],
+    "items": [
+        "<int> + n for n in <items>", "risky(n) for n in <items> if <bool>", "len(xs) for _ in range(2)",
+        "len(s) + len(d) for _ in range(2)", "m + n for m in <items> for n in (<int>, 1)", "map(risky, <items>)",
+        "map(stop, <items>)", "filter(None, <items>)", "Feed(<int>, <int>)", "iter(<items>)", "reversed(<list>[:3])",
+        "itertools.chain(<items>, <items>)", "map(sum, zip(<items>, <items>))", "map(sum, enumerate(<items>))",
+        "map(sum, itertools.pairwise(<items>))", "map(sum, itertools.zip_longest(<items>, <items>, fillvalue=0))",
+        "a for a, b in zip(<items>, <items>, strict=True)", "<int>, <int>", "<int>, *<items>", "<list>[:3]",
+        "f() for f in list(lambda: n for n in <items>)", "map(sum, itertools.product(<items>, (<int>,)))",
+    ],
+    "pairs": [
+        "zip('xyz', <items>)", "(k, <int>) for k in 'yx'", "(<key>, n) for n in <items>", "enumerate(<items>)",
+        "[(<key>, <int>), (<key>, <int>)]", "[(<key>, <int>), <any>]", "[<items>]", "<dict>.items()",
+    ],
+    "list": [
+        "list(<items>)", "[*<items>, <int>]", "sorted(<items>)", "sorted(<items>, key=risky, reverse=<bool>)",
+        "[<int> for n in <items> if <bool>]", "[e.n for e in sorted(map(Ranked, (<int>, <int>, 1)))]", "<list> + <list>",
+        "sorted((note(n) for n in <items>), reverse=<bool>)", "list(<dict>.values())", "<list>[<int>:]",
+    ],
+    "dict": [
+        "dict(<pairs>)", "dict(<pairs>, y=<int>)", "{<key>: <int>, <key>: <int>}", "{**<dict>, <key>: <int>}",
+        "{<key>: n for n in <items>}", "dict.fromkeys(<items>, <int>)", "<dict> | <dict>", "vars(Shuffled(<int>)) | {}",
+        "echo(**<dict>, x=<int>, z=<int>)[1]",
+    ],
+    "set": [
+        "set(<items>)", "{<key>, <key>}", "{<key>, *<items>, <key>}", "{<key> for n in <items>}", "<set> & <set>",
+        "<set> | <set>", "<set> - <set>", "<set> ^ <set>", "<set>.union(<items>)", "<set>.intersection(<items>)",
+        "<set>.difference(<items>, <items>)", "frozenset(<key> for n in <items>)", "d.keys() - <set>",
+    ],
+    "key": [
+        "<int>", "<name>", "<any>", "<key>, <key>", "Key(<int>)", "Frozen(<key>)", "Cell(<key>)", "Late(<int>)",
+        "Noted(<int>, <any>)", "Unhashed(<int>, <any>)", "OnlyHashed(<int>, <any>)", "Defaulted(<int>)",
+        "Unique(<any>)", "Variable(<int>)", "<int> * 1.0", "Colour(<int>)", "Slotted(<int>)",
+    ],
+    "object": [
+        "<key>", "Loud(<int>)", "Brittle(<int>)", "[<object>]", "<object>, <object>", "{<name>: <object>}",
+        "Hidden(<object>, <object>)", "Frozen(<object>)", "Problem(<object>)", "KeyError(<object>)", "Chatty(<int>)",
+    ],
+    "text": [
+        'f"{(<list>)}{(<int>)}"', "'%s %r' % (<list>, <int>)", "'%s %d' % (<list>, <int>)", "'{}{}'.format(<list>, <int>)",
+        'f"{Loud(<int>)!r:>{<int>}}"', "repr(Late(<int>))", "'-'.join(map(str, <items>))", "str(Problem(Loud(<int>)))",
+        "''.join(str(note(n)) for n in <items>)",
+    ],
+    "any": ["<int>", "<name>", "<bool>", "[<int>]", "note(<any>)", "<int>, <any>"],
+}  # fmt: skip
+EFFECTS = [
+    *(f"r = <{sort}>" for sort in ("int", "bool", "list", "dict", "set", "text")), "xs.extend(<items>)",
+    "xs += <items>", "xs[<int>:] = <items>", "xs.sort(key=risky)", "xs.sort(key=lambda n: <int>)", "xs[<int>] += <int>",
+    "d.update(<pairs>)", "d |= <pairs>", "d.update(<dict>, y=<int>)", "d[<key>] = <int>", "del d[<key>]",
+    "s.update(<items>, <items>)", "s.difference_update(<items>)", "s.intersection_update(<items>)", "s &= <set>",
+    "s.symmetric_difference_update(<items>)", "s.add(<key>)", "s.discard(<key>)", "s |= <set>", "r, i = <items>",
+    "i, *r = <items>", "it = iter(<items>)", 'm = f"{(<object>)}"', "m = repr(<object>)", "print(<object>, <int>)",
+    "print(<int>, sep=<any>)", "unheard.info('%s', <object>)", "heard.info('%s', Brittle(<int>))",
+    'assert <bool>, f"{(<object>)!r}"', "def f(a: <int>, b=<int>) -> <int>: pass", "r = echo(*<items>, k=<int>)",
+    "c = Cell(<int>); m = str([c]); c.n = <object>; m = str([c])", "v = Variable(<int>); d[v] = 0; v.link = <int>",
+]  # fmt: skip
+EFFECT_COMPOUND = [
+    "if <bool>:\n ...",
+    "for i in <items>:\n ...",
+    "try:\n ...\nexcept (ValueError, TypeError):\n ...",
+    "try:\n ...\nfinally:\n ...",
+]
+
+
+class EffectWriter(Writer):
+    """Writes functions in which it matters when each thing happens, and what an exception leaves half done."""
+
+    variables, leaves, expressions = {}, EFFECT_LEAVES, EFFECT_EXPRESSIONS
+    simple, compounds, exits = EFFECTS, EFFECT_COMPOUND, ("raise KeyError(i)", "return r")
+
+    def effects(self):
+        template, indent = self.choose([(CAUGHT, " " * 8), (UNCAUGHT, " " * 4)])
+        lines = self.block(self.choose([0, 0, 0, 1]), in_loop=False)
+        return template.replace("...", f"\n{indent}".join(lines))
 
 
 def defined(text):

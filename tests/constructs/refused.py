@@ -18,7 +18,7 @@ class Watched:
     def __setattr__(self, name, value): ...
 
 
-class Inconsistent:
+class Changing:
     def __init__(self, n):
         self.n = n
 
@@ -132,8 +132,10 @@ def numeric_hashes(reached: bool):
     return reached and hash(1) == 1  # numeric_hashes: hash
 
 
-def hashes_that_disagree_with_equality(reached: bool):
-    return reached and Inconsistent(1) in {Inconsistent(2): 0}  # hashes_that_disagree_with_equality: different hashes
+def keys_that_change(reached: bool):
+    key = Changing(1)
+    key.n = 2
+    return reached and key in {}  # keys_that_change: a key whose hash depends on something that changes
 
 
 def text_of_a_set(reached: bool):

@@ -43,12 +43,18 @@ class Instruction:
     #: For a call: the names of its last arguments, or None if it is given a tuple and a dict to spread.
     keywords: tuple[str, ...] | None = ()
     function: Any = None
+    #: It is part of a generator expression that is compiled in line.
+    in_generator: bool = False
     #: Other threads may arrive here too.
     joins: bool = False
     #: The registers that matter from here on.
     live: tuple[int, ...] = ()
     #: Bit i is set if a thread here may yet come to instruction i, within this turn of any loop.
     reach: int = 0
+
+    def passes_errors_on(self) -> bool:
+        """Whether an exception here leaves the function as it is."""
+        return self.handler is None and not self.in_generator
 
 
 @dataclass(eq=False)

@@ -10,6 +10,7 @@ from types import CellType
 from typing import Any
 
 from tcverify.symbolic.compiler.code import BRANCH, COMPUTE, END, JUMP, MOVE, Instruction, Label
+from tcverify.symbolic.kinds import ABSENT
 from tcverify.symbolic.lifting import Lifter
 from tcverify.symbolic.pool import Pool
 from tcverify.symbolic.values import Const, Value
@@ -26,6 +27,8 @@ class Home:
     cells: dict[str, CellType]
     #: The class whose name goes into private names such as `__secret`.
     class_name: str | None
+    #: Whether a `def` evaluates its annotations.
+    eager_annotations: bool
     #: The variables that closures must share rather than copy. Learning of one means compiling again.
     shared: set[Hashable] = field(default_factory=set)
 
@@ -36,7 +39,7 @@ class Variable:
     key: Hashable
 
 
-_SCOPES = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda
+_SCOPES = ast.AsyncFunctionDef, ast.ClassDef
 
 
 def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
@@ -47,6 +50,9 @@ def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
         yield node
         if isinstance(node, ast.comprehension):
             pending += [*node.ifs, node.iter]
+        elif isinstance(node, ast.FunctionDef | ast.Lambda):
+            outside = [*getattr(node, "decorator_list", ()), *node.args.defaults, *node.args.kw_defaults]
+            pending += filter(None, outside)
         elif not isinstance(node, _SCOPES):
             pending += list(ast.iter_child_nodes(node))[::-1]
 
@@ -73,6 +79,7 @@ class Emitter:
         #: The outer function's variables that this one uses, each with its own copy.
         self.captures: list[tuple[Variable, Variable]] = []
         self.handler: tuple[Label, int] | None = None
+        self.in_generator = False
         self.line = self.column = 0
         #: An expression may assign to a variable, so reading one must copy it.
         self.copy_on_read = False
@@ -100,6 +107,7 @@ class Emitter:
     ) -> Instruction:
         handler = None if mode in (JUMP, MOVE) else self.handler
         instruction = Instruction(mode, operation, arguments, result, target, self.line, self.column, handler)
+        instruction.in_generator = self.in_generator
         self.items.append(instruction)
         return instruction
 
@@ -167,6 +175,16 @@ class Emitter:
             return self.compute("read_variable", variable.register)
         self.compute("bound", variable.register, into=variable.register)
         return self.move(variable.register) if self.copy_on_read else variable.register
+
+    def fixed(self, name: str) -> Any:
+        """The Python object that a name stands for throughout the run, or ABSENT."""
+        if self.variable(name) is not None:
+            return ABSENT
+        origin, read = self._outside(name)
+        try:
+            return ABSENT if self.pool.assumptions.level(origin) else read()
+        except (KeyError, ValueError):
+            return ABSENT
 
     def store(self, name: str, source: int) -> None:
         variable = self.variable(name)

@@ -1,10 +1,13 @@
 """Compiling statements and whole functions."""
 
 from __future__ import annotations
+import __future__
 
 import ast
 import importlib
+import importlib.util
 import itertools
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +15,7 @@ from types import FunctionType
 
 from tcverify.language.source import Definition, is_user_file
 from tcverify.symbolic.compiler import code as ir
+from tcverify.symbolic.compiler.annotations import annotations_of, is_inert
 from tcverify.symbolic.compiler.code import END, RETURN, Code, Instruction, Label
 from tcverify.symbolic.compiler.emitter import Home, Variable, bound_names, own_nodes
 from tcverify.symbolic.compiler.expressions import BINARY
@@ -30,7 +34,8 @@ def compile_function(pool: Pool, lifter: Lifter, function: FunctionType, node: D
     path = native.co_qualname.split(".")
     classes = [name for name, following in itertools.pairwise(path) if "<locals>" not in (name, following)]
     cells = dict(zip(native.co_freevars, function.__closure__ or (), strict=True))
-    home = Home(pool, lifter, native.co_filename, function.__globals__, cells, classes[-1] if classes else None)
+    eager = sys.version_info < (3, 14) and not native.co_flags & __future__.annotations.compiler_flag
+    home = Home(pool, lifter, native.co_filename, function.__globals__, cells, classes[-1] if classes else None, eager)
     while True:
         shared = len(home.shared)
         code = _Function(home, None).compile(node)
@@ -50,6 +55,7 @@ class _Cleanup:
 
     statements: list[ast.stmt]
     handler: tuple[Label, int] | None
+    handling: int | None
 
 
 class _Function(Patterns):
@@ -70,6 +76,7 @@ class _Function(Patterns):
             [ast.copy_location(ast.Return(node.body), node.body)] if isinstance(node, ast.Lambda) else node.body
         )
         nodes = list(own_nodes(body))
+        self.first_parameter = positional[0] if positional else None
         self.global_names = {name for each in nodes if isinstance(each, ast.Global) for name in each.names}
         elsewhere = self.global_names | {
             name for each in nodes if isinstance(each, ast.Nonlocal) for name in each.names
@@ -130,6 +137,10 @@ class _Function(Patterns):
         defaults = self.row(node.args.defaults)
         given = [self.expression(each) if each else self.value(self.pool.missing) for each in node.args.kw_defaults]
         keyword_defaults = self.compute("row", *given)
+        if self.home.eager_annotations and isinstance(node, ast.FunctionDef):
+            for annotation in annotations_of(node):
+                if not is_inert(self, annotation):
+                    self.expression(annotation)
         inner = _Function(self.home, self)
         code = self.constant(inner.compile(node))
         captured = [outer for outer, _ in inner.captures]
@@ -178,6 +189,10 @@ class _Function(Patterns):
     def _AnnAssign(self, node: ast.AnnAssign) -> None:
         if node.value:
             self.assign(node.target, self.expression(node.value))
+        elif not isinstance(node.target, ast.Name):
+            self.expression(node.target.value)
+            if isinstance(node.target, ast.Subscript):
+                self.expression(node.target.slice)
 
     def _AugAssign(self, node: ast.AugAssign) -> None:
         def updated(old: int) -> int:
@@ -209,6 +224,8 @@ class _Function(Patterns):
                 raise Unsupported("this form of `del`")
 
     def _FunctionDef(self, node: ast.FunctionDef) -> None:
+        if getattr(node, "type_params", None):
+            raise Unsupported("type parameters of a function defined inside a function")
         decorators = [self.expression(decorator) for decorator in node.decorator_list]
         result = self.function(node)
         for decorator in reversed(decorators):
@@ -218,6 +235,7 @@ class _Function(Patterns):
     def _Import(self, node: ast.Import | ast.ImportFrom) -> None:
         for alias in node.names:
             try:
+                self.require_loaded(node, alias.name)
                 if isinstance(node, ast.Import):
                     module = importlib.import_module(alias.name)
                     found = self.constant(module if alias.asname else __import__(alias.name))
@@ -225,11 +243,25 @@ class _Function(Patterns):
                     module = __import__(node.module or "", self.home.globals, None, [alias.name], node.level)
                     found = self.compute("attribute", self.constant(module), self.constant(alias.name))
                     getattr(module, alias.name)
+            except Unsupported:
+                raise
             except (Exception, SystemExit):
                 raise Unsupported(f"an import of {alias.name} that fails") from None
             self.store(alias.asname or alias.name.partition(".")[0], found)
 
     _ImportFrom = _Import
+
+    def require_loaded(self, node: ast.Import | ast.ImportFrom, name: str) -> None:
+        """Loading one of the user's modules runs code that we do not follow, and that may change any other."""
+        module = name
+        if isinstance(node, ast.ImportFrom):
+            module = importlib.util.resolve_name(
+                "." * node.level + (node.module or ""), self.home.globals.get("__package__")
+            )
+            if module in sys.modules and name not in vars(sys.modules[module]):
+                module = f"{module}.{name}"
+        if module not in sys.modules and module.partition(".")[0] not in (*sys.stdlib_module_names, "tcverify"):
+            raise Unsupported(f"the first import of {module}, inside a function")
 
     def _If(self, node: ast.If) -> None:
         otherwise, done = Label(), Label()
@@ -269,23 +301,23 @@ class _Function(Patterns):
             with self.inside(_Loop(again, done)):
                 self.block(node.body)
 
-        self.loop(self.iterated(node.iter), otherwise, body)
+        self.loop(self.iterator(node.iter), otherwise, body)
         self.place(otherwise)
         self.block(node.orelse)
         self.place(done)
 
     def leave(self, to_loop: bool) -> _Loop | None:
         """Run the cleanups between here and the nearest loop, or the end of the function."""
-        blocks, handler, found = self.blocks, self.handler, None
+        blocks, handler, handling, found = self.blocks, self.handler, self.handling, None
         for depth in reversed(range(len(blocks))):
             block = blocks[depth]
             if isinstance(block, _Cleanup):
-                self.blocks, self.handler = blocks[:depth], block.handler
+                self.blocks, self.handler, self.handling = blocks[:depth], block.handler, block.handling
                 self.block(block.statements)
             elif to_loop:
                 found = block
                 break
-        self.blocks, self.handler = blocks, handler
+        self.blocks, self.handler, self.handling = blocks, handler, handling
         return found
 
     def _Break(self, node: ast.Break | ast.Continue) -> None:
@@ -325,7 +357,7 @@ class _Function(Patterns):
             return
         outer, failed, done, error = self.handler, Label(), Label(), self.temporary()
         self.handler = failed, error
-        with self.inside(_Cleanup(cleanup, outer)):
+        with self.inside(_Cleanup(cleanup, outer, self.handling)):
             yield
         self.handler = outer
         self.block(cleanup)
@@ -368,6 +400,6 @@ class _Function(Patterns):
 class Unbind(ast.stmt):
     """What Python does to the name in `except ... as name` at the end of the clause."""
 
-    def __init__(self, variable: str) -> None:
+    def __init__(self, variable: str = "") -> None:
         super().__init__()
         self.variable = variable

@@ -5,14 +5,14 @@ from __future__ import annotations
 import ast
 from typing import TypeAlias
 
+from tcverify.symbolic.compiler.calls import Calls
 from tcverify.symbolic.compiler.code import NEXT, Label
-from tcverify.symbolic.compiler.expressions import Expressions
 
 #: The register that holds each captured name. Names are bound only once the whole pattern has matched.
 _Captures: TypeAlias = dict[str, int]
 
 
-class Patterns(Expressions):
+class Patterns(Calls):
     def block(self, statements: list[ast.stmt]) -> None:
         raise NotImplementedError
 
@@ -89,6 +89,9 @@ class Patterns(Expressions):
 
     def _MatchMapping(self, node: ast.MatchMapping, subject: int, failed: Label, captures: _Captures) -> None:
         self.branch(failed, "match_mapping", subject)
+        if not all(isinstance(key, ast.Constant) for key in node.keys):  # these may repeat, or raise
+            length, wanted = self.call(self.constant(len), subject), self.constant(len(node.keys))
+            self.branch(failed, "truth", self.compute("order", self.constant("ge"), length, wanted))
         keys = [self.expression(key) for key in node.keys]
         values = []
         for index, key in enumerate(keys):

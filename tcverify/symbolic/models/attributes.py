@@ -10,7 +10,18 @@ from typing import Any
 from tcverify.logic.circuit import FALSE, TRUE
 from tcverify.symbolic import prelude, tables
 from tcverify.symbolic.internals import Method, Super
-from tcverify.symbolic.kinds import ABSENT, HAS_REF, INSTANCE, INTERNAL, OPAQUE, SCALAR, TUPLE, Kind, is_generated
+from tcverify.symbolic.kinds import (
+    ABSENT,
+    HAS_REF,
+    INSTANCE,
+    INTERNAL,
+    OPAQUE,
+    SCALAR,
+    TUPLE,
+    Kind,
+    is_generated,
+    is_interpreted,
+)
 from tcverify.symbolic.pool import Pool
 from tcverify.symbolic.signals import SHARED, Unsupported
 from tcverify.symbolic.thread import Thread
@@ -23,6 +34,11 @@ _CLASS_FACTS = "__name__", "__qualname__", "__module__", "__mro__", "__bases__",
 def node_attribute(name: str) -> tuple[str, str]:
     """The origin that is promoted once user code writes this attribute of a node of the program."""
     return "node", name
+
+
+def _attribute_order(kind: Kind) -> tuple[str, type]:
+    """The origin that is promoted once user code can see the order in which a class's attributes were set."""
+    return "order", kind.cls
 
 
 def _is_stored(kind: Kind, name: str) -> bool:
@@ -92,6 +108,8 @@ def _from_class(t: Thread, kind: Kind, name: str, instance: Value | None, after:
         return pool.const(getattr(kind.cls, name))
     if isinstance(member, _FUNCTIONS) and instance is not None:
         return _bound(t, member, instance)
+    if is_interpreted(getattr(type(member), "__get__", None)):
+        raise Unsupported(f"{kind}.{name}, which is a {type(member).__name__}")
     if instance is None or not hasattr(type(member), "__get__"):
         return lifter.lift(member)
     if _is_stored(kind, name):
@@ -150,7 +168,7 @@ def look_up(t: Thread, value: Value, name: str) -> Value:
     if kind.family is OPAQUE and isinstance(member, _FUNCTIONS):
         return _bound(t, member, value)
     if kind.family in (OPAQUE, INTERNAL) or kind.cls in (types.ModuleType, types.FunctionType):
-        if kind.family is INTERNAL and not hasattr(kind.apparent, name):
+        if kind.family is INTERNAL and not hasattr(kind.apparent, name) and not _is_lent(t, value, name):
             return pool.missing
         raise Unsupported(f"the attribute {name} of a {kind}")
     if kind.family is not INSTANCE and not _is_plain(kind, name):
@@ -165,6 +183,12 @@ def look_up(t: Thread, value: Value, name: str) -> Value:
     return found
 
 
+def _is_lent(t: Thread, value: Value, name: str) -> bool:
+    """Whether one of our own objects may have the attribute from elsewhere: from `wraps`, or a method's function."""
+    methods = [leaf for leaf in t.pool.leaves(value) if type(leaf) is Record and leaf.kind.cls is Method]
+    return name == "__wrapped__" or any(look_up(t, each.items[0], name) is not t.pool.missing for each in methods)
+
+
 def nodes_are_written(pool: Pool) -> bool:
     return any(type(origin) is tuple and origin[0] == "node" for origin in pool.assumptions.levels)
 
@@ -175,6 +199,10 @@ def _instance_dict(t: Thread, kind: Kind, value: Value) -> Value:
     if kind.cls.__dictoffset__ == 0:
         return pool.missing
     slotted = any(vars(base).get("__slots__") for base in kind.cls.__mro__)
+    if plain_fields(kind) is None and not pool.assumptions.level(_attribute_order(kind)):
+        pool.assumptions.promote([_attribute_order(kind)], SHARED, f"the __dict__ of this {kind}")
+    if pool.assumptions.level(kind.cls):
+        raise Unsupported(f"the __dict__ of a {kind}, which is changed or compared by identity")
     parts = []
     for each, outer in pool.leaves(value).items():
         for leaf, guard in pool.leaves(pool.records(each, -1)).items():
@@ -263,7 +291,10 @@ def set_attribute(t: Thread, target: Value, name: Value, value: Value, /) -> Val
     kind, text = t.kind(target), _name(t, name)
     if is_generated(kind.member("__setattr__")):
         frozen = kind.owner("__setattr__")
-        if frozen is kind.cls or any(field.name == text for field in dataclasses.fields(frozen)):
+        is_field = any(field.name == text for field in dataclasses.fields(frozen))
+        if not is_field and "__slots__" in vars(frozen):  # what this raises varies from one Python to the next
+            raise Unsupported(f"setting {kind}.{text}")
+        if frozen is kind.cls or is_field:
             t.fail(dataclasses.FrozenInstanceError)
     namespace = kind.cls is types.ModuleType or (kind.cls is types.FunctionType and kind.member(text) is ABSENT)
     if namespace or (issubclass(kind.cls, type) and kind.family is not OPAQUE):
@@ -304,6 +335,10 @@ def force_attribute(t: Thread, target: Value, name: Value, value: Value, /) -> V
     member = kind.member(text)
     if type(member) is property:
         return t.call(member.fset, target, value) if member.fset else t.fail(AttributeError)
+    if issubclass(kind.cls, prelude.Iterator) and t.frame.code.is_users:
+        raise Unsupported("setting an attribute of an iterator")
+    if member is vars(BaseException)["args"] and t.mask(value) != pool.tuple.bit:
+        raise Unsupported("setting an exception's args to anything but a tuple")
     if kind.family is not INSTANCE:
         closed = kind.cls.__dictoffset__ == 0 and kind.family not in (OPAQUE, INTERNAL)
         if closed or (kind.family is TUPLE and _is_stored(kind, text)):
@@ -328,14 +363,29 @@ def force_attribute(t: Thread, target: Value, name: Value, value: Value, /) -> V
     value = t.escape(value)
     for guard, slot in places:
         if (old := t.read(slot)) is not pool.nothing:
+            if old is not pool.missing or t.frame.code.name not in ("__init__", "__post_init__"):
+                pool.assumptions.rewrite(slot.field)
             t.write(slot, pool.choose(guard, value, old))
+            if slot.anchor and pool.assumptions.level(_attribute_order(kind)):
+                order = t.read(slot.anchor)
+                t.write(slot.anchor, pool.choose(guard, _reordered(pool, order, text, value), order))
     return pool.none
+
+
+def _reordered(pool: Pool, order: Value, name: str, value: Value) -> Value:
+    """The names of an instance's attributes after one has been set or deleted. Each order is a leaf of its own."""
+    key, parts = pool.const(name), []
+    for leaf, guard in pool.leaves(order).items():
+        assert type(leaf) is Record
+        names = [each for each in leaf.items if each is not key] if value is pool.missing else [*leaf.items, key]
+        parts.append((guard, pool.row(dict.fromkeys(names))))
+    return pool.merge(parts)
 
 
 def allocate(t: Thread, cls: Value, arguments: Value) -> Value:
     kind = t.pool.kind(t.constant(cls))
     ref = Ref(kind, kind.cls)
-    t.write(ref.body, t.pool.none)
+    t.write(ref.body, t.pool.row(()))  # the order of its attributes, if anyone needs that
     if kind.bit & t.pool.exceptions:
         t.write(t.host.lifter.attribute(ref, "args"), arguments)
     return ref
@@ -346,7 +396,10 @@ def seal(t: Thread, instance: Value) -> Value:
     assert type(instance) is Ref
     if pool.assumptions.level(instance.origin) or issubclass(instance.kind.cls, prelude.Iterator):
         return instance
-    held = {name: t.read(slot) for name, slot in instance.attributes.items()}
+    order = t.leaf(t.read(instance.body))
+    assert type(order) is Record
+    names = [*map(t.constant, order.items), *instance.attributes]
+    held = {name: t.read(instance.attributes[name]) for name in names}
     held = {name: value for name, value in held.items() if value is not pool.missing}
     instance.sealed = True
     t.heap = {slot: value for slot, value in t.heap.items() if slot.anchor is not instance.body}

@@ -7,6 +7,7 @@ import copy
 import dataclasses
 import functools
 import itertools
+import logging
 import math
 import operator
 import sys
@@ -18,9 +19,11 @@ from typing import Any
 
 from tcverify.language import hints
 from tcverify.language.renaming import fields_of
+from tcverify.logic.circuit import TRUE
 from tcverify.symbolic import prelude, tables
+from tcverify.symbolic.equality import equal
 from tcverify.symbolic.internals import Items, Keys, Values
-from tcverify.symbolic.kinds import SCALAR, STATIC, TUPLE, UNBOUNDED
+from tcverify.symbolic.kinds import UNBOUNDED
 from tcverify.symbolic.models import (
     attributes,
     classes,
@@ -32,10 +35,10 @@ from tcverify.symbolic.models import (
     lists,
     native,
     operators,
+    output,
     sets,
     text,
 )
-from tcverify.symbolic.signals import Unsupported
 from tcverify.symbolic.thread import Thread
 from tcverify.symbolic.values import Value
 
@@ -60,6 +63,7 @@ OPERATIONS: Mapping[str, _Model] = MappingProxyType({
     "unbind": lambda t: t.pool.missing, "unequal": comparison.differs, "unpack": iteration.unpack,
     "update_table": containers.update_table, "while_turn": iteration.while_turn,
     "without_keys": containers.without_keys, "write_slot": control.write_slot,
+    "add_to_sum": operators.add_to_sum, "new_frozenset": sets.new_frozenset, "unite_table": sets.unite_table,
     "write_variable": control.write_variable, "delete_attribute": attributes.delete_attribute,
 })  # fmt: skip
 
@@ -68,7 +72,8 @@ STAND_INS: Mapping[Any, Any] = MappingProxyType({
     any: prelude.any_, all: prelude.all_, sum: prelude.sum_, sorted: prelude.sorted_, next: prelude.next_,
     zip: prelude.Zip, enumerate: prelude.Enumerate, map: prelude.Map, filter: prelude.Filter,
     dict.fromkeys: prelude.fromkeys, functools.reduce: prelude.reduce, itertools.count: prelude.Count,
-    itertools.chain: prelude.chain, itertools.chain.from_iterable: prelude.flatten, itertools.product: prelude.product,
+    itertools.chain: prelude.chain, itertools.chain.from_iterable: prelude.Chain, itertools.product: prelude.product,
+    input: prelude.input_, sys.exit: prelude.exit_, typing.assert_never: prelude.assert_never,
     itertools.zip_longest: prelude.ZipLongest, itertools.pairwise: prelude.Pairwise,
     operator.itemgetter: prelude.itemgetter, operator.attrgetter: prelude.attrgetter,
 })  # fmt: skip
@@ -79,11 +84,6 @@ def _natively(function: Any) -> _Model:
 
     def model(t: Thread, /, *arguments: Value, **keywords: Value) -> Value:
         pool = t.pool
-        for value in (*arguments, *keywords.values()):
-            for kind in pool.kinds(t.mask(value) & ~(pool.family[SCALAR] | pool.family[STATIC] | pool.family[TUPLE])):
-                converts = ("__int__", "__index__", "__float__", "__trunc__", "__round__", "__divmod__", "__pow__")
-                if any(map(kind.method, converts)):
-                    raise Unsupported(f"{function.__name__}() of a {kind}")
         is_open = function is int and len(arguments) == 1 and not keywords and arguments[0].flags & UNBOUNDED
         if is_open and t.kind(arguments[0]) is pool.int:
             return t.narrowed(arguments[0])
@@ -118,9 +118,8 @@ FUNCTIONS: Mapping[Any, _Model] = MappingProxyType({
     **_set_methods(set), **_set_methods(frozenset),
     abs: _with_operation(operators.unary, "abs"), bool: comparison.bool_, callable: classes.callable_,
     dict: containers.dict_, format: text.format_, frozenset: sets.frozenset_, getattr: attributes.getattr_,
-    hasattr: attributes.hasattr_, hash: comparison.hash_, input: control.raising(EOFError),
-    isinstance: classes.isinstance_, iter: iteration.iter_, len: containers.len_, list: lists.list_,
-    max: operators.extreme(max), min: operators.extreme(min), print: text.print_, repr: text.repr_,
+    hasattr: attributes.hasattr_, hash: comparison.hash_,     isinstance: classes.isinstance_, iter: iteration.iter_, len: containers.len_, list: lists.list_,
+    max: operators.extreme(max), min: operators.extreme(min), print: output.print_, repr: text.repr_,
     reversed: iteration.reversed_, set: sets.set_, setattr: attributes.set_attribute, str: text.str_,
     super: control.super_, tuple: iteration.tuple_, type: classes.type_,
     object.__init__: control.initialise_object, object.__setattr__: attributes.force_attribute,
@@ -139,24 +138,27 @@ FUNCTIONS: Mapping[Any, _Model] = MappingProxyType({
     collections.defaultdict: containers.defaultdict_, collections.defaultdict.copy: containers.copy,
     vars: attributes.vars_, delattr: attributes.delete_attribute, typing.get_args: _natively(typing.get_args),
     dataclasses.fields: classes.fields, dataclasses.is_dataclass: classes.is_dataclass,
-    functools.wraps: lambda t, _: t.pool.const(prelude.unchanged),
+    functools.wraps: control.wraps,
+    prelude.wrapper: control.wrapper, logging.getLogger: output.get_logger,
     copy.copy: copying.shallow, copy.deepcopy: copying.deep, dataclasses.replace: copying.replace,
     functools.partial: control.partial, operator.eq: comparison.equals, operator.ne: comparison.differs,
     operator.is_: comparison.is_, operator.is_not: comparison.is_not, operator.not_: comparison.not_,
     operator.neg: _with_operation(operators.unary, "neg"), operator.getitem: containers.subscript,
-    sys.exit: control.raising(SystemExit), typing.cast: lambda t, _, value: value,
-    typing.assert_never: lambda t, _: t.fail(AssertionError),
+    typing.cast: lambda t, _, value, /: value,
     hints.assume: control.assume, hints.sometimes: control.sometimes, hints.sometimes_each: control.ignore,
     prelude.allocate: attributes.allocate, prelude.seal: attributes.seal, prelude.refuse: control.refuse,
     prelude.initializer: lambda t, cls: t.pool.const(t.pool.kind(t.constant(cls)).member("__init__")),
     prelude.finished: lambda t: t.pool.missing, prelude.same: comparison.same, prelude.compare: comparison.compare,
-    prelude.same_hash: comparison.same_hash, prelude.describe: text.describe,
+    prelude.listed: iteration.listed, prelude.describe: text.describe,
     prelude.stored_keys: lambda t, table: tables.elements(t.pool, table),
     prelude.zip_now: iteration.zip_now, prelude.enumerate_now: iteration.enumerate_now,
-    prelude.reversed_now: iteration.reversed_now,
+    prelude.reversed_now: iteration.reversed_now, prelude.resumed: iteration.resumed,
+    prelude.removals: iteration.removals, prelude.fail: control.fail, prelude.key_hash: comparison.key_hash,
+    prelude.collide: comparison.collide, prelude.add_to_sum: operators.add_to_sum,
+    prelude.are_plain: lists.are_plain, prelude.timsort: lists.timsort, prelude.common_elements: sets.common_elements,
+    prelude.is_iterator: iteration.is_iterator, prelude.alike: lambda t, a, b: t.pool.boolean(equal(t.pool, a, b)),
+    **output.LOGGING,
 })  # fmt: skip
-
-_LOGGING = "debug", "info", "warning", "error", "critical", "exception", "log"
 
 
 def model_of(function: Any) -> _Model | None:
@@ -171,9 +173,7 @@ def model_of(function: Any) -> _Model | None:
     if name == "_asdict" and module == "collections":
         return lambda t, row: t.call(prelude.as_dict, row)
     if type(function).__name__ == "Quitter":
-        return control.raising(SystemExit)
+        return lambda t, code=None: t.fail_if(TRUE, SystemExit, t.escape(code or t.pool.none))
     if isinstance(function, typing.NewType):
-        return lambda t, value: value
-    if name == "getLogger" and module == "logging":
-        return lambda t, *names: t.pool.const(function())  # all loggers are alike, since none is heard
-    return control.ignore if module == "logging" and name in _LOGGING else None
+        return lambda t, value, /: value
+    return None

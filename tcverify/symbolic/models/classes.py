@@ -10,7 +10,7 @@ from typing import Any
 
 from tcverify.logic.circuit import FALSE, Guard
 from tcverify.symbolic import prelude
-from tcverify.symbolic.kinds import ABSENT, DICT, LIST, OPAQUE, PLAIN_METACLASSES, SYMBOLIC, TUPLE
+from tcverify.symbolic.kinds import ABSENT, DICT, LIST, OPAQUE, PLAIN_METACLASSES, SYMBOLIC, TUPLE, is_interpreted
 from tcverify.symbolic.signals import Unsupported
 from tcverify.symbolic.thread import Thread
 from tcverify.symbolic.values import Const, Value
@@ -38,6 +38,9 @@ def subclasses(t: Thread, value: Value, spec: Value) -> tuple[int, bool]:
         if (isinstance(cls, type) and type(cls) not in PLAIN_METACLASSES) or getattr(cls, "_is_protocol", False):
             raise Unsupported(f"testing for {cls.__name__}, whose metaclass decides")
         built_in = getattr(cls, "__module__", None) in ("builtins", "itertools") and hasattr(cls, "__next__")
+        built_in = built_in or cls in (collections.abc.Generator, typing.Generator)
+        if is_interpreted(getattr(getattr(cls, "__subclasshook__", None), "__func__", None)):
+            raise Unsupported(f"testing for {cls.__name__}, whose __subclasshook__ decides")
         if built_in and any(issubclass(kind.cls, prelude.Iterator) for kind in pool.kinds(value.mask)):
             raise Unsupported("the type of an iterator")
         try:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import enum
+import sys
 from typing import Any
 
 from tcverify.logic.circuit import FALSE, TRUE, Guard
 from tcverify.symbolic import prelude, scalars, sequences, tables
 from tcverify.symbolic.equality import equal, identical, unhashable
-from tcverify.symbolic.internals import Hash, Items, Keys, Slice
+from tcverify.symbolic.internals import Hash, Items, Keys, Mixed, Slice
 from tcverify.symbolic.kinds import (
     ABSENT,
     DICT,
+    INSTANCE,
     INTERNAL,
     LIST,
     OPAQUE,
@@ -20,14 +22,16 @@ from tcverify.symbolic.kinds import (
     SLOW_EQ,
     SLOW_KEYS,
     TUPLE,
+    UNHASHABLE,
     Kind,
 )
+from tcverify.symbolic.models import audits
 from tcverify.symbolic.models.attributes import attribute
 from tcverify.symbolic.models.iteration import VIEWS, all_items, part
 from tcverify.symbolic.models.storage import content
 from tcverify.symbolic.signals import Unsupported
 from tcverify.symbolic.thread import Thread
-from tcverify.symbolic.values import Cell, Record, Ref, Value
+from tcverify.symbolic.values import Cell, Const, Record, Ref, Value
 
 
 def truth(t: Thread, value: Value) -> Guard:
@@ -42,15 +46,17 @@ def truth(t: Thread, value: Value) -> Guard:
     kind = t.kind(value)
     value = t.narrowed(value)
     if method := kind.method("__bool__"):
-        result = t.call(method, value)
+        result = t.audited_call(audits.no_effects("`__bool__`"), method, value)
         t.fail_if(-t.has_class(result, pool.true.mask), TypeError)
         return pool.literal(t.narrowed(result))
-    if kind.method("__len__"):
-        return truth(t, t.call(len, value))
+    if kind.method("__len__") and kind.member("__bool__") is ABSENT:
+        return truth(t, t.audited_call(audits.no_effects("`__len__`"), prelude.length, value))
     if kind.family is SCALAR or kind.cls is enum.EnumType:
         return scalars.holds(pool, bool, value)
     if kind.family in (TUPLE, LIST):
         return sequences.length_is(pool, all_items(t, value), bool)
+    if kind not in special:
+        return TRUE
     if kind.family in (DICT, SET) or kind.cls in VIEWS:
         return tables.is_filled(pool, content(t, part(t, value, 0) if kind.cls in VIEWS else value))
     raise Unsupported(f"the truth of a {kind}")
@@ -128,6 +134,10 @@ def compare(t: Thread, a: Value, b: Value, name: Value) -> Value:
             result = t.call(method, x, y)
             if not is_declined(t, result):
                 return not_(t, result) if derived else t.narrowed(result)
+        elif kind.compared is not None:
+            if t.decide(t.has_class(y, kind.bit)):
+                result = _equal_fields(t, t.narrowed(x), t.narrowed(y), kind.compared)
+                return not_(t, result) if negate else result
         elif (same := _structurally_equal(t, x, kind, y, t.kind(y))) is not None:
             return t.pool.boolean(-same if negate else same)
     return is_not(t, a, b) if negate else is_(t, a, b)
@@ -137,43 +147,59 @@ def fields_of(t: Thread, value: Value, names: tuple[str, ...]) -> Value:
     return t.pool.row([attribute(t, value, t.pool.const(name)) for name in names])
 
 
+def _equal_fields(t: Thread, a: Value, b: Value, names: tuple[str, ...]) -> Value:
+    """The `__eq__` that `dataclasses` writes."""
+    listed = t.pool.row(map(t.pool.const, names))
+    if sys.version_info >= (3, 13):
+        return _unless_identical(t, a, b, prelude.equal_fields, listed)
+    return t.call(prelude.equal_field_tuples, a, b, listed)
+
+
 def _structurally_equal(t: Thread, a: Value, kind: Kind, b: Value, other: Kind) -> Guard | None:
-    """What a built-in or generated `__eq__` says, or None if it declines."""
+    """What a built-in `__eq__` says, or None if it declines."""
     pool = t.pool
-    if kind.compared is not None:
-        if kind is not other:
-            return None
-        return truth(t, t.call(prelude.same_items, fields_of(t, a, kind.compared), fields_of(t, b, kind.compared)))
     if kind.member("__eq__") is object.__eq__ and kind.family is not INTERNAL:
         return None
-    if kind.family is not other.family and kind.family is not OPAQUE:
+    if kind.family is not other.family and kind.family not in (OPAQUE, INSTANCE):
         return None
     if kind.family in (TUPLE, LIST):
-        return truth(t, t.call(prelude.same_items, all_items(t, a), all_items(t, b)))
+        function = prelude.same_tuples if kind.family is TUPLE else prelude.same_lists
+        return truth(t, t.audited_call(audits.leaving(t, a, b), function, all_items(t, a), all_items(t, b)))
     if kind.family is DICT:
         return truth(t, t.call(prelude.same_dicts, a, b))
     if kind.family is SET:
         return tables.equal_tables(pool, content(t, a), aligned(t, content(t, a), content(t, b)))
+    if kind.family is INSTANCE and kind.member("__eq__") is not object.__eq__:
+        raise Unsupported(f"comparing a {kind}")
     return equal(pool, t.narrowed(a), t.narrowed(b))
 
 
 def same(t: Thread, a: Value, b: Value) -> Value:
     """`a is b or a == b`."""
-    pool = t.pool
     a, b = t.snapshot(a), t.snapshot(b)
+    if (a.flags | b.flags) & SLOW_EQ:
+        return _unless_identical(t, a, b, prelude.equal)
+    return equals(t, a, b)
+
+
+def _unless_identical(t: Thread, a: Value, b: Value, comparison: Any, *more: Value) -> Value:
+    """True if `a is b`, and otherwise what a function of the prelude says of them."""
+    pool = t.pool
     surely: list[Guard] = []
     perhaps: list[Guard] = []
-    if (a.flags | b.flags) & SLOW_EQ:
-        theirs = {getattr(leaf, "node", leaf): guard for leaf, guard in pool.leaves(b).items()}
-        for leaf, guard in pool.leaves(a).items():
-            shared = pool.circuit.both(guard, theirs.get(getattr(leaf, "node", leaf), FALSE))
-            known = type(leaf) in (Ref, Cell) or getattr(leaf, "original", None) is not None
-            (surely if known else perhaps).append(shared)
+    theirs = {getattr(leaf, "node", leaf): guard for leaf, guard in pool.leaves(b).items()}
+    for leaf, guard in pool.leaves(a).items():
+        shared = pool.circuit.both(guard, theirs.get(getattr(leaf, "node", leaf), FALSE))
+        known = type(leaf) in (Ref, Cell, Const) or getattr(leaf, "original", None) is not None
+        (surely if known else perhaps).append(shared)
     if t.decide(pool.circuit.any_of(surely)):
         return pool.true
-    result = truth(t, equals(t, a, b))
-    t.refuse_if(pool.circuit.both(-result, pool.circuit.any_of(perhaps)), "an object that is not equal to itself")
-    return pool.boolean(result)
+    doubt = pool.circuit.any_of(perhaps)
+    # A value has no identity. If these may be one object, then it must not matter whether they are compared.
+    result = t.audited_call(audits.unnoticed("`__eq__`, given one object twice,", doubt), comparison, a, b, *more)
+    if doubt != FALSE:
+        t.refuse_if(pool.circuit.both(-truth(t, result), doubt), "an object that is not equal to itself")
+    return result
 
 
 def _payload(t: Thread, value: Value) -> Value:
@@ -189,39 +215,73 @@ def _payload(t: Thread, value: Value) -> Value:
     return pool.merge(parts)
 
 
-def hash_of(t: Thread, *values: Value) -> Value:
-    payload = _payload(t, values[0] if len(values) == 1 else t.pool.row(values))
-    return t.pool.record(t.pool.kind(Hash), (), (payload,))
+def _hash_of(t: Thread, value: Value) -> Value:
+    return t.pool.record(t.pool.kind(Hash), (), (_payload(t, value),))
+
+
+def mixed(t: Thread, *parts: Value) -> Value:
+    """The result of arithmetic on hashes."""
+    return _hash_of(t, t.pool.record(t.pool.kind(Mixed), (), tuple(_payload(t, each) for each in parts)))
 
 
 def hash_(t: Thread, value: Value, /) -> Value:
-    value = t.snapshot(value)
-    t.fail_if(unhashable(t.pool, value), TypeError)
-    if value.flags & SLOW_EQ:
-        kind = t.kind(value)
-        if method := kind.method("__hash__"):
-            result = t.call(method, value)
-            t.fail_if(-t.has_class(result, t.pool.kind(Hash).bit | t.pool.int.bit | t.pool.true.mask), TypeError)
-            return hash_of(t, result)
-        if kind.family is TUPLE:
-            return t.call(prelude.hash_items, value)
-        if kind.compared is not None:  # a record again, to match an equal object that needs none of this
-            hashes = _payload(t, t.call(prelude.hash_items, fields_of(t, value, kind.compared)))
-            return hash_of(t, t.pool.record(kind, kind.compared, t.items(hashes)))
-    return hash_of(t, value)
+    pool, value = t.pool, t.snapshot(value)
+    if not value.flags & SLOW_EQ:
+        t.fail_if(unhashable(pool, value), TypeError)
+        return _hash_of(t, value)
+    kind = t.kind(value)
+    value = t.narrowed(value)
+    if kind.flags & UNHASHABLE:
+        t.fail(TypeError)
+    if method := kind.method("__hash__"):
+        result = t.call(method, value)
+        t.fail_if(-t.has_class(result, pool.kind(Hash).bit | pool.int.bit | pool.true.mask), TypeError)
+        return _hash_of(t, result)
+    if kind.family is TUPLE:
+        return t.call(prelude.hash_items, value)
+    if kind.hashed is not None:
+        hashes = t.call(prelude.hash_items, fields_of(t, value, kind.hashed))
+        if kind.hashed != kind.compared:
+            return hashes
+        # A record again, to match an equal object that needs none of this.
+        return _hash_of(t, pool.record(kind, kind.hashed, t.items(_payload(t, hashes))))
+    by_identity = kind.by_identity and kind.member("__hash__") is object.__hash__
+    if kind.family in (INSTANCE, OPAQUE) and kind.flags & SLOW_EQ and not by_identity:
+        raise Unsupported(f"the hash of a {kind}")
+    return _hash_of(t, value)
 
 
-def same_hash(t: Thread, a: Value, b: Value) -> Value:
-    return t.pool.boolean(equal(t.pool, _payload(t, a), _payload(t, b)))
+def collide(t: Thread, a: Value, b: Value) -> Value:
+    """Whether two hashes are the same number. They are if they are of the same thing; else CPython must say."""
+    pool, a, b = t.pool, _payload(t, a), _payload(t, b)
+    if t.decide(equal(pool, a, b)):
+        return pool.true
+    return pool.boolean(scalars.holds(pool, _collide, a, b))
 
 
-def key_for(t: Thread, table: Value, key: Value) -> Value:
-    """`key` as the table knows it, after raising TypeError where it cannot be hashed."""
-    key = t.escape(key)
-    t.fail_if(unhashable(t.pool, key), TypeError)
-    if key.flags & SLOW_EQ or table.flags & SLOW_KEYS:
-        return t.call(prelude.stored_key, table, key)
-    return key
+def _collide(a: object, b: object) -> bool:
+    return hash(a) == hash(b)
+
+
+def key_hash(t: Thread, key: Value) -> Value:
+    return t.audited_call(audits.stable_hash, prelude.hashed, key)
+
+
+def key_for(t: Thread, table: Value, key: Value, either_way: bool = False) -> Value:
+    """`key` as the table knows it, after raising TypeError where it cannot be hashed.
+
+    With `either_way`, CPython may have the key on either side of `==`.
+    """
+    pool, key = t.pool, t.escape(key)
+    if not (key.flags & SLOW_EQ or table.flags & SLOW_KEYS):
+        t.fail_if(unhashable(pool, key), TypeError)
+        return key
+    audit = audits.no_effects("the `__eq__` of a key")
+    stored = t.audited_call(audit, prelude.stored_key, table, key, pool.const(either_way))
+    is_new = pool.test(stored, pool.missing.mask)
+    if is_new != FALSE:
+        t.refuse_if(pool.circuit.both(is_new, tables.has(pool, table, key)), "keys that are alike but not equal")
+    return pool.choose(is_new, key, pool.narrow(stored, ~pool.missing.mask))
 
 
 def aligned(t: Thread, table: Value, other: Value) -> Value:
@@ -229,7 +289,9 @@ def aligned(t: Thread, table: Value, other: Value) -> Value:
     pool = t.pool
     if not (table.flags | other.flags) & SLOW_KEYS or table is tables.empty(pool):
         return other
-    result: Any = tables.empty(pool)
+    result: Value = tables.empty(pool)
     for key in t.items(tables.keys(pool, other)):
-        result = tables.put(pool, result, key_for(t, table, key), tables.get(pool, other, key), TRUE)
+        known = key_for(t, table, key, either_way=True)
+        t.refuse_if(tables.has(pool, result, known), "a key that is equal to several others")
+        result = tables.put(pool, result, known, tables.get(pool, other, key), TRUE)
     return result

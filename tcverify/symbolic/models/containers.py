@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from tcverify.logic.circuit import FALSE, Guard
+from tcverify.logic.circuit import FALSE, TRUE, Guard
 from tcverify.symbolic import prelude, scalars, sequences, tables
 from tcverify.symbolic.equality import equal
 from tcverify.symbolic.internals import Items, Keys, Slice, Values
@@ -21,15 +21,18 @@ from tcverify.symbolic.kinds import (
     SCALAR,
     SET,
     SLOW_EQ,
+    SLOW_KEYS,
     TUPLE,
+    UNHASHABLE,
     Defaulting,
     Kind,
+    is_interpreted,
 )
 from tcverify.symbolic.models import native
 from tcverify.symbolic.models.classes import callable_
 from tcverify.symbolic.models.comparison import aligned, bool_, key_for, not_
-from tcverify.symbolic.models.iteration import VIEWS, all_items, part
-from tcverify.symbolic.models.storage import content, new_container, store
+from tcverify.symbolic.models.iteration import VIEWS, all_items, listed, part
+from tcverify.symbolic.models.storage import content, is_private, new_container, store
 from tcverify.symbolic.pool import Pool
 from tcverify.symbolic.signals import Unsupported
 from tcverify.symbolic.thread import Thread
@@ -91,6 +94,8 @@ def edit(t: Thread, sequence: Value, index: Value, change: Callable[[list[Value]
 
 def _key(t: Thread, container: Value, key: Value) -> tuple[Value, Value, Guard]:
     """A container's table, the key as it knows it, and whether it has that key."""
+    if t.mask(key) & t.pool.family[SET] and t.kind(container).family is SET and t.kind(key).cls is set:
+        key = t.pool.box(t.pool.kind(frozenset), content(t, key), None)  # a set is looked for as a frozen one
     table = content(t, container)
     key = key_for(t, table, key)
     return table, key, tables.has(t.pool, table, key)
@@ -115,6 +120,10 @@ def subscript(t: Thread, container: Value, index: Value, /) -> Value:
         t.fail_if(pool.circuit.any_of([pool.circuit.both(guard, -there) for guard, there, _ in cases]), IndexError)
         return pool.merge([(guard, found) for guard, _, found in cases])
     if (kind.family is SCALAR and not kind.method("__getitem__")) or issubclass(kind.cls, type):
+        if issubclass(kind.cls, type):
+            hook = pool.kind(t.constant(container)).member("__class_getitem__")
+            if is_interpreted(getattr(hook, "__func__", None)):
+                raise Unsupported("__class_getitem__")
         if where := _python_slice(t, index):
             return native.apply(t, lambda python: python[where], container)
         return native.apply(t, operator.getitem, container, index)
@@ -127,7 +136,7 @@ def set_subscript(t: Thread, container: Value, index: Value, value: Value, /) ->
         table = content(t, container)
         return store(t, container, tables.put(t.pool, table, key_for(t, table, index), t.escape(value)))
     if kind.family is LIST:
-        new: Any = t.items(all_items(t, value)) if _python_slice(t, index) else t.escape(value)
+        new: Any = t.items(listed(t, value)) if _python_slice(t, index) else t.escape(value)
         edited = edit(t, content(t, container), index, lambda items, at: items.__setitem__(at, new))
         return store(t, container, edited[0])
     return _special(t, kind, "__setitem__", container, index, value)
@@ -136,7 +145,7 @@ def set_subscript(t: Thread, container: Value, index: Value, value: Value, /) ->
 def delete_subscript(t: Thread, container: Value, index: Value) -> Value:
     kind = t.kind(container)
     if kind.family is DICT:
-        return dict_pop(t, container, index)
+        return remove_key(t, container, index)
     if kind.family is LIST:
         return store(t, container, edit(t, content(t, container), index, list.__delitem__)[0])
     return _special(t, kind, "__delitem__", container, index)
@@ -158,19 +167,24 @@ def _holds(pool: Pool, items: Value, wanted: Value) -> Guard:
     return pool.cache[key]
 
 
+def searched(t: Thread, sequence: Value) -> Value:
+    """What to search with an `__eq__` that may change the sequence: itself, unless it is this call's own."""
+    return t.snapshot(sequence) if t.kind(sequence).family is LIST else t.narrowed(sequence)
+
+
 def contains(t: Thread, wanted: Value, container: Value) -> Value:
     pool, kind = t.pool, t.kind(container)
-    if kind.family is SET and t.mask(wanted) & pool.kind(set).bit:
-        raise Unsupported("looking for a set in a set")
     if kind.family in (DICT, SET) or kind.cls is Keys:
         return pool.boolean(_key(t, part(t, container, 0) if kind.cls is Keys else container, wanted)[2])
     if kind.family in (TUPLE, LIST) or kind.cls is Values:
         items, wanted = all_items(t, container), t.snapshot(wanted)
         if (items.flags | wanted.flags) & SLOW_EQ or wanted.mask & pool.family[INTERNAL]:
-            return t.call(prelude.contains, items, wanted)
+            return t.call(prelude.contains, searched(t, container), wanted)
         return pool.boolean(_holds(pool, items, wanted))
-    if kind.cls in (str, range, bytes, enum.EnumType):
+    if kind.cls in (str, bytes):
         return native.apply(t, operator.contains, container, wanted)
+    if kind.cls in (range, enum.EnumType):
+        return native.search(t, operator.contains, container, wanted)
     if kind.cls is Items:
         return t.call(prelude.has_entry, part(t, container, 0), wanted)
     if kind.member("__contains__") is ABSENT:
@@ -253,6 +267,14 @@ def defaultdict_(t: Thread, factory: Value | None = None, source: Value | None =
 
 
 def dict_update(t: Thread, target: Value, source: Value | None = None, /, **named: Value) -> Value:
+    if source is not None and t.kind(source).member("keys") is ABSENT:
+        if not is_private(t, target, source):
+            return t.call(prelude.update, target, source, **named)
+        source = t.call(prelude.dict_of, source)
+    elif source is not None and t.kind(source).family is DICT:
+        has_slow_keys = (content(t, target).flags | content(t, source).flags) & SLOW_KEYS
+        if has_slow_keys and not is_private(t, target):
+            return t.call(prelude.update, target, view(Items)(t, source), **named)
     return store(t, target, _updated(t, content(t, target), source, named))
 
 
@@ -262,6 +284,13 @@ def dict_get(t: Thread, target: Value, key: Value, default: Value | None = None,
 
 
 def dict_pop(t: Thread, target: Value, key: Value, default: Value | None = None, /) -> Value:
+    if key.flags & (UNHASHABLE | SLOW_EQ) and not t.decide(tables.is_filled(t.pool, content(t, target))):
+        t.fail_if(TRUE if default is None else FALSE, KeyError, t.escape(key))  # an empty dict does not hash the key
+        return t.narrowed(default or t.pool.nothing)
+    return remove_key(t, target, key, default)
+
+
+def remove_key(t: Thread, target: Value, key: Value, default: Value | None = None, /) -> Value:
     entries, key, there = _key(t, target, key)
     t.fail_if(-there if default is None else FALSE, KeyError, key)
     store(t, target, tables.put(t.pool, entries, key, None))
@@ -271,7 +300,9 @@ def dict_pop(t: Thread, target: Value, key: Value, default: Value | None = None,
 def popitem(t: Thread, target: Value, /) -> Value:
     there, key = sequences.item(t.pool, all_items(t, target), -1)
     t.fail_if(-there, KeyError)
-    return t.pool.row((key, dict_pop(t, target, key)))
+    entries = content(t, target)
+    store(t, target, tables.put(t.pool, entries, key, None))
+    return t.pool.row((key, tables.get(t.pool, entries, key)))
 
 
 def setdefault(t: Thread, target: Value, key: Value, default: Value | None = None, /) -> Value:
@@ -282,7 +313,7 @@ def setdefault(t: Thread, target: Value, key: Value, default: Value | None = Non
 
 
 def view(cls: type) -> Model:
-    return lambda t, target: t.pool.record(t.pool.kind(cls), (), (t.narrowed(target),))
+    return lambda t, target, /: t.pool.record(t.pool.kind(cls), (), (t.narrowed(target),))
 
 
 def distinct_key(t: Thread, key: Value, *earlier: Value) -> Value:

@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from tcverify.logic.circuit import TRUE
+from tcverify.symbolic import prelude
 from tcverify.symbolic.internals import Closure, Partial, Super, Variable
 from tcverify.symbolic.models.attributes import force_attribute, present
+from tcverify.symbolic.models.classes import callable_
 from tcverify.symbolic.models.comparison import truth
 from tcverify.symbolic.signals import SHARED, Ended, Unsupported
 from tcverify.symbolic.summary import DISCARD
@@ -31,11 +33,13 @@ def raise_(t: Thread, error: Value, cause: Value | None = None) -> Value:
     raise Ended
 
 
-def raising(cls: type[BaseException]) -> Any:
-    return lambda t, *arguments: t.fail_if(TRUE, cls, *map(t.escape, arguments))
+def fail(t: Thread, cls: Value) -> Value:
+    t.fail(t.constant(cls))
 
 
 def initialise_exception(t: Thread, error: Value, /, *arguments: Value) -> Value:
+    if len(arguments) > 1 and issubclass(t.kind(error).cls, SyntaxError):
+        raise Unsupported("a SyntaxError with a location")
     return force_attribute(t, error, t.pool.const("args"), t.pool.row(map(t.escape, arguments)))
 
 
@@ -95,8 +99,26 @@ def closure(t: Thread, *parts: Value) -> Value:
 
 def partial(t: Thread, function: Value, /, *arguments: Value, **keywords: Value) -> Value:
     pool = t.pool
+    t.fail_if(-pool.literal(callable_(t, function)), TypeError)
+    if any(kind.cls.__module__ == "functools" for each in arguments for kind in pool.kinds(each.mask)):
+        raise Unsupported("a placeholder in partial()")
     named = pool.record(pool.tuple, tuple(keywords), tuple(map(t.escape, keywords.values())))
     return pool.record(pool.kind(Partial), (), (t.escape(function), pool.row(map(t.escape, arguments)), named))
+
+
+def wraps(t: Thread, wrapped: Value, /) -> Value:
+    """What `wraps` copies cannot be read from a closure, so long as it is only a name and the like."""
+    for leaf in t.pool.leaves(t.narrowed(wrapped)):
+        is_bare = type(leaf) is Const and getattr(leaf.python, "__dict__", {}).keys() <= {"__wrapped__"}
+        if not is_bare and leaf.mask != t.pool.kind(Closure).bit:
+            raise Unsupported("wraps() of an object that has attributes")
+    return t.pool.const(prelude.wrapper)
+
+
+def wrapper(t: Thread, function: Value, /) -> Value:
+    if t.kind(function).cls is not Closure:
+        raise Unsupported("wraps() on anything but a new function")
+    return t.narrowed(function)
 
 
 def super_(t: Thread, cls: Value, instance: Value, /) -> Value:

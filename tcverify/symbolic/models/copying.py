@@ -5,8 +5,8 @@ from __future__ import annotations
 import dataclasses
 import inspect
 
-from tcverify.symbolic import tables
-from tcverify.symbolic.kinds import ABSENT, DICT, HAS_REF, INSTANCE, LIST, SCALAR, SET, STATIC, TUPLE, Kind
+from tcverify.symbolic import prelude, tables
+from tcverify.symbolic.kinds import ABSENT, DICT, HAS_REF, INSTANCE, LIST, SCALAR, SET, SLOW_EQ, STATIC, TUPLE, Kind
 from tcverify.symbolic.lifting import stored_attributes
 from tcverify.symbolic.models import attributes, containers
 from tcverify.symbolic.models.storage import content, new_container
@@ -20,12 +20,15 @@ _HOOKS = "__copy__", "__deepcopy__", "__reduce__", "__reduce_ex__", "__getstate_
 
 def _require_plain_copy(pool: Pool, kind: Kind) -> None:
     written = attributes.nodes_are_written(pool)
-    if kind.family not in (INSTANCE, TUPLE) or kind.bit & pool.exceptions or written or any(map(kind.method, _HOOKS)):
+    special = issubclass(kind.cls, BaseException | prelude.Iterator) or any(map(kind.method, _HOOKS))
+    if kind.family not in (INSTANCE, TUPLE) or special or written:
         raise Unsupported(f"copying a {kind}")
 
 
 def shallow(t: Thread, value: Value, /) -> Value:
     pool, kind = t.pool, t.kind(value)
+    if any(map(kind.method, _HOOKS)):
+        raise Unsupported(f"copying a {kind}")
     if kind.family in (SCALAR, STATIC, TUPLE):
         return t.narrowed(value)
     if kind.family in (LIST, DICT, SET):
@@ -38,8 +41,12 @@ def shallow(t: Thread, value: Value, /) -> Value:
         assert type(leaf) is Record
         names = leaf.names
     held = [attributes.stored(t, leaf, kind.bit, name) for name in names]
+    if kind.member("__getstate__") is not object.__getstate__:  # that of a frozen dataclass with slots
+        for field in dataclasses.fields(kind.cls):
+            attributes.attribute(t, leaf, pool.const(field.name))
     made = attributes.allocate(t, pool.const(kind.cls), pool.none)
     assert type(made) is Ref
+    t.write(made.body, pool.row(map(pool.const, names)))
     for name, each in zip(names, held, strict=True):
         t.write(t.host.lifter.attribute(made, name), each)
     return attributes.seal(t, made)
@@ -66,6 +73,8 @@ def _anonymous(pool: Pool, value: Value) -> Value:
             made = _anonymous(pool, pool.records(value, -1))
         elif type(value) is Record:
             _require_plain_copy(pool, value.kind)
+            if value.kind.member("__getstate__") is not object.__getstate__ and value.flags & SLOW_EQ:
+                raise Unsupported(f"copying a {value.kind} that may lack a field")
             made = pool.record(value.kind, value.names, tuple(_anonymous(pool, item) for item in value.items))
         elif type(value) is Box:
             made = pool.box(value.kind, _anonymous(pool, value.content), None)
@@ -84,7 +93,9 @@ def replace(t: Thread, value: Value, /, **changes: Value) -> Value:
         t.fail(TypeError)
     fields = dataclasses.fields(kind.cls)
     others = kind.member("__dataclass_fields__").keys() - {field.name for field in fields}
-    passed_only = others and not others.isdisjoint(inspect.signature(kind.cls).parameters)  # an InitVar
+    constructors = [vars(base).get("__init__") for base in kind.cls.__mro__]
+    parameters = {name for each in filter(inspect.isfunction, constructors) for name in each.__code__.co_varnames}
+    passed_only = not others.isdisjoint(parameters)  # an InitVar
     if passed_only or any(not field.init and field.name in changes for field in fields):
         raise Unsupported(f"replace() on {kind}, which has fields that are not plain")
     kept = [field.name for field in fields if field.init and field.name not in changes]

@@ -8,8 +8,9 @@ from typing import Any
 from tcverify.logic.circuit import FALSE, TRUE, Guard
 from tcverify.symbolic import prelude, scalars, sequences, tables
 from tcverify.symbolic.equality import equal
-from tcverify.symbolic.internals import Items, Keys, Uneven, Values, Watched
+from tcverify.symbolic.internals import Items, Keys, Resumed, Uneven, Values, Watched
 from tcverify.symbolic.kinds import ABSENT, DICT, HAS_LOCAL, INSTANCE, LIST, OPAQUE, SCALAR, SET, TUPLE, Kind
+from tcverify.symbolic.models import audits
 from tcverify.symbolic.models.storage import content
 from tcverify.symbolic.signals import Unsupported
 from tcverify.symbolic.summary import CUT, FUEL
@@ -46,6 +47,8 @@ def _turn(t: Thread, turns: Turns, free: int) -> Value:
 
 def while_turn(t: Thread, turns: Turns) -> Value:
     if turns.count >= t.host.fuel + (0 if t.frame.code.is_users else _SPARE_TURNS):
+        if not t.frame.code.is_users:
+            raise Unsupported("a built-in on a value of this size")
         t.abort_if(TRUE, FUEL)
     return _turn(t, turns, 1)
 
@@ -102,7 +105,30 @@ def all_items(t: Thread, value: Value) -> Value:
     if kind.cls is Uneven:
         t.fail_if(t.pool.literal(part(t, value, 1)), ValueError)
         return part(t, value, 0)
-    return _builtin_items(t, kind, value) or t.call(prelude.collect, value)
+    if (items := _builtin_items(t, kind, value)) is not None:
+        return items
+    ask_length(t, value)
+    return t.call(prelude.collect, value)
+
+
+def listed(t: Thread, value: Value) -> Value:
+    """As `all_items`, for the built-ins that take an iterator first and then make a list of that."""
+    return all_items(t, iter_(t, value) if _kind(t, value).method("__iter__") else value)
+
+
+def ask_length(t: Thread, iterable: Value) -> None:
+    """CPython may ask an iterable how long it is before it drains it, so that must make no difference."""
+    kind = _kind(t, iterable)
+    if kind.method("__length_hint__"):
+        raise Unsupported("__length_hint__")
+    if kind.method("__len__"):
+        t.audited_call(audits.unnoticed("`__len__`"), prelude.length, iterable)
+
+
+def is_builtin(t: Thread, value: Value) -> bool:
+    """Whether iterating over `value` runs no code and cannot fail."""
+    kind = _kind(t, value)
+    return kind.family in (TUPLE, LIST, DICT, SET) or kind.cls in (*VIEWS, str, range, bytes, enum.EnumType)
 
 
 def plain(t: Thread, sequence: Value) -> Value:
@@ -117,6 +143,8 @@ def _is_mutable(t: Thread, value: Value) -> bool:
 def iterate(t: Thread, value: Value) -> Value:
     """What a `for` loop keeps hold of."""
     pool, kind = t.pool, _kind(t, value)
+    if kind.cls is Resumed:
+        return part(t, value, 0)
     if kind.cls in (Uneven, range) or (kind.family is LIST and _is_mutable(t, value)):
         return t.narrowed(value)
     items = _builtin_items(t, kind, value)
@@ -145,7 +173,9 @@ def next_item(t: Thread, iterator: Value, turns: Turns) -> tuple[Guard, Value]:
             order = tables.elements if kind.family is SET else tables.keys
             old, new = order(pool, before), order(pool, now)
             t.fail_if(-equal(pool, sequences.length(pool, old), sequences.length(pool, new)), RuntimeError)
-            t.refuse_if(-equal(pool, old, new), "replacing the keys of a dict or a set inside a loop over it")
+            kept = equal(pool, tables.removals(pool, before), tables.removals(pool, now))
+            kept = pool.circuit.both(kept, equal(pool, old, new))
+            t.refuse_if(-kept, "replacing the keys of a dict or a set inside a loop over it")
             if kind.family is SET:
                 return sequences.item(pool, tables.shuffled(pool, before)[0], index)
     items = _builtin_items(t, kind, iterator)
@@ -155,12 +185,27 @@ def next_item(t: Thread, iterator: Value, turns: Turns) -> tuple[Guard, Value]:
     return -pool.test(found, missing), pool.narrow(found, ~missing)
 
 
+def is_iterator(t: Thread, value: Value) -> Value:
+    iterators = sum(kind.bit for kind in t.pool.kinds(value.mask) if kind.member("__next__") is not ABSENT)
+    return t.pool.boolean(t.has_class(value, iterators))
+
+
+def resumed(t: Thread, iterator: Value) -> Value:
+    return t.pool.record(t.pool.kind(Resumed), (), (iterator,))
+
+
+def removals(t: Thread, source: Value) -> Value:
+    kind = t.kind(source)
+    if kind.cls is enum.EnumType:
+        return t.pool.const(0)
+    return tables.removals(t.pool, content(t, part(t, source, 0) if kind.cls in VIEWS else source))
+
+
 def iter_(t: Thread, value: Value, /) -> Value:
     pool, kind = t.pool, _kind(t, value)
     if method := kind.method("__iter__"):
         iterator = t.call(method, value)
-        others = sum(each.bit for each in pool.kinds(iterator.mask) if each.member("__next__") is ABSENT)
-        t.fail_if(t.has_class(iterator, others), TypeError)
+        t.fail_if(-pool.literal(is_iterator(t, iterator)), TypeError)
         return iterator
     if kind.family in (TUPLE, LIST) or kind.cls in (str, range, bytes):
         return t.call(prelude.Indexed, value, pool.const(0), pool.const(1))
@@ -226,6 +271,8 @@ def _reversible(t: Thread, value: Value) -> Kind:
         if kind.member("__reversed__") is not ABSENT:
             raise Unsupported(f"reversing a {kind}")
         t.fail(TypeError)
+    if any(each.method("__reversed__") for each in t.pool.kinds(t.mask(value))):
+        raise Unsupported("__reversed__")
     return kind
 
 
@@ -261,6 +308,11 @@ def match_items(t: Thread, value: Value, count: Value, star: Value) -> tuple[Gua
 
 
 def unpack(t: Thread, value: Value, count: Value, star: Value) -> Value:
+    if not is_builtin(t, value):
+        if t.constant(star) is None:  # one item too many is enough to fail
+            value = t.call(prelude.take, value, t.pool.const(t.constant(count) + 1))
+        else:
+            value = t.call(prelude.take_all, value, star)
     fits, row = match_items(t, value, count, star)
     t.fail_if(-fits, ValueError)
     return row

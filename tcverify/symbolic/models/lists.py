@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import functools
+import sys
+
 from tcverify.symbolic import prelude, sequences
-from tcverify.symbolic.models.containers import edit, integers
-from tcverify.symbolic.models.iteration import all_items, plain
-from tcverify.symbolic.models.storage import content, new_container, store
+from tcverify.symbolic.kinds import SCALAR, TUPLE
+from tcverify.symbolic.models import audits
+from tcverify.symbolic.models.containers import edit, integers, searched
+from tcverify.symbolic.models.iteration import all_items, ask_length, is_builtin, plain
+from tcverify.symbolic.models.storage import content, is_private, new_container, store
 from tcverify.symbolic.sequences import Items as Row
 from tcverify.symbolic.signals import Unsupported
 from tcverify.symbolic.thread import Thread
 from tcverify.symbolic.values import Value
+
+_COMPARISONS = "__lt__", "__gt__", "__eq__"
 
 
 def new_list(t: Thread, sequence: Value) -> Value:
@@ -25,6 +32,9 @@ def append(t: Thread, target: Value, value: Value, /) -> Value:
 
 
 def extend(t: Thread, target: Value, iterable: Value, /) -> Value:
+    if not is_builtin(t, iterable) and not is_private(t, target, iterable):
+        ask_length(t, iterable)
+        return t.call(prelude.extend, target, iterable)
     more = all_items(t, iterable)
     return store(t, target, sequences.concatenate(t.pool, content(t, target), more))
 
@@ -47,15 +57,45 @@ def list_remove(t: Thread, target: Value, value: Value, /) -> Value:
 
 
 def index_(t: Thread, sequence: Value, value: Value, /, *bounds: Value) -> Value:
-    return t.call(prelude.index, all_items(t, sequence), t.snapshot(value), *[integers(t, each) for each in bounds])
+    if len(bounds) > 2:
+        t.fail(TypeError)
+    limits = [integers(t, each) for each in bounds]
+    return t.audited_call(
+        audits.leaving(t, sequence), prelude.index, all_items(t, sequence), t.snapshot(value), *limits
+    )
 
 
 def count(t: Thread, sequence: Value, value: Value, /) -> Value:
-    return t.call(prelude.count, all_items(t, sequence), t.snapshot(value))
+    return t.call(prelude.count, searched(t, sequence), t.snapshot(value))
 
 
 def sort(t: Thread, target: Value, /, **options: Value) -> Value:
+    if not is_private(t, target, *options.values()):
+        return t.call(prelude.sort, target, **options)
     return store(t, target, content(t, t.call(prelude.sorted_, content(t, target), **options)))
+
+
+def are_plain(t: Thread, ranks: Value) -> Value:
+    """Whether these are scalars and tuples of them, which any algorithm sorts alike."""
+    pool = t.pool
+
+    def is_plain(value: Value) -> bool:
+        kinds = pool.kinds(value.mask)
+        if any(kind.family not in (SCALAR, TUPLE) or any(map(kind.method, _COMPARISONS)) for kind in kinds):
+            return False
+        rows = sequences.rows(pool, pool.narrow(value, pool.family[TUPLE]))
+        return all(is_plain(item) for _, row in rows for item in row)
+
+    return pool.const(is_plain(ranks))
+
+
+def timsort(t: Thread, entries: Value) -> Value:
+    """Sort pairs by their first items, letting CPython choose which to compare."""
+
+    def compare(a: Value, b: Value) -> int:
+        return -1 if t.decide(t.pool.literal(t.call(prelude.precedes, a, b))) else 0
+
+    return t.pool.row(sorted(t.items(entries), key=functools.cmp_to_key(compare)))
 
 
 def reverse(t: Thread, target: Value, /) -> Value:
@@ -66,7 +106,7 @@ def repeat(t: Thread, sequence: Value, times: Value) -> Value:
     n = t.constant(integers(t, times))
 
     def repeated(row: Row) -> Row:
-        if len(row) * n > 10_000:
+        if len(row) * n > 10_000 or abs(n) > sys.maxsize:
             raise Unsupported("a sequence of this length")
         return row * n
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import dataclasses
+import inspect
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,7 @@ from tcverify.symbolic.internals import Hash, Keys
 from tcverify.symbolic.kinds import (
     ABSENT,
     DICT,
+    INSTANCE,
     LIST,
     OPAQUE,
     SCALAR,
@@ -22,8 +24,8 @@ from tcverify.symbolic.kinds import (
     Kind,
     is_generated,
 )
-from tcverify.symbolic.models import containers, lists, native, sets, text
-from tcverify.symbolic.models.comparison import as_set, fields_of, hash_of, is_declined
+from tcverify.symbolic.models import audits, containers, lists, native, sets, text
+from tcverify.symbolic.models.comparison import as_set, fields_of, is_declined, mixed
 from tcverify.symbolic.models.iteration import all_items
 from tcverify.symbolic.models.storage import content, new_container, store
 from tcverify.symbolic.signals import Unsupported
@@ -43,7 +45,7 @@ def _on_integers(t: Thread, function: Callable[..., int], *operands: Value) -> V
     operands = tuple(map(t.narrowed, operands))
     if all(type(operand) is Const for operand in operands):
         return scalars.checked(t.pool, function(*map(t.constant, operands)))
-    return t.pool.lazy(t.pool.int, function, *operands)
+    return scalars.integer(t.pool, function, *operands)
 
 
 def _are_integers(t: Thread, *operands: Value) -> bool:
@@ -56,15 +58,23 @@ def _is_unbounded(t: Thread, *operands: Value) -> bool:
 
 def _by_methods(t: Thread, a: Value, left: Kind, name: str, b: Value, right: Kind, mirror: str) -> Value | None:
     """What the user's special methods make of `a name b`, or None if they leave it to Python."""
-    attempts = [(left.method(f"__{name}__"), a, b), (right.method(f"__{mirror}__"), b, a)]
-    overrides = attempts[1][0] is not left.method(f"__{mirror}__")
+    attempts = [(left, f"__{name}__", a, b), (right, f"__{mirror}__", b, a)]
+    overrides = right.member(f"__{mirror}__") is not left.member(f"__{mirror}__")
     if left is right and name not in _MIRROR:
         del attempts[1]
     elif left is not right and issubclass(right.cls, left.cls) and (name in _MIRROR or overrides):
         attempts.reverse()
-    for method, x, y in attempts:
-        if method and not is_declined(t, result := t.call(method, x, y)):
-            return t.narrowed(result)
+    for kind, special, x, y in attempts:
+        if method := kind.method(special):
+            if not is_declined(t, result := t.call(method, x, y)):
+                return t.narrowed(result)
+        elif name in _MIRROR and left.family is right.family is TUPLE:
+            break  # a tuple's own method takes any tuple
+        elif inspect.isfunction(kind.member(special)) and kind.family is INSTANCE:
+            if not is_generated(kind.member(special)):
+                raise Unsupported(f"{special} of a {kind}")
+            if left is right:
+                break
     return None
 
 
@@ -90,11 +100,14 @@ def binary(t: Thread, operation: Value, a: Value, b: Value) -> Value:
         return text.percent(t, t.narrowed(a), b)
     right = t.kind(b)
     if Hash in (left.cls, right.cls):
-        return hash_of(t, operation, a, b)
+        is_total = name in _TOTAL or (name in ("mod", "lshift", "rshift") and right.cls is int and t.constant(b) > 0)
+        if not is_total or not {left.cls, right.cls} <= {Hash, int, bool}:
+            raise Unsupported("this use of a hash")
+        return mixed(t, operation, a, b)
     if (result := _by_methods(t, a, left, name, b, right, f"r{name}")) is not None:
         return result
     if Keys in (left.cls, right.cls) and name in sets.SET_ALGEBRA:
-        return sets.set_algebra(name, False)(t, pool.box(pool.kind(set), sets.elements_of(t, a), None), b)
+        return sets.view_algebra(t, name, a, b)
     families = left.family, right.family
     if left is right is pool.str and name == "add":
         return text.concatenate(t, t.narrowed(a), t.narrowed(b))
@@ -129,6 +142,8 @@ def in_place(t: Thread, operation: Value, a: Value, b: Value) -> Value:
     kind = t.kind(a)
     if (method := kind.method(f"__i{name}__")) and not is_declined(t, result := t.call(method, a, b)):
         return t.narrowed(result)
+    if kind.family is LIST and (method := t.kind(b).method(f"__r{name}__")) and name in ("add", "mul"):
+        raise Unsupported(f"changing a list in place by an object that has {method.__name__}")
     if kind.family is LIST and name == "add":
         lists.extend(t, a, b)
     elif kind.family is LIST and name == "mul":
@@ -166,15 +181,21 @@ def order(t: Thread, operation: Value, a: Value, b: Value) -> Value:
     if (result := _by_methods(t, a, left, name, b, right, _MIRROR[name])) is not None:
         return result
     if left is right and is_generated(left.member(f"__{name}__")):
-        names = tuple(field.name for field in dataclasses.fields(left.owner(f"__{name}__")) if field.compare)
+        names = left.fields_for(f"__{name}__", lambda field: field.compare) or ()
         return t.call(prelude.ordered, operation, fields_of(t, a, names), fields_of(t, b, names))
     if left.family is right.family is SET:
         return sets.set_relation(name)(t, a, b)
     if left.family is right.family and left.family in (TUPLE, LIST):
-        return t.call(prelude.ordered, operation, all_items(t, a), all_items(t, b))
+        return t.audited_call(audits.leaving(t, a, b), prelude.ordered, operation, all_items(t, a), all_items(t, b))
     if left.family is right.family is SCALAR:
         return native.apply(t, _function(name), a, b)
     return _unsupported_operands(t, name, left, _MIRROR[name], right)
+
+
+def add_to_sum(t: Thread, total: Value, item: Value) -> Value:
+    if sys.version_info >= (3, 12):  # which makes up for rounding
+        t.refuse_if(t.has_class(total, t.pool.kind(float).bit), "sum() of floats")
+    return binary(t, t.pool.const("add"), total, item)
 
 
 def extreme(function: Callable[..., Any]) -> Callable[..., Value]:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 
-from tcverify.symbolic import prelude, sequences, tables
+from tcverify.symbolic import prelude, scalars, sequences, tables
 from tcverify.symbolic.internals import Keys
-from tcverify.symbolic.kinds import DICT, SET
+from tcverify.symbolic.kinds import DICT, HAS_LOCAL, SET, SLOW_KEYS
 from tcverify.symbolic.models.comparison import aligned, as_set
-from tcverify.symbolic.models.containers import Model, dict_pop, put_table, table, view
-from tcverify.symbolic.models.iteration import all_items
-from tcverify.symbolic.models.storage import content, new_container, store
+from tcverify.symbolic.models.containers import Model, put_table, remove_key, table, view
+from tcverify.symbolic.models.iteration import all_items, is_builtin
+from tcverify.symbolic.models.storage import content, is_private, new_container, store
 from tcverify.symbolic.pool import Pool
+from tcverify.symbolic.signals import Unsupported
 from tcverify.symbolic.thread import Thread
-from tcverify.symbolic.values import Value
+from tcverify.symbolic.values import Ref, Value
 
 
 def new_set(t: Thread, entries: Value) -> Value:
@@ -29,7 +31,15 @@ def elements_of(t: Thread, iterable: Value | None) -> Value:
         iterable, kind = view(Keys)(t, iterable), pool.kind(Keys)
     if kind.family is SET or kind.cls is Keys:
         return content(t, as_set(t, iterable))
-    return content(t, t.call(prelude.set_of, all_items(t, iterable)))
+    return content(t, t.call(prelude.set_of, all_items(t, iterable) if is_builtin(t, iterable) else iterable))
+
+
+def unite_table(t: Thread, entries: Value, iterable: Value) -> Value:
+    return tables.union(t.pool, entries, aligned(t, entries, elements_of(t, iterable)))
+
+
+def new_frozenset(t: Thread, entries: Value) -> Value:
+    return new_container(t, frozenset, entries)
 
 
 def set_(t: Thread, iterable: Value | None = None, /) -> Value:
@@ -37,7 +47,7 @@ def set_(t: Thread, iterable: Value | None = None, /) -> Value:
 
 
 def frozenset_(t: Thread, iterable: Value | None = None, /) -> Value:
-    return new_container(t, frozenset, elements_of(t, iterable))
+    return new_frozenset(t, elements_of(t, iterable))
 
 
 def _symmetric_difference(pool: Pool, a: Value, b: Value) -> Value:
@@ -50,22 +60,75 @@ SET_ALGEBRA: dict[str, Callable[[Pool, Value, Value], Value]] = {
     "sub": lambda pool, a, b: tables.select(pool, a, b, wanted=False),
     "xor": _symmetric_difference,
 }
+_STEPWISE = {"or": prelude.add_all, "and": prelude.keep_all, "sub": prelude.discard_all, "xor": prelude.toggle_all}
+_RELATIONS = {"le": prelude.is_subset, "ge": prelude.is_superset, "disjoint": prelude.is_disjoint}
+
+
+def _are_uniform(pool: Pool, a: Value, b: Value) -> bool:
+    """Whether it does not matter from which of two tables an element that both have is taken."""
+    mask = 0
+    for key in (*tables.members(pool, a), *tables.members(pool, b)):
+        mask |= key.mask
+    return tables.is_uniform(pool, mask)
+
+
+def _combined(t: Thread, name: str, entries: Value, other: Value) -> Value:
+    pool = t.pool
+    if name == "and" and t.kind(other).family is not SET:
+        return content(t, t.call(prelude.intersection, pool.box(pool.kind(set), entries, None), other))
+    theirs = elements_of(t, other)
+    if name == "and" and not _are_uniform(pool, entries, theirs):  # CPython takes those of the smaller set
+        sizes = [sequences.length(pool, tables.elements(pool, each)) for each in (theirs, entries)]
+        if t.decide(scalars.holds(pool, operator.le, *sizes)):
+            entries, theirs = theirs, entries
+    return SET_ALGEBRA[name](pool, entries, aligned(t, entries, theirs))
 
 
 def set_algebra(name: str, in_place: bool) -> Model:
     def model(t: Thread, target: Value, /, *others: Value) -> Value:
-        kind, entries = t.kind(target), content(t, target)
+        if name == "xor" and len(others) != 1:
+            t.fail(TypeError)
+        kind = t.kind(target)
+        if not all(_is_quiet(t, each) for each in (target, *others)):
+            if in_place and not is_private(t, target, *others):
+                return t.call(_STEPWISE[name], target, *others)
+            if any(type(leaf) is Ref and not leaf.flags & HAS_LOCAL for leaf in t.pool.leaves(t.narrowed(target))):
+                return t.call(prelude.combined, t.pool.const(_STEPWISE[name]), target, *others)
+        entries = content(t, target)
         for other in others:
-            entries = SET_ALGEBRA[name](t.pool, entries, aligned(t, entries, elements_of(t, other)))
+            entries = _combined(t, name, entries, other)
         return store(t, target, entries) if in_place else new_container(t, kind.cls, entries)
 
     return model
 
 
+def _is_quiet(t: Thread, operand: Value) -> bool:
+    """Whether taking in an operand's elements runs no code and cannot fail."""
+    return t.kind(operand).family is SET and not content(t, operand).flags & SLOW_KEYS
+
+
+def common_elements(t: Thread, target: Value, other: Value) -> Value:
+    return new_set(t, _combined(t, "and", content(t, target), other))
+
+
+def view_algebra(t: Thread, name: str, a: Value, b: Value) -> Value:
+    """An operator of sets, with the keys of a dict on one side and any iterable on the other."""
+    pool = t.pool
+    if not (is_builtin(t, a) and is_builtin(t, b)):
+        raise Unsupported("an operator on the keys of a dict and an iterator")
+    left, right = elements_of(t, a), elements_of(t, b)
+    if name == "and" and not _are_uniform(pool, left, right):
+        raise Unsupported("`&` on the keys of a dict, unless they are all strings or all integers")
+    return new_set(t, SET_ALGEBRA[name](pool, left, aligned(t, left, right)))
+
+
 def set_relation(name: str) -> Model:
     def model(t: Thread, target: Value, other: Value, /) -> Value:
-        pool, a = t.pool, content(t, target)
-        b = aligned(t, a, elements_of(t, other))
+        pool = t.pool
+        if t.kind(other).family is not SET:  # these stop at the element that decides
+            return t.call(_RELATIONS[name], target, other)
+        a = content(t, target)
+        b = aligned(t, a, content(t, other))
         if name == "disjoint":
             return pool.boolean(-tables.is_filled(pool, tables.select(pool, a, b, wanted=True)))
         a, b = (b, a) if name in ("ge", "gt") else (a, b)
@@ -80,11 +143,11 @@ def add(t: Thread, target: Value, value: Value, /) -> Value:
 
 
 def discard(t: Thread, target: Value, value: Value, /) -> Value:
-    return dict_pop(t, target, value, t.pool.none)
+    return remove_key(t, target, value, t.pool.none)
 
 
 def set_remove(t: Thread, target: Value, value: Value, /) -> Value:
-    return dict_pop(t, target, value)
+    return remove_key(t, target, value)
 
 
 def set_pop(t: Thread, target: Value, /) -> Value:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from tcverify.symbolic.kinds import HAS_LOCAL
+from tcverify.logic.circuit import Guard
+from tcverify.symbolic import tables
+from tcverify.symbolic.kinds import HAS_LOCAL, SET
 from tcverify.symbolic.signals import LOCAL, SHARED, VALUE
 from tcverify.symbolic.thread import Thread
 from tcverify.symbolic.values import Box, Merge, Ref, Value
@@ -13,6 +15,8 @@ def new_container(t: Thread, cls: type, content: Value) -> Value:
     kind = t.pool.kind(cls)
     origin = t.origin(), kind.apparent
     level = t.pool.assumptions.level(origin)
+    if kind.family is SET:
+        content = tables.laid_out(t.pool, content, origin)
     if level == VALUE:
         return t.pool.box(kind, content, origin)
     ref = Ref(kind, origin, local=level == LOCAL)
@@ -39,8 +43,8 @@ def content(t: Thread, container: Value) -> Value:
     return _content(t, t.narrowed(container))
 
 
-def store(t: Thread, container: Value, new: Value) -> Value:
-    """Replace the content of a container. Gives None, as the methods that do so mostly do."""
+def _writable(t: Thread, container: Value) -> dict[Value, Guard]:
+    """The objects that a container may be, after promoting any that cannot yet be changed."""
     pool = t.pool
     leaves = pool.leaves(t.narrowed(container))
     for leaf in leaves:
@@ -49,6 +53,20 @@ def store(t: Thread, container: Value, new: Value) -> Value:
             level = min(pool.assumptions.level(leaf.origin) + 1, SHARED)
             what = f"changing a {leaf.kind} that belongs to the program, to a deep copy or to vars()"
             pool.assumptions.promote([leaf.origin], level, what)
+    return leaves
+
+
+def is_private(t: Thread, container: Value, *operands: Value) -> bool:
+    """Whether nobody could see the container half changed: neither code that the operands run, nor a handler."""
+    for operand in operands:
+        t.escape(operand)
+    is_local = all(leaf.flags & HAS_LOCAL for leaf in _writable(t, container))
+    return is_local and t.frame.code.instructions[t.pc].handler is None
+
+
+def store(t: Thread, container: Value, new: Value) -> Value:
+    """Replace the content of a container. Gives None, as the methods that do so mostly do."""
+    pool, leaves = t.pool, _writable(t, container)
     for leaf, guard in leaves.items():
         assert type(leaf) is Ref
         old = _content(t, leaf)

@@ -6,7 +6,6 @@ Making a message can itself raise, and that is a crash to be found. So a value i
 
 from __future__ import annotations
 
-import dataclasses
 import itertools
 import re
 import string
@@ -14,31 +13,33 @@ from collections.abc import Callable
 from typing import Any
 
 from tcverify.logic.circuit import TRUE
-from tcverify.symbolic import prelude, sequences, tables
+from tcverify.symbolic import prelude, scalars, sequences
+from tcverify.symbolic.internals import Closure, Hash, Items
 from tcverify.symbolic.kinds import (
     DICT,
     HAS_REF,
     INSTANCE,
     LIST,
     OPAQUE,
+    RISKY_TEXT,
     SCALAR,
     SET,
     TUPLE,
     UNHASHABLE,
-    USER_TEXT,
     Kind,
     is_generated,
 )
 from tcverify.symbolic.models import native
+from tcverify.symbolic.models.attributes import stored
 from tcverify.symbolic.models.comparison import fields_of, truth
-from tcverify.symbolic.models.iteration import VIEWS, all_items, part
+from tcverify.symbolic.models.containers import view
+from tcverify.symbolic.models.iteration import VIEWS, all_items, listed, part
 from tcverify.symbolic.models.storage import content
 from tcverify.symbolic.signals import Unsupported
 from tcverify.symbolic.thread import Thread
-from tcverify.symbolic.values import Box, Cell, Const, Merge, Record, Table, Value
+from tcverify.symbolic.values import Cell, Const, Merge, Record, Table, Value
 
 _Converter = Callable[[Any], str]
-_CONVERSIONS = "__int__", "__index__", "__float__", "__getitem__", "__format__"
 
 
 def _printer(kind: Kind, converter: _Converter) -> Any:
@@ -47,35 +48,66 @@ def _printer(kind: Kind, converter: _Converter) -> Any:
     return kind.method("__str__" if own else "__repr__")
 
 
-def _is_harmless(t: Thread, value: Value, converter: _Converter) -> bool:
-    if not value.flags & USER_TEXT:
+def _is_harmless(t: Thread, value: Value, converter: _Converter, seen: set[Value] | None = None) -> bool:
+    """Whether printing the value surely raises nothing and changes nothing. `seen` holds what refers to the heap."""
+    if value.flags & HAS_REF:  # the answer holds only for this heap, and the thread's summary records what it read
+        seen = set() if seen is None else seen
+        if value in seen:
+            return True
+        seen.add(value)
+        return _probe(t, value, converter, seen)
+    if not value.flags & RISKY_TEXT:
         return True
     cache = t.pool.cache
     key = _is_harmless, converter, (value.node.shape, value.mask) if type(value) is Cell else value
     if key not in cache:
         cache[key] = False  # a method that prints its own object
-        cache[key] = _probe(t, value, converter)
+        cache[key] = _probe(t, value, converter, seen)
     return cache[key]
 
 
-def _probe(t: Thread, value: Value, converter: _Converter) -> bool:
+def _probe(t: Thread, value: Value, converter: _Converter, seen: set[Value] | None) -> bool:
     pool = t.pool
     if type(value) is Merge:
-        return all(_is_harmless(t, each, converter) for _, each in value.parts)
+        return all(_is_harmless(t, each, converter, seen) for _, each in value.parts)
     kinds = pool.kinds(value.mask)
     if len(kinds) > 1:
-        return all(_is_harmless(t, pool.narrow(value, kind.bit), converter) for kind in kinds)
-    if method := _printer(kinds[0], converter):
+        return all(_is_harmless(t, pool.narrow(value, kind.bit), converter, seen) for kind in kinds)
+    kind = kinds[0]
+    if method := _printer(kind, converter):
+        if value.flags & HAS_REF:
+            return False
         summary = t.host.try_call(method, value)
         quiet = not (summary.reads or summary.marks or summary.aborts)
         return quiet and summary.returns == TRUE and summary.value.mask == pool.str.bit
+    if kind is pool.int or _is_foreign(kind):
+        return False
+    inside = _printed_parts(t, value, kind)
+    if kind.family is INSTANCE and any(each.mask & pool.missing.mask for each in inside):
+        return False
+    if kind.bit & pool.exceptions and value.flags & HAS_REF:  # it may print its argument with either converter
+        return False
+    converters = (str, repr) if kind.bit & pool.exceptions or kind.family is TUPLE else (repr,)
+    return all(_is_harmless(t, each, how, seen) for each in inside for how in converters)
+
+
+def _is_foreign(kind: Kind) -> bool:
+    """Whether printing an instance runs code that we cannot follow."""
+    return kind.family is OPAQUE or kind.has_foreign("__str__") or kind.has_foreign("__repr__")
+
+
+def _printed_parts(t: Thread, value: Value, kind: Kind) -> list[Value]:
+    """What Python's own `repr` prints inside a value. An attribute that the instance does not hold is `missing`."""
+    if kind.family is INSTANCE:
+        names = [*(kind.shown or ()), *(["args"] if kind.bit & t.pool.exceptions else [])]
+        return [stored(t, value, kind.bit, name) for name in names]
+    if kind.family in (LIST, DICT, SET):
+        return [content(t, value)]
     if type(value) is Cell:
-        return _is_harmless(t, pool.records(value, -1), converter)
-    inside: Any = value.items if type(value) is Record else [value.content] if type(value) is Box else []
+        return [t.pool.records(value, -1)]
     if type(value) is Table:
-        inside = [each for each in (value.parent, value.key, value.value) if each]
-    converters = (str, repr) if value.mask & pool.exceptions or value.mask & pool.family[TUPLE] else (repr,)
-    return all(_is_harmless(t, each, how) for each in inside for how in converters)
+        return [each for each in (value.parent, value.key, value.value) if each]
+    return list(value.items) if type(value) is Record and kind.cls not in (Closure, Hash) else []
 
 
 def text(t: Thread, value: Value, converter: Value) -> Value:
@@ -89,8 +121,7 @@ def text(t: Thread, value: Value, converter: Value) -> Value:
     # CPython can print only what can be rebuilt for it. The rest is printed here, if this text is ever read.
     if value.flags & (HAS_REF | UNHASHABLE):
         origin = f"the text at {t.site()} {t.origin()}"
-        quiet = not pool.assumptions.prints_itself if value.flags & HAS_REF else _is_harmless(t, value, how)
-        if quiet and not pool.assumptions.level(origin):
+        if not pool.assumptions.level(origin) and _is_harmless(t, value, how):
             return pool.lazy(pool.str, None, pool.const(origin))
     elif _is_harmless(t, value, how):
         return pool.lazy(pool.str, how, value)
@@ -113,36 +144,44 @@ def describe(t: Thread, value: Value, converter: Value) -> Value:
     value = t.narrowed(value)
     if method := _printer(kind, how):
         return _returned_text(t, t.call(method, value))
+    if _is_foreign(kind) and value.flags & RISKY_TEXT:
+        raise Unsupported(f"printing a {kind}")
+    if kind is pool.int and value.flags & RISKY_TEXT:
+        t.refuse_if(scalars.too_long(pool, value), "printing an integer that may be too long to print")
     if kind.family is SCALAR:
         return pool.lazy(pool.str, how, value)
     names: tuple[str, ...] = getattr(kind.cls, "_fields", ()) if kind.family is TUPLE else ()
     if kind.bit & pool.exceptions and (how is str or not is_generated(kind.member("__repr__"))):
         items = t.items(part(t, fields_of(t, value, ("args",)), 0))
-        if how is str and not (issubclass(kind.cls, SyntaxError) and len(items) != 1):
+        keeps_message = issubclass(kind.cls, SyntaxError | ImportError)  # apart from `args`, in its `__init__`
+        if how is str and keeps_message and (len(items) != 1 or kind.method("__init__") or value.flags & HAS_REF):
+            raise Unsupported(f"printing this {kind}")
+        if how is str:
             shown = items[0] if len(items) == 1 else pool.row(items) if items else pool.const("")
             return repr_(t, shown) if len(items) == 1 and issubclass(kind.cls, KeyError) else str_(t, shown)
-    elif is_generated(kind.member("__repr__")):
-        names = tuple(field.name for field in dataclasses.fields(kind.owner("__repr__")) if field.repr)
-        items = t.items(fields_of(t, value, names))
-    elif kind.family in (TUPLE, LIST):
+    elif kind.shown is not None:
+        return t.call(
+            prelude.joined_fields, value, pool.const(kind.cls.__qualname__), pool.row(map(pool.const, kind.shown))
+        )
+    elif kind.family is LIST:
+        return t.call(prelude.joined_items, value)
+    elif kind.family is TUPLE:
         items = t.items(all_items(t, value))
     elif kind.cls is dict:
         return t.call(prelude.joined_entries, value)
     elif kind.family in (DICT, SET) or kind.cls in VIEWS:
-        table = content(t, part(t, value, 0) if kind.cls in VIEWS else value)
-        keys = t.items(tables.elements(pool, table))
-        items = (*keys, *(tables.get(pool, table, key) for key in keys))
+        printed = view(Items)(t, value) if kind.family is DICT else value
+        t.call(prelude.joined_items, all_items(t, printed))
+        return pool.lazy(pool.str, None)
     else:
+        if not _is_harmless(t, value, how):
+            raise Unsupported(f"printing this {kind}")
         return pool.lazy(pool.str, None)
     labels = [f"{name}=" for name in names] or [""] * len(items)
     inside = t.call(prelude.joined, pool.row(items), pool.row(map(pool.const, labels)))
-    if kind.cls in (tuple, list):
-        brackets = ("[", "]") if kind.cls is list else ("(", ",)" if len(items) == 1 else ")")
-    elif kind.family in (TUPLE, INSTANCE) and not issubclass(kind.cls, SyntaxError):
-        brackets = f"{kind.cls.__qualname__ if is_generated(kind.member('__repr__')) else kind.name}(", ")"
-    else:
-        return pool.lazy(pool.str, None)
-    return concatenate(t, pool.const(brackets[0]), inside, pool.const(brackets[1]))
+    opening = "(" if kind.cls is tuple else f"{kind.name}("
+    closing = ",)" if kind.cls is tuple and len(items) == 1 else ")"
+    return concatenate(t, pool.const(opening), inside, pool.const(closing))
 
 
 def _joined(*pieces: str) -> str:
@@ -160,22 +199,31 @@ def concatenate(t: Thread, *pieces: Value) -> Value:
 def format_(t: Thread, value: Value, specification: Value | None = None, /) -> Value:
     pool = t.pool
     specification = specification or pool.const("")
-    custom = value.flags & USER_TEXT and any(kind.method("__format__") for kind in pool.kinds(t.mask(value)))
+    t.fail_if(-t.has_class(specification, _strings(t, specification)), TypeError)
+    custom = value.flags & RISKY_TEXT and any(kind.method("__format__") for kind in pool.kinds(t.mask(value)))
     if custom and (method := t.kind(value).method("__format__")):
         return _returned_text(t, t.call(method, value, specification))
+    if value.flags & RISKY_TEXT and any(kind.has_foreign("__format__") for kind in pool.kinds(t.mask(value))):
+        raise Unsupported("formatting an object of a library")
     if specification is pool.const(""):
         return text(t, value, pool.const(str))
     if t.kind(value).family in (SCALAR, OPAQUE) or t.kind(specification) is not pool.str:
         return _natively(t, format, value, specification)
+    if t.kind(value).cls is Hash:
+        raise Unsupported("this use of a hash")
     t.fail_if(truth(t, specification), TypeError)
     return str_(t, value)
+
+
+def _strings(t: Thread, value: Value) -> int:
+    """The mask of those of a value's classes that are strings."""
+    return sum(kind.bit for kind in t.pool.kinds(value.mask) if issubclass(kind.cls, str))
 
 
 def _natively(t: Thread, function: Callable[..., str], /, *values: Value, **named: Value) -> Value:
     """Leave the formatting to CPython, unless that would run code of the user's that we need to follow."""
     for value in map(t.snapshot, (*values, *named.values())):
-        converts = any(kind.method(name) for kind in t.pool.kinds(value.mask) for name in _CONVERSIONS)
-        if converts or not (_is_harmless(t, value, str) and _is_harmless(t, value, repr)):
+        if not (_is_harmless(t, value, str) and _is_harmless(t, value, repr)):
             raise Unsupported("this way of formatting an object with special methods")
     return native.apply(t, function, *values, **named)
 
@@ -188,19 +236,8 @@ def repr_(t: Thread, value: Value, /) -> Value:
     return text(t, value, t.pool.const(repr))
 
 
-def print_(t: Thread, /, *values: Value, **options: Value) -> Value:
-    if options.keys() - {"sep", "end", "flush", "file"} or any(type(each) is not Const for each in options.values()):
-        raise Unsupported("this use of print")
-    file = t.constant(options.get("file", t.pool.none))
-    if file is not None and not type(file).__name__.endswith(("TextIOWrapper", "EncodedFile")):
-        raise Unsupported("printing to a file")
-    for value in values:
-        str_(t, value)
-    return t.pool.none
-
-
 def join(t: Thread, separator: Value, iterable: Value, /) -> Value:
-    pool, items = t.pool, all_items(t, iterable)
+    pool, items = t.pool, listed(t, iterable)
     circuit, strings = pool.circuit, sum(kind.bit for kind in pool.kinds(-1) if issubclass(kind.cls, str))
     every = sequences.rows(pool, items)
     wrong = [circuit.both(guard, -pool.test(each, strings)) for guard, row in every for each in row]
@@ -226,6 +263,14 @@ def percent(t: Thread, template: Value, arguments: Value) -> Value:
     return concatenate(t, *made)
 
 
+def _computes(t: Thread, paths: list[str]) -> bool:
+    """Whether following a path such as `0.left.name` could run code, or read what has changed."""
+    names = [name for path in paths for name in re.findall(r"\.(\w+)", path)]
+    kinds = [kind for kind in t.pool.kinds(-1) if kind.family in (INSTANCE, TUPLE, SCALAR)]
+    hooks = (kind.method("__getattr__") or isinstance(kind.member(name), property) for kind in kinds for name in names)
+    return any(hooks) or any(t.pool.assumptions.level(("class", name)) for name in names)
+
+
 def format_method(t: Thread, template: Value, /, *values: Value, **named: Value) -> Value:
     """`template.format(...)`."""
     pool = t.pool
@@ -233,6 +278,9 @@ def format_method(t: Thread, template: Value, /, *values: Value, **named: Value)
         fields = list(string.Formatter().parse(t.constant(template)))
     except ValueError:
         return _natively(t, str.format, template, *values, **named)
+    paths = [name for _, name, _, _ in fields if name and re.search(r"[.\[]", name)]
+    if paths and any(each.flags & HAS_REF or _computes(t, paths) for each in (*values, *named.values())):
+        raise Unsupported("a field of format() that looks inside this argument")
     given = {**{str(i): value for i, value in enumerate(values)}, **named}
     automatic = not any(name and name[0].isdigit() for _, name, _, _ in fields)
     numbers = map(str, itertools.count())
