@@ -1,13 +1,15 @@
 """Each construct that the symbolic engine accepts means what it means on CPython. The rest is refused."""
 
 import linecache
+import random
 import sys
 
 import pytest
-from constructs import classes, containers, control, folds, fuel, refused, state, values
+from constructs import classes, containers, control, folds, fuel, probes, refused, state, values
 from constructs.common import Row, Term
 from constructs.comparing import Comparison, cases_in
-from constructs.generating import Writer, defined
+from constructs.generating import EffectWriter, Writer, defined
+from constructs.probing import Prober
 from constructs.styles import STYLES
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
@@ -125,3 +127,32 @@ def test_generated_statements_agree_with_cpython(text, solver):
 @generated(Writer.recursion)
 def test_generated_recursion_agrees_with_cpython(text, solver):
     assert_agreement_within_limits(Comparison(defined(text), Term, fuel=4), solver)
+
+
+@pytest.fixture(scope="module")
+def prober():
+    return Prober()
+
+
+@pytest.mark.parametrize("probe", probes.EXACT)
+def test_a_probe_does_just_what_it_does_on_cpython(prober, probe):
+    for text in probes.functions(probe):
+        assert prober.compare(text) == ({}, {})
+
+
+@pytest.mark.parametrize("probe", probes.GUARDED)
+def test_a_probe_is_refused_wherever_it_would_differ_from_cpython(prober, probe):
+    for text in probes.functions(probe):
+        assert not prober.compare(text).differences
+
+
+def test_the_prober_notices_a_list_that_is_extended_too_late(prober, monkeypatch):
+    monkeypatch.setattr("tcverify.symbolic.models.lists.is_private", lambda *arguments: True)
+    assert prober.compare(probes.functions("xs.extend(risky(n) for n in (0, i))")[1]).differences
+
+
+def test_generated_effects_agree_with_cpython_and_are_seldom_refused(prober):
+    texts = [EffectWriter(random.Random(seed).choice).effects() for seed in range(120)]
+    reports = {text: prober.compare(text) for text in texts}
+    assert not {text: report.differences for text, report in reports.items() if report.differences}
+    assert sum(1 for report in reports.values() if report.refusals) < 10

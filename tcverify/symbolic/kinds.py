@@ -132,7 +132,7 @@ class Kind:
 
     def _has_own_text(self) -> bool:
         if self.family is OPAQUE:
-            return self.cls.__module__ not in TYPING_MODULES and self.cls not in (object, complex)
+            return self.cls is types.SimpleNamespace or self.cls.__module__ not in TYPING_MODULES
         printers = "__str__", "__repr__", "__format__"
         return any(self.method(name) or self.has_foreign(name) for name in printers)
 

@@ -143,23 +143,23 @@ def stored_key(table: Any, key: Any, either_way: bool) -> Any:
     CPython compares only keys whose hashes are the same number. Those can be hard to work out, so we compare the
     keys first, and look at the hashes only if that makes a difference.
     """
-    fingerprint, found = key_hash(key), finished()
+    fingerprint, found, failure = key_hash(key) if either_way else hash(key), finished(), None
     for stored in stored_keys(table):
-        theirs = key_hash(stored)
+        theirs, error = key_hash(stored), None
         try:
             matches = same(stored, key)
             if either_way and matches != same(key, stored):
                 refuse("keys whose `==` depends on which is on the left")
-        except BaseException:
-            if not collide(theirs, fingerprint):
-                continue
-            if either_way or len(stored_keys(table)) > 1:  # CPython may meet another key first
-                refuse("an `__eq__` that raises for keys with the same hash")
-            raise
-        if matches and collide(theirs, fingerprint):
-            if found is not finished():
+        except BaseException as caught:
+            matches, error = False, caught
+        if (matches or error is not None) and collide(theirs, fingerprint):
+            if found is not finished():  # which of them CPython meets first depends on its layout
                 refuse("a key that is equal to several others")
-            found = stored
+            if either_way and error is not None:
+                refuse("an `__eq__` that raises for the keys of two containers")
+            found, failure = stored, error
+    if failure is not None:
+        raise failure
     return found
 
 

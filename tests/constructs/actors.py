@@ -1,10 +1,19 @@
 """What probes and generated functions work with: objects that say when they are used, or that fail part-way."""
 
+# ruff: noqa: F401
+import copy
+import dataclasses
 import enum
 import functools
+import itertools
 import logging
-from dataclasses import KW_ONLY, InitVar, dataclass, field
-from typing import ClassVar, NamedTuple
+import operator
+import sys
+import typing
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import KW_ONLY, InitVar, dataclass, field, replace
+from typing import ClassVar, NamedTuple, Optional
 
 log = []
 heard, unheard = logging.Logger("heard", logging.DEBUG), logging.Logger("unheard", logging.ERROR)
@@ -186,6 +195,9 @@ class Hooked:
 class Bag(dict):
     def __repr__(self):
         raise KeyError
+
+
+BAG = Bag()
 
 
 class Base:

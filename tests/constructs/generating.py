@@ -269,7 +269,8 @@ EFFECT_EXPRESSIONS = {
         "sum(note(n) for n in (<int>, <any>, <int>))", "max(<items>)", "min(<int> + n for n in <items>)",
         "max((note(n) for n in <items>), default=<int>)", "min(<items>, key=risky)", "<list>.index(<any>)",
         "next((n for n in <items> if <bool>), <int>)", "functools.reduce(operator.sub, <items>)", "<list>[<int>]",
-        "Options(<int>, <int>, first=<int>).n", "Late(<int>).extra", "Fickle(<int>).stops", "<int> if <bool> else <int>",
+        "Options(<int>, <int>, first=<int>).n", "Late(<int>).extra", "Fickle(<int>).stops",
+        "<int> if <bool> else <int>",
         "replace(Late(<int>), n=<int>).extra", "len(echo(*<items>, k=<int>)[0])", "<list>.count(<key>)",
     ],
     "bool": [
@@ -295,7 +296,8 @@ EFFECT_EXPRESSIONS = {
     ],
     "list": [
         "list(<items>)", "[*<items>, <int>]", "sorted(<items>)", "sorted(<items>, key=risky, reverse=<bool>)",
-        "[<int> for n in <items> if <bool>]", "[e.n for e in sorted(map(Ranked, (<int>, <int>, 1)))]", "<list> + <list>",
+        "[<int> for n in <items> if <bool>]", "[e.n for e in sorted(map(Ranked, (<int>, <int>, 1)))]",
+        "<list> + <list>",
         "sorted((note(n) for n in <items>), reverse=<bool>)", "list(<dict>.values())", "<list>[<int>:]",
     ],
     "dict": [
@@ -318,7 +320,8 @@ EFFECT_EXPRESSIONS = {
         "Hidden(<object>, <object>)", "Frozen(<object>)", "Problem(<object>)", "KeyError(<object>)", "Chatty(<int>)",
     ],
     "text": [
-        'f"{(<list>)}{(<int>)}"', "'%s %r' % (<list>, <int>)", "'%s %d' % (<list>, <int>)", "'{}{}'.format(<list>, <int>)",
+        'f"{(<list>)}{(<int>)}"', "'%s %r' % (<list>, <int>)", "'%s %d' % (<list>, <int>)",
+        "'{}{}'.format(<list>, <int>)",
         'f"{Loud(<int>)!r:>{<int>}}"', "repr(Late(<int>))", "'-'.join(map(str, <items>))", "str(Problem(Loud(<int>)))",
         "''.join(str(note(n)) for n in <items>)",
     ],

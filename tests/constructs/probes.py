@@ -133,6 +133,14 @@ for k, v in d.items(): d[k] = v + 1
 for n in xs: xs.remove(n)
 for a, b in zip(xs, xs): xs.clear()
 list(Sized(1))
+g = (y for n in (0, 1) if n == 0 or y for y in (n + 1,)); r = list(g)
+g = (n for n in xs for _ in xs); xs = [7]; r = list(g)
+g = itertools.zip_longest(Feed(), Feed(1)); r = list(g), list(g)
+d.update((k + 'a', 1) for k in d)
+d.update(self=1, target=2, function=3)
+s.update(s); s.difference_update(s)
+s &= {True, 5, 6}
+xs - d.keys(), d.keys() ^ 'xy'
 # Sorting.
 [e.n for e in sorted([Ranked(i), Ranked(1), Ranked(0), Ranked(2)])]
 [e.n for e in sorted([Ranked(i), Ranked(1), Ranked(0)], reverse=flag)]
@@ -206,6 +214,9 @@ unheard.debug('%s', Loud(i))
 heard.debug('%s %s', Brittle(i))
 heard.log(20, '%d', 'x')
 repr(Defaulted(i)), repr(Slotted(i))
+e = ValueError(xs); xs.append(2); r = str(e), repr(e)
+str(Point(Loud(i))), str((Loud(i),)), str({Loud(1): Loud(i)})
+c = Cell(0); c.n = c; m = repr(c)
 # Annotations.
 def f(a: Missing): pass
 def f(a) -> list[Missing]: pass
@@ -278,6 +289,9 @@ v = Variable(i); t = {v: 1}; v.link = 5; r = t[v], Variable(1) in t
 Frozen(Chatty(i)) == Frozen(Chatty(1))
 Near(0) in {Near(i)}
 len({Key(i), Frozen(1)})
+{Key(-1): 1, Key(-2): 2}[Key(i - 2)]
+{Key(i): 1, 'a': 2}['']
+{frozenset({Variable(i)}): 1}[frozenset({Variable(1)})]
 """)
 
 GUARDED = _lines(r"""
@@ -308,7 +322,7 @@ sum([0.1] * 10), sum(0.1 for _ in range(10))
 itertools.count('a') and 0
 n = i + 2¶for _ in range(14): n *= n¶m = f'{n}'
 n = i + 2¶for _ in range(14): n *= n¶m = str([n])
-m = str(Bag)
+m = str([BAG])
 m = repr(Brittle(i).__repr__)
 m = repr(functools.partial(echo, Brittle(i)))
 m = '{0.stops}'.format(Fickle(i))
@@ -337,5 +351,10 @@ it.name = 1
 isinstance((n for n in xs), typing.Generator)
 hasattr(functools.wraps(note)(lambda: 0), '__wrapped__')
 [] * 2**70
+type(xs.append).__name__
+type(operator.itemgetter(1)).__name__
+from os import nothing
+heard.info('%d', Hooked())
+heard.info('%(x)s', defaultdict(lambda: note(1)))
 f = lambda n: f(n - 1) if n else 1 // i; r = f(300)
 """)

@@ -5,6 +5,7 @@ The function takes `i` and `flag`. It is interpreted once for all their values, 
 
 import contextlib
 import enum
+import functools
 import io
 import itertools
 import linecache
@@ -38,6 +39,9 @@ class Prober:
 
     def __init__(self):
         self._sources = Sources()
+        find = self._sources.definition
+        remembered = functools.cache(lambda code, file: find(code))  # code from two files can be equal
+        self._sources.definition = lambda code: remembered(code, code.co_filename)
         self._numbers = itertools.count()
 
     def compare(self, text):

@@ -134,8 +134,9 @@ def numeric_hashes(reached: bool):
 
 def keys_that_change(reached: bool):
     key = Changing(1)
+    keys = {key}
     key.n = 2
-    return reached and key in {}  # keys_that_change: a key whose hash depends on something that changes
+    return reached and key in keys  # keys_that_change: a key whose hash depends on something that changes
 
 
 def text_of_a_set(reached: bool):

@@ -134,11 +134,15 @@ class Comprehensions(Expressions):
 
 
 def _lasting(node: ast.GeneratorExp) -> list[str]:
-    """The targets that must be the same variables for every item: those that a closure uses, or a clause sets again."""
+    """The targets that must be the same variables for every item: a closure uses them, or an earlier clause does."""
     targets = _targets(node)
     parts = [node.elt, *node.generators[0].ifs, *node.generators[1:]]
     closures = [each for part in parts for each in ast.walk(part) if isinstance(each, ast.Lambda | ast.GeneratorExp)]
     used = {each.id for closure in closures for each in ast.walk(closure) if isinstance(each, ast.Name)}
+    for place, clause in enumerate(node.generators):
+        later = set(_targets(ast.GeneratorExp(node.elt, node.generators[place + 1 :])))
+        tests = [*clause.ifs, *(each.iter for each in node.generators[place + 1 : place + 2])]
+        used |= later & {each.id for test in tests for each in ast.walk(test) if isinstance(each, ast.Name)}
     return [name for name in targets if name in used or targets.count(name) > 1]
 
 

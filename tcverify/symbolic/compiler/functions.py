@@ -241,8 +241,8 @@ class _Function(Patterns):
                     found = self.constant(module if alias.asname else __import__(alias.name))
                 else:
                     module = __import__(node.module or "", self.home.globals, None, [alias.name], node.level)
-                    found = self.compute("attribute", self.constant(module), self.constant(alias.name))
                     getattr(module, alias.name)
+                    found = self.compute("attribute", self.constant(module), self.constant(alias.name))
             except Unsupported:
                 raise
             except (Exception, SystemExit):

@@ -10,10 +10,12 @@ from typing import Any
 
 from tcverify.logic.circuit import FALSE, Guard
 from tcverify.symbolic import prelude
+from tcverify.symbolic.compiler.code import Code
+from tcverify.symbolic.internals import Closure, Method
 from tcverify.symbolic.kinds import ABSENT, DICT, LIST, OPAQUE, PLAIN_METACLASSES, SYMBOLIC, TUPLE, is_interpreted
 from tcverify.symbolic.signals import Unsupported
 from tcverify.symbolic.thread import Thread
-from tcverify.symbolic.values import Const, Value
+from tcverify.symbolic.values import Const, Record, Value
 
 
 def _classes(t: Thread, spec: Value) -> tuple[Any, ...]:
@@ -26,6 +28,17 @@ def _classes(t: Thread, spec: Value) -> tuple[Any, ...]:
             return (None,)
     python = t.constant(spec)
     return typing.get_args(python) if typing.get_origin(python) in (typing.Union, types.UnionType) else (python,)
+
+
+def _require_honest(t: Thread, value: Value) -> None:
+    """A built-in's method, or what `itemgetter` gives, poses as a class that is not the one it has on CPython."""
+    pool = t.pool
+    for leaf in pool.leaves(pool.narrow(value, pool.kind(Method).bit | pool.kind(Closure).bit)):
+        first = leaf.items[0] if type(leaf) is Record else None
+        if type(first) is Const:
+            is_ours = isinstance(first.python, Code) and first.python.file == prelude.__file__
+            if is_ours or isinstance(first.python, types.MethodDescriptorType | types.WrapperDescriptorType):
+                raise Unsupported("the type of a built-in callable")
 
 
 def subclasses(t: Thread, value: Value, spec: Value) -> tuple[int, bool]:
@@ -43,6 +56,8 @@ def subclasses(t: Thread, value: Value, spec: Value) -> tuple[int, bool]:
             raise Unsupported(f"testing for {cls.__name__}, whose __subclasshook__ decides")
         if built_in and any(issubclass(kind.cls, prelude.Iterator) for kind in pool.kinds(value.mask)):
             raise Unsupported("the type of an iterator")
+        if cls in (types.FunctionType, types.MethodType, types.BuiltinFunctionType):
+            _require_honest(t, value)
         try:
             mask |= sum(kind.bit for kind in pool.kinds(value.mask) if issubclass(kind.apparent, cls))
         except TypeError:
@@ -107,6 +122,7 @@ def type_(t: Thread, value: Value, /) -> Value:
     cases = [(pool.test(value, kind.bit), kind) for kind in pool.kinds(t.mask(value))]
     if any(issubclass(kind.cls, prelude.Iterator) for _, kind in cases):
         raise Unsupported("the type of an iterator")
+    _require_honest(t, value)
     # So that `type(x) is C`, or a table of handlers by type, teaches what x is.
     t.tests = {guard: (value, kind.bit) for guard, kind in cases if guard != FALSE}
     return pool.merge([(guard, pool.const(kind.apparent)) for guard, kind in cases])

@@ -13,6 +13,7 @@ from tcverify.symbolic.internals import Hash, Items, Keys, Mixed, Slice
 from tcverify.symbolic.kinds import (
     ABSENT,
     DICT,
+    HAS_LOCAL,
     INSTANCE,
     INTERNAL,
     LIST,
@@ -101,6 +102,8 @@ def _compared(t: Thread, a: Value, b: Value, name: str) -> Value:
     pool = t.pool
     if (a.mask | b.mask) & pool.family[INTERNAL]:
         a, b = as_set(t, a), as_set(t, b)
+    if (a.flags | b.flags) & HAS_LOCAL and any(kind.user_eq for kind in pool.kinds(a.mask | b.mask)):
+        a, b = t.escape(a), t.escape(b)  # the user's method may keep its operand
     a, b = t.snapshot(a), t.snapshot(b)
     if (a.flags | b.flags) & SLOW_EQ:
         return t.call(prelude.comparison, a, b, pool.const(name))
@@ -270,13 +273,13 @@ def key_hash(t: Thread, key: Value) -> Value:
 def key_for(t: Thread, table: Value, key: Value, either_way: bool = False) -> Value:
     """`key` as the table knows it, after raising TypeError where it cannot be hashed.
 
-    With `either_way`, CPython may have the key on either side of `==`.
+    With `either_way`, the key is one of another table's, and CPython may have it on either side of `==`.
     """
     pool, key = t.pool, t.escape(key)
     if not (key.flags & SLOW_EQ or table.flags & SLOW_KEYS):
         t.fail_if(unhashable(pool, key), TypeError)
         return key
-    audit = audits.no_effects("the `__eq__` of a key")
+    audit = audits.no_effects("the `__eq__` or `__hash__` of a key")
     stored = t.audited_call(audit, prelude.stored_key, table, key, pool.const(either_way))
     is_new = pool.test(stored, pool.missing.mask)
     if is_new != FALSE:

@@ -24,8 +24,7 @@ def apply(t: Thread, function: Callable[..., Any], /, *arguments: Value, **keywo
     """Call a pure function whose result is made of scalars and classes."""
     pool, names = t.pool, tuple(keywords)
     values = [t.snapshot(value) for value in (*arguments, *keywords.values())]
-    for value in values:
-        _forbid(t, value, _CONVERSIONS)
+    forbid_conversions(t, *values)
     results: list[tuple[Guard, Any]] = []
     errors: dict[type[Exception], list[Guard]] = {}
     for guard, given in scalars.combinations(pool, values):
@@ -53,6 +52,11 @@ def search(t: Thread, function: Callable[..., Any], /, *arguments: Value) -> Val
     for value in arguments:
         _forbid(t, t.snapshot(value), ("__eq__", "__hash__"))
     return apply(t, function, *arguments)
+
+
+def forbid_conversions(t: Thread, *values: Value) -> None:
+    for value in values:
+        _forbid(t, t.snapshot(value), _CONVERSIONS)
 
 
 def _forbid(t: Thread, value: Value, methods: tuple[str, ...]) -> None:

@@ -9,7 +9,8 @@ from types import MappingProxyType
 from typing import Any
 
 from tcverify.symbolic import prelude
-from tcverify.symbolic.models import audits
+from tcverify.symbolic.kinds import Defaulting
+from tcverify.symbolic.models import audits, native
 from tcverify.symbolic.models.comparison import truth
 from tcverify.symbolic.models.text import str_
 from tcverify.symbolic.signals import Unsupported
@@ -70,6 +71,9 @@ def _log(
     if logger.isEnabledFor(level):
         if any(type(each).__module__ != "logging" for each in _machinery(logger)):
             raise Unsupported("logging with a handler, a filter or a formatter of your own")
+        native.forbid_conversions(t, *parts[1:])
+        if any(issubclass(kind.cls, Defaulting) for each in parts[1:] for kind in t.pool.kinds(each.mask)):
+            raise Unsupported("logging a defaultdict")
         t.audited_call(audits.unnoticed("the text of a log message"), prelude.logged, *parts, *options.values())
     return t.pool.none
 
