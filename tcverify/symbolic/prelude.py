@@ -287,7 +287,7 @@ def combined(change: Any, target: Any, *iterables: Any) -> Any:
     change(result, *iterables)
     if before != target:
         refuse("changing a set while it is combined with an iterator")
-    return frozenset(result) if isinstance(target, frozenset) else result
+    return result
 
 
 def holds(elements: Any, item: Any) -> bool:

@@ -46,7 +46,7 @@ def spread_arguments(row: Row, name: Name):
 
 
 def keyword_clashes(n: Small, flag: bool):
-    return signature(1, 2, *[3] * flag, **{["a", "c", "d"][n]: 0}, **({"d": 1} if flag else {}))
+    return signature(1, 2, *[3] * flag, **{["a", "c", "d"][n]: 0}, **({"e": 1} if flag else {}))
 
 
 def wrong_arity(row: Row):

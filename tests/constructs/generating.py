@@ -303,7 +303,7 @@ EFFECT_EXPRESSIONS = {
     "dict": [
         "dict(<pairs>)", "dict(<pairs>, y=<int>)", "{<key>: <int>, <key>: <int>}", "{**<dict>, <key>: <int>}",
         "{<key>: n for n in <items>}", "dict.fromkeys(<items>, <int>)", "<dict> | <dict>", "vars(Shuffled(<int>)) | {}",
-        "echo(**<dict>, x=<int>, z=<int>)[1]",
+        "echo(**<dict>, y=<int>, z=<int>)[1]",
     ],
     "set": [
         "set(<items>)", "{<key>, <key>}", "{<key>, *<items>, <key>}", "{<key> for n in <items>}", "<set> & <set>",

@@ -54,6 +54,9 @@ s.intersection_update([1], Feed(i))
 s.symmetric_difference_update(Feed(1, 1, i))
 s.symmetric_difference_update()
 s.union(Feed(i), Feed(4))
+{Key(1)}.union(Feed(1, i)) and 0
+{Key(1), *Feed(1, i)} and 0
+s.difference([Key(5), 5])
 s.difference(Feed(1, 0, i))
 s.intersection(it)
 s.intersection([1, 0, []])
@@ -163,7 +166,7 @@ echo(*it, k=next(it))
 echo(0, *it, k=next(it, 9))
 echo(*xs, k=xs.pop())
 echo(*i, k=note(1))
-echo(**d, x=note(1), z=note(2))
+echo(**d, y=note(1), z=note(2))
 echo(k=note(1), *note([2]))
 echo(**{i: 1}, k=note(1))
 '%s %s' % (xs, xs.pop())
@@ -351,6 +354,9 @@ it.name = 1
 isinstance((n for n in xs), typing.Generator)
 hasattr(functools.wraps(note)(lambda: 0), '__wrapped__')
 [] * 2**70
+echo(**d, x=note(1), z=note(2))
+try: raise ValueError¶except ValueError: echo(**d, x=1)
+{**{Key(i): 1}, i: 1} and 0
 type(xs.append).__name__
 type(operator.itemgetter(1)).__name__
 from os import nothing

@@ -221,11 +221,12 @@ class Expressions(Emitter):
                     table = self.compute("update_table", table, self.expression(mapping))
             else:
                 for start in range(0, len(pairs), _STACKED // 2 + 2):
-                    table = self.entries(table, pairs[start : start + _STACKED // 2 + 2])
+                    table = self.compute("merge_tables", table, self.entries(pairs[start : start + _STACKED // 2 + 2]))
         return self.compute("new_dict", table)
 
-    def entries(self, table: int, pairs: list[tuple[ast.expr | None, ast.expr]]) -> int:
+    def entries(self, pairs: list[tuple[ast.expr | None, ast.expr]]) -> int:
         """A short run of entries is evaluated whole before any key is hashed, and a long one entry by entry."""
+        table = self.compute("table")
         for batch in [pairs] if 2 * len(pairs) <= _STACKED else [[pair] for pair in pairs]:
             for key, value in [(self.expression(key), self.expression(value)) for key, value in batch]:
                 table = self.compute("put_table", table, key, value)

@@ -64,6 +64,7 @@ OPERATIONS: Mapping[str, _Model] = MappingProxyType({
     "update_table": containers.update_table, "while_turn": iteration.while_turn,
     "without_keys": containers.without_keys, "write_slot": control.write_slot,
     "add_to_sum": operators.add_to_sum, "new_frozenset": sets.new_frozenset, "unite_table": sets.unite_table,
+    "merge_tables": containers.merge_tables,
     "write_variable": control.write_variable, "delete_attribute": attributes.delete_attribute,
 })  # fmt: skip
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -232,12 +233,20 @@ def update_table(t: Thread, entries: Value, mapping: Value) -> Value:
         raise Unsupported(f"a {kind} used as a dict")
     if kind.family is not DICT:
         t.fail(TypeError)
-    return tables.update(t.pool, entries, aligned(t, entries, content(t, mapping)))
+    return merge_tables(t, entries, content(t, mapping))
+
+
+def merge_tables(t: Thread, entries: Value, more: Value) -> Value:
+    return tables.update(t.pool, entries, aligned(t, entries, more))
 
 
 def add_keywords(t: Thread, entries: Value, mapping: Value) -> Value:
     merged = update_table(t, entries, mapping)
-    t.fail_if(tables.is_filled(t.pool, tables.select(t.pool, entries, content(t, mapping), wanted=True)), TypeError)
+    repeats = tables.is_filled(t.pool, tables.select(t.pool, entries, content(t, mapping), wanted=True))
+    if sys.version_info < (3, 12):  # which raises KeyError instead if any caller is handling an exception
+        t.refuse_if(repeats, "a keyword that `**` gives a second time")
+    else:
+        t.fail_if(repeats, TypeError)
     return merged
 
 

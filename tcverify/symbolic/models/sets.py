@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from tcverify.symbolic import prelude, scalars, sequences, tables
 from tcverify.symbolic.internals import Keys
-from tcverify.symbolic.kinds import DICT, HAS_LOCAL, SET, SLOW_KEYS
+from tcverify.symbolic.kinds import DICT, SET, SLOW_EQ, SLOW_KEYS
 from tcverify.symbolic.models.comparison import aligned, as_set
 from tcverify.symbolic.models.containers import Model, put_table, remove_key, table, view
 from tcverify.symbolic.models.iteration import all_items, is_builtin
@@ -15,7 +15,7 @@ from tcverify.symbolic.models.storage import content, is_private, new_container,
 from tcverify.symbolic.pool import Pool
 from tcverify.symbolic.signals import Unsupported
 from tcverify.symbolic.thread import Thread
-from tcverify.symbolic.values import Ref, Value
+from tcverify.symbolic.values import Value
 
 
 def new_set(t: Thread, entries: Value) -> Value:
@@ -35,7 +35,7 @@ def elements_of(t: Thread, iterable: Value | None) -> Value:
 
 
 def unite_table(t: Thread, entries: Value, iterable: Value) -> Value:
-    return tables.union(t.pool, entries, aligned(t, entries, elements_of(t, iterable)))
+    return _combined_with_all(t, "or", t.pool.box(t.pool.kind(set), entries, None), (iterable,))
 
 
 def new_frozenset(t: Thread, entries: Value) -> Value:
@@ -89,17 +89,26 @@ def set_algebra(name: str, in_place: bool) -> Model:
         if name == "xor" and len(others) != 1:
             t.fail(TypeError)
         kind = t.kind(target)
-        if not all(_is_quiet(t, each) for each in (target, *others)):
-            if in_place and not is_private(t, target, *others):
-                return t.call(_STEPWISE[name], target, *others)
-            if any(type(leaf) is Ref and not leaf.flags & HAS_LOCAL for leaf in t.pool.leaves(t.narrowed(target))):
-                return t.call(prelude.combined, t.pool.const(_STEPWISE[name]), target, *others)
-        entries = content(t, target)
-        for other in others:
-            entries = _combined(t, name, entries, other)
+        may_fail = not all(_is_quiet(t, each) for each in (target, *others))
+        if in_place and may_fail and not is_private(t, target, *others):
+            return t.call(_STEPWISE[name], target, *others)
+        entries = _combined_with_all(t, name, target, others)
         return store(t, target, entries) if in_place else new_container(t, kind.cls, entries)
 
     return model
+
+
+def _combined_with_all(t: Thread, name: str, target: Value, others: tuple[Value, ...]) -> Value:
+    """The table of the result. Elements are taken in one by one if that, or making them, runs code."""
+    iterables = [each for each in others if t.kind(each).family is not SET]
+    runs_code = not all(is_builtin(t, each) for each in iterables)
+    if runs_code or (iterables and any(t.snapshot(each).flags & SLOW_EQ for each in (target, *others))):
+        operands = map(t.snapshot, (target, *others))  # code that could change one would have let it escape
+        return content(t, t.call(prelude.combined, t.pool.const(_STEPWISE[name]), *operands))
+    entries = content(t, target)
+    for other in others:
+        entries = _combined(t, name, entries, other)
+    return entries
 
 
 def _is_quiet(t: Thread, operand: Value) -> bool:
