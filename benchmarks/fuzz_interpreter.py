@@ -6,6 +6,7 @@ Each function is written from its own seed, so `--first N --count 1` runs functi
 from __future__ import annotations
 
 import argparse
+import gc
 import random
 import sys
 import time
@@ -55,6 +56,7 @@ def main() -> int:
     parser.add_argument("--count", type=int, default=100_000, help="how many functions")
     parser.add_argument("--first", type=int, default=0, help="the seed of the first")
     options = parser.parse_args()
+    gc.set_threshold(200_000)  # each function leaves many small cycles, which are cheaper to collect together
     return 1 if fuzz(range(options.first, options.first + options.count)) else 0
 
 

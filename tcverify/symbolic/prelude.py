@@ -1,6 +1,7 @@
 """The built-ins that call back into user code, written in the Python that the interpreter accepts.
 
-Nothing here runs on CPython. The first few functions are the interpreter's primitives: `models` gives them meaning.
+Hardly anything here runs on CPython. The first few functions are the interpreter's primitives: `models` gives
+them meaning.
 """
 
 from __future__ import annotations
@@ -9,8 +10,14 @@ import itertools
 import types
 from typing import Any
 
-#: Whether `issubset` leaves the rest of an iterator unread once it has seen enough, as later Pythons do.
-_SUBSET_STOPS_EARLY = {0}.issubset(_rest := iter((0, 1))) and any(_rest)
+
+def _subset_stops_early() -> bool:
+    """Whether `issubset` leaves the rest of an iterator unread once it has seen enough. This runs on CPython."""
+    rest = iter((0, 1))
+    return {0}.issubset(rest) and any(rest)
+
+
+_SUBSET_STOPS_EARLY = _subset_stops_early()
 
 
 def primitive(*arguments: Any) -> Any:
@@ -504,7 +511,7 @@ class Count(Iterator):
 
     @staticmethod
     def like(counter: itertools.count[Any]) -> Count | None:
-        """A stand-in for a counter of integers that exists before the run. This alone does run on CPython."""
+        """A stand-in for a counter of integers that exists before the run. This runs on CPython."""
         numbers = repr(counter).removeprefix("count(").removesuffix(")").split(", ")
         return Count(*map(int, numbers)) if all(each.lstrip("-").isdigit() for each in numbers) else None
 

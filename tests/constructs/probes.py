@@ -357,6 +357,7 @@ hasattr(functools.wraps(note)(lambda: 0), '__wrapped__')
 echo(**d, x=note(1), z=note(2))
 try: raise ValueError¶except ValueError: echo(**d, x=1)
 {**{Key(i): 1}, i: 1} and 0
+s |= {Key(i), 7}
 type(xs.append).__name__
 type(operator.itemgetter(1)).__name__
 from os import nothing

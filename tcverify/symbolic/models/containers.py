@@ -22,7 +22,6 @@ from tcverify.symbolic.kinds import (
     SCALAR,
     SET,
     SLOW_EQ,
-    SLOW_KEYS,
     TUPLE,
     UNHASHABLE,
     Defaulting,
@@ -280,10 +279,6 @@ def dict_update(t: Thread, target: Value, source: Value | None = None, /, **name
         if not is_private(t, target, source):
             return t.call(prelude.update, target, source, **named)
         source = t.call(prelude.dict_of, source)
-    elif source is not None and t.kind(source).family is DICT:
-        has_slow_keys = (content(t, target).flags | content(t, source).flags) & SLOW_KEYS
-        if has_slow_keys and not is_private(t, target):
-            return t.call(prelude.update, target, view(Items)(t, source), **named)
     return store(t, target, _updated(t, content(t, target), source, named))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from tcverify.symbolic import prelude, scalars, sequences, tables
 from tcverify.symbolic.internals import Keys
-from tcverify.symbolic.kinds import DICT, SET, SLOW_EQ, SLOW_KEYS
+from tcverify.symbolic.kinds import DICT, SET, SLOW_EQ
 from tcverify.symbolic.models.comparison import aligned, as_set
 from tcverify.symbolic.models.containers import Model, put_table, remove_key, table, view
 from tcverify.symbolic.models.iteration import all_items, is_builtin
@@ -89,7 +89,7 @@ def set_algebra(name: str, in_place: bool) -> Model:
         if name == "xor" and len(others) != 1:
             t.fail(TypeError)
         kind = t.kind(target)
-        may_fail = not all(_is_quiet(t, each) for each in (target, *others))
+        may_fail = any(t.kind(each).family is not SET for each in others)
         if in_place and may_fail and not is_private(t, target, *others):
             return t.call(_STEPWISE[name], target, *others)
         entries = _combined_with_all(t, name, target, others)
@@ -109,11 +109,6 @@ def _combined_with_all(t: Thread, name: str, target: Value, others: tuple[Value,
     for other in others:
         entries = _combined(t, name, entries, other)
     return entries
-
-
-def _is_quiet(t: Thread, operand: Value) -> bool:
-    """Whether taking in an operand's elements runs no code and cannot fail."""
-    return t.kind(operand).family is SET and not content(t, operand).flags & SLOW_KEYS
 
 
 def common_elements(t: Thread, target: Value, other: Value) -> Value:
