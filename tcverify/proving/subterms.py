@@ -185,7 +185,8 @@ class _Callees(Callees):
             self._met.add(request.code)
             own = {"attribute": _attribute, "read_variable": _read_variable, "write_variable": self._write_variable}
             for instruction in request.code.instructions:
-                self.catches |= request.code.is_users and instruction.handler is not None
+                is_tried = instruction.handler is not None and not instruction.in_generator
+                self.catches |= request.code.is_users and is_tried
                 instruction.function = own.get(instruction.operation, instruction.function)
         # A call on one of several subterms, as in `evaluate(then if test else otherwise)`, is a call on each.
         inputs = [t.leaf(each) if any(map(is_subterm, t.pool.leaves(each))) else each for each in request.inputs]

@@ -243,7 +243,7 @@ def resume(threads: Sequence[Thread], guard: int, summary: Summary) -> list[Thre
             frame.made.add(slot)
     if summary.raises != FALSE:
         heap, writes = threads[0].heap, summary.error_writes
-        if all(t.heap is heap and t.frame.code.instructions[t.pc].passes_errors_on() for t in threads):
+        if all(t.heap is heap and t.frame.code.instructions[t.pc].handler is None for t in threads):
             frame.errors.append((both(guard, summary.raises), summary.error, {**heap, **writes} if writes else heap))
         else:
             for t in threads:

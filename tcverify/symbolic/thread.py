@@ -158,10 +158,7 @@ class Thread:
         guard = self.pool.circuit.both(self.guard, guard)
         if guard == FALSE:
             return
-        instruction = self.frame.code.instructions[self.pc]
-        handler = instruction.handler
-        if instruction.in_generator:
-            error = _out_of_generator(self.pool, error)
+        handler = self.frame.code.instructions[self.pc].handler
         if handler is None:
             self.frame.errors.append((guard, error, self.heap if heap is None else heap))
         else:
@@ -245,14 +242,6 @@ class Thread:
         """An instance that was let out of its own constructor cannot be replaced by a value."""
         if ref.sealed:
             self.pool.assumptions.promote([ref.origin], SHARED, f"this use of a {ref.kind}")
-
-
-def _out_of_generator(pool: Pool, error: Value) -> Value:
-    """StopIteration leaves a generator as RuntimeError."""
-    stops = sum(kind.bit for kind in pool.kinds(error.mask) if issubclass(kind.cls, StopIteration))
-    if not stops:
-        return error
-    return pool.choose(pool.test(error, stops), pool.error(RuntimeError), pool.narrow(error, ~stops))
 
 
 def _locals_in(pool: Pool, value: Value) -> list[Ref]:

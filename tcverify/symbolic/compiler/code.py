@@ -43,7 +43,7 @@ class Instruction:
     #: For a call: the names of its last arguments, or None if it is given a tuple and a dict to spread.
     keywords: tuple[str, ...] | None = ()
     function: Any = None
-    #: It is part of a generator expression that is compiled in line.
+    #: It is part of a generator expression that is compiled in line, whose handler looks only at an error's class.
     in_generator: bool = False
     #: Other threads may arrive here too.
     joins: bool = False
@@ -51,10 +51,6 @@ class Instruction:
     live: tuple[int, ...] = ()
     #: Bit i is set if a thread here may yet come to instruction i, within this turn of any loop.
     reach: int = 0
-
-    def passes_errors_on(self) -> bool:
-        """Whether an exception here leaves the function as it is."""
-        return self.handler is None and not self.in_generator
 
 
 @dataclass(eq=False)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from tcverify.language.source import is_user_file
 from tcverify.symbolic import prelude
-from tcverify.symbolic.compiler.code import Label
+from tcverify.symbolic.compiler.code import END, Label
 from tcverify.symbolic.compiler.emitter import bound_names
 from tcverify.symbolic.compiler.expressions import Expressions
 from tcverify.symbolic.signals import Unsupported
@@ -41,12 +41,27 @@ class Comprehensions(Expressions):
         return self.iterator(node.generators[0].iter)
 
     @contextmanager
-    def generating(self, inside: bool) -> Iterator[None]:
-        outer, self.in_generator = self.in_generator, inside
+    def handled_by(self, handler: tuple[Label, int] | None, in_generator: bool) -> Iterator[None]:
+        outer = self.handler, self.in_generator
+        self.handler, self.in_generator = handler, in_generator
         try:
             yield
         finally:
-            self.in_generator = outer
+            self.handler, self.in_generator = outer
+
+    @contextmanager
+    def generating(self) -> Iterator[None]:
+        """The body of a generator that is compiled in line. StopIteration leaves it as RuntimeError."""
+        caught, other, done, error = Label(), Label(), Label(), self.temporary()
+        with self.handled_by((caught, error), in_generator=True):
+            yield
+        self.jump(done)
+        self.place(caught)
+        self.branch(other, "catches", error, self.constant(StopIteration))
+        self.emit(END, "raise", self.value(self.pool.error(RuntimeError)))
+        self.place(other)
+        self.emit(END, "raise", error)
+        self.place(done)
 
     def comprehension(self, node: _Comprehension, first: int, each: Callable[[], object]) -> None:
         """Compile the loops in line, from what `begin` gave, with `each` for what is done with an element."""
@@ -70,9 +85,8 @@ class Comprehensions(Expressions):
         for variable in variables:  # nothing is left from the last time
             self.compute("unbind", into=variable.register)
         self.share(variables, assigned=False)
-        with self.generating(
-            self.in_generator or (isinstance(node, ast.GeneratorExp) and is_user_file(self.home.file))
-        ):
+        is_generator = isinstance(node, ast.GeneratorExp) and is_user_file(self.home.file)
+        with self.generating() if is_generator else nullcontext():
             clause(0, first)
         self.scopes.pop()
 
@@ -80,11 +94,11 @@ class Comprehensions(Expressions):
         self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp, first: int, take: Callable[[int], object]
     ) -> None:
         """Give each element to `take`, whose code is not part of the generator."""
-        outside = self.in_generator
+        outside = self.handler, self.in_generator
 
         def each() -> None:
             element = self.expression(node.elt)
-            with self.generating(outside):
+            with self.handled_by(*outside):
                 take(element)
 
         self.comprehension(node, first, each)
