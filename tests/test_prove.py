@@ -127,7 +127,7 @@ def test_an_unsound_language_is_refuted_by_a_program(hasty, language, kind, size
         ("rebinds", "rebinds a function"),
         ("compares_nodes", "by identity"),
         ("measures_text", "the induction fails at square"),
-        ("spells", "the induction fails"),
+        ("spells", "too long to print"),
         ("floats", "does what cannot be modelled: comparing a float"),
         ("lists", "sum has a list"),
         ("small_step", "small-step"),
