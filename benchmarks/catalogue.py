@@ -9,9 +9,9 @@ from importlib import import_module
 from pathlib import Path
 
 from tcverify import Language
-from tcverify.language.grammar import compile_grammar
-from tcverify.language.reading import read_program
-from tcverify.language.syntax import Syntax, size_of
+from tcverify.model.grammar import compile_grammar
+from tcverify.model.reading import read_program
+from tcverify.model.syntax import Syntax, size_of
 
 FOLDER = Path(__file__).resolve().parent / "suites"
 #: Etna has two properties: "etna" is SinglePreserve and "etna-multi" is MultiPreserve.

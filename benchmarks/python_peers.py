@@ -16,14 +16,15 @@ from collections.abc import Callable
 from functools import cache
 from typing import NoReturn
 
-from tcverify.engines.question import ADMITTED, DEFAULT_FUEL, OUT_OF_FUEL, SKIPPED
-from tcverify.language.grammar import compile_grammar
-from tcverify.language.hints import Discarded
-from tcverify.language.loading import load_language
-from tcverify.language.printing import to_sexpr
-from tcverify.language.space import UNBOUNDED, Space, depth_below
-from tcverify.language.syntax import Rule, Sort, Tree, build, size_of
-from tcverify.queries.soundness import GOES_WRONG, soundness_question
+from tcverify.model.grammar import compile_grammar
+from tcverify.model.hints import Discarded
+from tcverify.model.outcomes import GOES_WRONG, Ending
+from tcverify.model.printing import to_sexpr
+from tcverify.model.space import UNBOUNDED, Space, depth_below
+from tcverify.model.syntax import Rule, Sort, Tree, build, size_of
+from tcverify.runtime.loading import load_language
+from tcverify.search.question import DEFAULT_FUEL
+from tcverify.soundness.claims import soundness_question
 
 #: For a language that sets no depth. Every bug of the suites has a witness this shallow.
 DEPTH = 6
@@ -57,21 +58,21 @@ class Trial:
     def test(self, tree: Tree) -> bool:
         """Run one program, and say whether it was well typed and within the bounds."""
         self._tries += 1
-        label = self._label(tree) if size_of(tree) <= self.size else SKIPPED
+        label = self._label(tree) if size_of(tree) <= self.size else Ending.SKIPPED
         if label in GOES_WRONG:
             first, program = time.perf_counter() - self._started, to_sexpr(tree, self.syntax.start)
             self.finish("counterexample", first=first, kind=label, size=size_of(tree), program=program)
-        return label != SKIPPED
+        return label != Ending.SKIPPED
 
     def _label(self, tree: Tree) -> str:
         try:
             program = build(tree)
             label, type_ = self._question.premise(program)
-            return self._question.conclusion(program, type_) if label == ADMITTED else label
+            return self._question.conclusion(program, type_) if label == Ending.ADMITTED else label
         except Discarded:
-            return SKIPPED
+            return Ending.SKIPPED
         except RecursionError:
-            return OUT_OF_FUEL
+            return Ending.OUT_OF_FUEL
 
 
 def with_hypothesis(trial: Trial, seed: int) -> None:
@@ -85,7 +86,7 @@ def with_hypothesis(trial: Trial, seed: int) -> None:
 
     def rooted_at(rule: Rule, below: int) -> strategies.SearchStrategy[Tree]:
         children = strategies.tuples(*(trees(field, below) for field in rule.fields))
-        return children.map(lambda drawn: (rule, *drawn))
+        return children.map(lambda drawn: Tree(rule, tuple(drawn)))
 
     @hypothesis.seed(seed)
     @hypothesis.settings(

@@ -19,7 +19,7 @@ from catalogue import Case
 from measure import RESULTS, Records, bounds, check, outcome, progress, run, seconds, table, time_to_find
 
 from tcverify import Language
-from tcverify.language.loading import load_module, members_of
+from tcverify.runtime.loading import load_module, members_of
 
 PASS, FIND = "no-counterexample", "counterexample"
 

@@ -9,11 +9,11 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from tcverify.errors import UsageError
-from tcverify.language.definition import IllTyped, Language, Stuck
-from tcverify.language.grammar import Grammar
-from tcverify.language.hints import assume, sometimes, sometimes_each
-from tcverify.language.renaming import up_to_renaming
-from tcverify.language.system import System
+from tcverify.model.definition import IllTyped, Language, Stuck
+from tcverify.model.grammar import Grammar
+from tcverify.model.hints import assume, sometimes, sometimes_each
+from tcverify.model.renaming import up_to_renaming
+from tcverify.model.transition_system import System
 
 if _TYPE_CHECKING:
     from tcverify.api import assert_no_counterexample, check, cover, diff, mutate, prove, reach, verify

@@ -1,12 +1,26 @@
-"""Writing files so that a failure loses nothing."""
+"""Reading text as people save it, and writing files so that a failure loses nothing."""
 
 from __future__ import annotations
 
 import contextlib
+import io
+import json
 import os
 from pathlib import Path
 
 from tcverify.errors import UsageError
+
+
+def decode(data: bytes, errors: str = "strict", encoding: str | None = None) -> str:
+    """UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, unless the file declares its `encoding`.
+
+    Every line ends in a newline alone.
+    """
+    return io.TextIOWrapper(io.BytesIO(data), encoding or json.detect_encoding(data), errors).read()
+
+
+def line_of(error: UnicodeDecodeError) -> int:
+    return error.object.count(b"\n", 0, error.start) + 1
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

@@ -7,15 +7,15 @@ from pathlib import Path
 import pytest
 
 from tcverify.cli.app import dispatch
-from tcverify.grading.marking import Assignment, Task
+from tcverify.grading.examiner import Assignment, Script
 from tcverify.grading.records import Records
 from tcverify.grading.rubric import Row, Rubric, read_rubric
-from tcverify.queries.options import Options
+from tcverify.search.options import Options
 
 SAMPLES = Path(__file__).parent / "released"
 REPORTS = json.loads((SAMPLES / "reports.json").read_text(encoding="utf-8"))
 #: Keys whose values depend on the machine, or on the lines of a bundled file.
-VARYING = {"seconds", "file", "line", "source", "clauses", "relation", "engine"}
+VARYING = {"seconds", "file", "line", "source", "clauses", "relation", "method", "engine"}
 
 
 def assert_extends(new, old, path=""):
@@ -47,7 +47,7 @@ def test_a_rubric_opens():
 
 def test_saved_marks_are_recalled():
     rubric = Rubric((Row("a", ("Num",)), Row("b")), size=3)
-    task = Task(Assignment("stlc", rubric, Options(fuel=9, limits={"Type": 2}), 512 << 20), "class/ann.py", "0f")
+    task = Script(Assignment("stlc", rubric, Options(fuel=9, limits={"Type": 2}), 512 << 20), "class/ann.py", "0f")
     passed, failed = Records(SAMPLES, {}).recall(task)
     assert (passed.verdict, passed.cross_checked, failed.findings[0]["program"]) == (
         "no-counterexample",

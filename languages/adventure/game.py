@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple, NoReturn
 
 from tcverify import UsageError
+from tcverify.files import decode
 
 GO, GET, DROP = 1, 10, 18
 CARRIED, NOWHERE = -1, 0
@@ -26,6 +27,8 @@ ARGUMENTS = {
 _TESTED = {**dict.fromkeys((1, 2, 3, 5, 6, 12, 13, 14, 17, 18), "item"), 8: "flag", 9: "flag"}
 _TOKEN = re.compile(r'"(?:[^"]|"")*"|[^\s"]+|"')
 _LARGEST_FILE = 4 << 20
+#: The games are older than Unicode: a byte that is not UTF-8 is a letter of Latin-1.
+_LATIN_1 = {0xDC00 + byte: byte for byte in range(128, 256)}
 
 
 class Action(NamedTuple):
@@ -79,11 +82,7 @@ def read_game(path: str) -> Game:
         raise UsageError(f"cannot load {path}: {error.strerror}") from None
     if len(data) > _LARGEST_FILE:
         raise UsageError(f"cannot load {path}: it is over {_LARGEST_FILE >> 20} MB, too large for a game")
-    try:
-        text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.removeprefix(b"\xef\xbb\xbf").decode("latin-1")
-    return _Reader(path, re.sub(r"\r\n?", "\n", text)).game()
+    return _Reader(path, decode(data, "surrogateescape").translate(_LATIN_1)).game()
 
 
 class _Reader:

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from tcverify import __version__
-from tcverify.cli import terminal
 from tcverify.errors import UsageError
+from tcverify.report import terminal
 
 #: In the order of --help.
 COMMANDS = (

@@ -5,9 +5,9 @@ from typing import Annotated
 from typer import Option
 
 from tcverify.cli.searching import LanguageArgument, searching
-from tcverify.queries.check import check
-from tcverify.queries.options import Options
-from tcverify.queries.result import Result
+from tcverify.report.result import Result
+from tcverify.search.options import Options
+from tcverify.soundness.counterexamples import check
 
 
 @searching()

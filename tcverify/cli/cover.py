@@ -1,13 +1,12 @@
 """`tcverify cover`."""
 
+from tcverify.adequacy.coverage import cover
 from tcverify.cli.searching import LanguageArgument, searching
-from tcverify.queries.cover import cover
-from tcverify.queries.options import Options
-from tcverify.queries.result import Result
-from tcverify.report.coverage import RENDERER
+from tcverify.report.result import Result
+from tcverify.search.options import Options
 
 
-@searching(RENDERER)
+@searching()
 def command(language: LanguageArgument, options: Options) -> Result:
     """Show a smallest well-typed program for each rule.
 

@@ -5,17 +5,16 @@ from typing import Annotated
 from typer import Argument
 
 from tcverify.cli.searching import searching
-from tcverify.queries.diff import diff
-from tcverify.queries.options import Options
-from tcverify.queries.result import Result
-from tcverify.report.diff import RENDERER
+from tcverify.equivalence.differences import diff
+from tcverify.report.result import Result
+from tcverify.search.options import Options
 
 ReferenceArgument = Annotated[
     str, Argument(metavar="REFERENCE", help="The language that is right: a bundled name or a Python file.")
 ]
 
 
-@searching(RENDERER)
+@searching()
 def command(
     student: Annotated[str, Argument(metavar="STUDENT", help="A language, or a bare function as file.py:function.")],
     reference: ReferenceArgument,

@@ -9,16 +9,16 @@ from typer import Argument, Option
 from tcverify.cli.diff import ReferenceArgument
 from tcverify.cli.searching import searching
 from tcverify.errors import UsageError
+from tcverify.grading.course import DEFAULT_MEGABYTES, Resources, grade
 from tcverify.grading.formats import to_csv, to_gradescope, to_junit
-from tcverify.grading.grade import DEFAULT_MEGABYTES, Resources, describe, grade
 from tcverify.grading.records import Format, Records
 from tcverify.grading.rubric import Rubric, read_rubric
-from tcverify.queries.options import Options
-from tcverify.queries.result import Result
-from tcverify.report.output import Renderer
+from tcverify.report.result import Result
+from tcverify.report.writing import DEFAULT_FOLDER
+from tcverify.search.options import Options
 
 
-@searching(Renderer(describe, None), without=("out", "stats"))
+@searching(without=("out", "stats"))
 def command(
     reference: ReferenceArgument,
     submissions: Annotated[
@@ -33,9 +33,8 @@ def command(
     junit: Annotated[str | None, Option(metavar="FILE", help="Write JUnit XML.")] = None,
     folder: Annotated[
         str, Option("--out", metavar="DIR", help="The folder for feedback, and for resuming.")
-    ] = "counterexamples",
+    ] = DEFAULT_FOLDER,
     fresh: Annotated[bool, Option("--fresh", help="Mark every submission again instead of resuming.")] = False,
-    jobs: Annotated[int | None, Option(metavar="N", help="Submissions to mark at once; one a core by default.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Mark them on this Dask cluster.")] = None,
     memory: Annotated[int, Option(metavar="MB", help="What one submission may allocate.")] = DEFAULT_MEGABYTES,
 ) -> Result:
@@ -56,5 +55,5 @@ def command(
             if path.endswith(".py") or Path(path).is_dir() or Path(path).resolve() in inputs or Path(path) in exports:
                 raise UsageError(f"will not write grades to {path}: it is a folder, an input or another output")
             exports[Path(path)] = format_
-    resources = Resources(jobs, scheduler, memory, fresh)
+    resources = Resources(scheduler, memory, fresh)
     return grade(reference, submissions, read, options, resources, Records(Path(folder), exports))

@@ -1,10 +1,10 @@
 """`tcverify list`."""
 
-from tcverify.cli import terminal
 from tcverify.cli.searching import AsJson
-from tcverify.language.definition import Language
-from tcverify.language.loading import bundled_names, load_module, members_of
-from tcverify.language.system import System
+from tcverify.model.definition import Language
+from tcverify.model.transition_system import System
+from tcverify.report import terminal
+from tcverify.runtime.loading import bundled_names, load_module, members_of
 
 #: What to list: a heading, the class, which has an `about`, and the name of a module's main instance.
 _KINDS: tuple[tuple[str, type, str], ...] = (("Languages", Language, "language"), ("Systems", System, "system"))
@@ -28,6 +28,7 @@ def command(as_json: AsJson = False) -> None:
         return
     for heading, rows in groups.items():
         width = max(map(len, rows), default=0) + 2
-        lines = [f"  {'  ' * (':' in name) + name:{width}}  {about}".rstrip() for name, about in rows.items()]
+        indented = {f"  {name}" if ":" in name else name: about for name, about in rows.items()}
+        lines = [f"  {name:{width}}  {about}".rstrip() for name, about in indented.items()]
         terminal.say("\n".join([heading, *lines, ""]))
     terminal.say("Try: tcverify check arithmetic:unchecked-if")

@@ -4,18 +4,17 @@ from typing import Annotated
 
 from typer import Option
 
+from tcverify.adequacy.campaign import mutate
 from tcverify.cli.searching import LanguageArgument, searching
-from tcverify.queries.mutate import mutate
-from tcverify.queries.options import Options
-from tcverify.queries.result import Result
-from tcverify.report.mutation import RENDERER
+from tcverify.report.result import Result
+from tcverify.search.options import Options
 
 
-@searching(RENDERER)
+@searching()
 def command(
     language: LanguageArgument,
     options: Options,
-    jobs: Annotated[int | None, Option(metavar="N", help="Mutants to search at once; by default, one a core.")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Search the mutants on this Dask cluster.")] = None,
 ) -> Result:
     """Plant bugs in the checker, and see which the search finds.
 
@@ -24,4 +23,4 @@ def command(
     Exits 0 once every mutant has been searched, whether or not some survive; 1 if the language has a counterexample
     as it is; 2 on bad input; and 3 if time ran out.
     """
-    return mutate(language, options, jobs)
+    return mutate(language, options, scheduler)

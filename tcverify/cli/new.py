@@ -9,8 +9,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from tcverify.cli import terminal
 from tcverify.errors import UsageError
+from tcverify.report import terminal
 
 
 def command(

@@ -5,14 +5,12 @@ from typing import Annotated
 from typer import Option
 
 from tcverify.cli.searching import LanguageArgument, searching
-from tcverify.queries.options import Options
-from tcverify.queries.prove import prove
-from tcverify.queries.result import Result
-from tcverify.report.proof import RENDERER
-from tcverify.report.trace import or_system
+from tcverify.proof.theorem import prove
+from tcverify.report.result import Result
+from tcverify.search.options import Options
 
 
-@searching(or_system(RENDERER))
+@searching()
 def command(
     language: LanguageArgument,
     options: Options,

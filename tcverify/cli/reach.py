@@ -1,22 +1,26 @@
 """`tcverify reach`."""
 
+from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from tcverify.cli.searching import searching
-from tcverify.queries.options import Options
-from tcverify.queries.reach import reach
-from tcverify.queries.result import Result
-from tcverify.report.trace import RENDERER
+from tcverify.report.result import Result
+from tcverify.search.options import Options
+from tcverify.systems.reachability import reach
 
 
-@searching(RENDERER)
+@searching()
 def command(
     system: Annotated[
         str, Argument(metavar="SYSTEM", help="A bundled name, a Python file or a game file, with an optional :variant.")
     ],
     options: Options,
+    out: str,
+    graph: Annotated[
+        bool, Option("--graph", help="Also draw the reachable states, up to 100, in a PDF with the trace marked.")
+    ] = False,
 ) -> Result:
     """Find a state machine's shortest trace to an error or a goal.
 
@@ -24,4 +28,4 @@ def command(
 
     Exits 0 if the bounds hold no trace, 1 with one, 2 on bad input, and 3 if the search was inconclusive.
     """
-    return reach(system, options)
+    return reach(system, options, Path(out) if graph else None)

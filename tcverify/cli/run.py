@@ -1,39 +1,26 @@
 """`tcverify run`."""
 
-import contextlib
 import sys
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-from tcverify.cli import terminal
-from tcverify.cli.run_system import SystemRunner
 from tcverify.cli.searching import AsJson, Fuel, LanguageArgument, Timeout
-from tcverify.engines.answer import DEFAULT_TIMEOUT
-from tcverify.engines.question import ALLOWED, OUT_OF_FUEL
 from tcverify.errors import UsageError
-from tcverify.language.definition import Language
-from tcverify.language.loading import load_subject
-from tcverify.language.printing import to_sexpr
-from tcverify.language.reading import MAX_CHARACTERS, read_program, tokens_of
-from tcverify.language.rebuilding import to_python
-from tcverify.language.space import Space
-from tcverify.language.syntax import Syntax, size_of
-from tcverify.queries import result as results
-from tcverify.queries import running
-from tcverify.queries.options import RUN_FUEL, Options
-from tcverify.queries.soundness import GOES_WRONG
-from tcverify.report.text import describe_place, table
-
-_EXIT_CODES = {
-    **dict.fromkeys(GOES_WRONG, terminal.FOUND),
-    running.ILL_TYPED: terminal.USAGE,
-    running.DISCARDED: terminal.USAGE,
-    OUT_OF_FUEL: terminal.INCONCLUSIVE,
-}
-_VERDICTS = (results.NO_COUNTEREXAMPLE, results.COUNTEREXAMPLE, results.ERROR, results.INCONCLUSIVE)
-_LABELS = {ALLOWED: "allowed error", "safe-but-rejected": "ill typed", OUT_OF_FUEL: "unfinished"}
+from tcverify.files import decode
+from tcverify.model.definition import Language
+from tcverify.model.printing import to_sexpr
+from tcverify.model.reading import MAX_CHARACTERS, read_program, tokens_of
+from tcverify.model.space import Space
+from tcverify.model.syntax import Syntax
+from tcverify.report import terminal
+from tcverify.report.text import table
+from tcverify.runtime.loading import load_subject
+from tcverify.search.options import Options
+from tcverify.search.policy import DEFAULT_TIMEOUT
+from tcverify.soundness.single_run import run_program
+from tcverify.systems.console import SystemRunner
 
 
 def command(
@@ -74,30 +61,14 @@ class _Runner:
         self.syntax = options.syntax(language)
 
     def run(self, text: str) -> int:
-        tree = read_program(text, self.syntax)
-        fuel = self.options.fuel or max(self.language.fuel or 0, RUN_FUEL)
-        run = running.run_program(self.language, self.syntax, tree, fuel, self.options.timeout, self.unchecked)
-        told, code = run.explanation, _EXIT_CODES.get(run.outcome, 0)
+        result = run_program(
+            self.language, self.name, self.syntax, read_program(text, self.syntax), self.options, self.unchecked
+        )
         if self.as_json:
-            program = to_sexpr(tree, self.syntax.start)
-            finding = results.Finding(
-                run.outcome, program, to_python(tree), size_of(tree), False, told.message, tree, told
-            )
-            extra: dict[str, Any] = {"program": program, "outcome": run.outcome, "type": told.type, "value": told.value}
-            result = results.Result("run", self.name, _VERDICTS[code], extra={**extra, "message": told.message or None})
-            result.findings = [finding] * (code == terminal.FOUND)
-            result.error = told.message if code == terminal.USAGE else None
             terminal.say_json(result.to_json())
-            return code
-        rows = [
-            ("written", told.shown),
-            ("type", told.type),
-            ("value", told.value),
-            (_LABELS.get(run.outcome, run.outcome.replace("-", " ")), told.message or (run.outcome if code else None)),
-            ("at", told.place and describe_place(told.place)),
-        ]
-        terminal.say(table(((label, text) for label, text in rows if text), indent=0))
-        return code
+        else:
+            terminal.say(result.text())
+        return terminal.EXIT_CODES[result.verdict]
 
     def run_all(self, text: str) -> int:
         """Run each program in the text. The exit code is that of the first to have one."""
@@ -113,8 +84,7 @@ class _Runner:
             return terminal.fail(error, "run", self.name, as_json=False)
 
     def converse(self) -> int:
-        with contextlib.suppress(ImportError):
-            import readline  # noqa: F401  (importing it gives `input` editing and history)
+        terminal.enable_editing()
         terminal.say(f"Type a program, such as {_example(self.syntax)}. Type help for the grammar; Ctrl-D leaves.")
         while True:
             try:
@@ -137,7 +107,7 @@ class _Runner:
 def _piped() -> str:
     data = sys.stdin.buffer.read(4 * MAX_CHARACTERS + 4) if sys.stdin else b""
     try:
-        return data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+        return decode(data)
     except UnicodeDecodeError:
         raise UsageError("cannot read the program: the input is not UTF-8") from None
 

@@ -11,12 +11,15 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from tcverify.cli import terminal
-from tcverify.engines.answer import DEFAULT_TIMEOUT, ENGINES, SOLVERS
-from tcverify.errors import UsageError
-from tcverify.queries.options import Options
-from tcverify.queries.result import COUNTEREXAMPLE, ERROR, INCONCLUSIVE, Result
-from tcverify.report.output import Renderer, write_pdfs
+from tcverify.errors import Halt, Stopped, UsageError
+from tcverify.logic.solvers import SOLVERS
+from tcverify.model.outcomes import Verdict
+from tcverify.report import terminal
+from tcverify.report.result import Result
+from tcverify.report.writing import DEFAULT_FOLDER, write_pdfs
+from tcverify.search.options import Options
+from tcverify.search.policy import DEFAULT_TIMEOUT
+from tcverify.search.registry import AUTO, ENGINES
 
 LanguageArgument = Annotated[
     str, Argument(metavar="LANG", help="A bundled name or a Python file, with an optional :variant.")
@@ -25,10 +28,8 @@ Fuel = Annotated[int | None, Option(metavar="N", help="How far a run may go befo
 Timeout = Annotated[float, Option(metavar="SECONDS", help="When to stop and report what was finished.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON document, on errors too.")]
 
-_EXIT_CODES = {COUNTEREXAMPLE: terminal.FOUND, ERROR: terminal.USAGE, INCONCLUSIVE: terminal.INCONCLUSIVE}
-
 #: Each flag's declaration and default.
-_FLAGS: dict[str, tuple[Any, Any]] = {
+_FLAGS: dict[str, tuple[object, Any]] = {
     "depth": (Annotated[int | None, Option(metavar="N", help="Search programs nested at most this deep.")], None),
     "size": (Annotated[int | None, Option(metavar="N", help="Search programs of at most this many nodes.")], None),
     "fuel": (Fuel, None),
@@ -38,29 +39,29 @@ _FLAGS: dict[str, tuple[Any, Any]] = {
         None,
     ),
     "timeout": (Timeout, DEFAULT_TIMEOUT),
-    "engine": (Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(ENGINES)}.")], ENGINES[0]),
-    "solver": (Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(SOLVERS)}.")], SOLVERS[0]),
+    "engine": (Annotated[str, Option(metavar="NAME", help=f"One of {', '.join([AUTO, *ENGINES])}.")], AUTO),
+    "solver": (Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(SOLVERS)}.")], Options.solver),
     "seed": (Annotated[int, Option(metavar="N", help="The seed of guided search.")], 0),
+    "jobs": (Annotated[int | None, Option(metavar="N", help="How many cores to use; by default, all.")], None),
     "strict": (Annotated[bool, Option("--strict", help="Count a pass that has a warning as inconclusive.")], False),
-    "out": (Annotated[str, Option(metavar="DIR", help="The folder for PDF reports.")], "counterexamples"),
+    "out": (Annotated[str, Option(metavar="DIR", help="The folder for PDF reports.")], DEFAULT_FOLDER),
     "no_pdf": (Annotated[bool, Option("--no-pdf", help="Write no PDF.")], False),
     "as_json": (AsJson, False),
     "stats": (Annotated[bool, Option("--stats", help="Show where the time went.")], False),
 }
 
 
-def searching(
-    renderer: Renderer | None = None, without: tuple[str, ...] = ()
-) -> Callable[[Callable[..., Result]], Callable[..., int]]:
+def searching(without: tuple[str, ...] = ()) -> Callable[[Callable[..., Result]], Callable[..., int]]:
     """Make a command of a function that has a parameter `options: Options` and returns a `Result`.
 
-    The shared flags, less those named in `without`, take that parameter's place. The command is named after the
-    function's module, and its first parameter is the "language" of an error's JSON.
+    The shared flags, less those named in `without`, take that parameter's place; a parameter `out` is given that flag.
+    The command is named after the function's module, and its first parameter is the "language" of an error's JSON.
     """
 
     def decorate(function: Callable[..., Result]) -> Callable[..., int]:
         name = function.__module__.rpartition(".")[2]
-        own = [p for p in inspect.signature(function, eval_str=True).parameters.values() if p.name != "options"]
+        names = inspect.signature(function, eval_str=True).parameters
+        own = [parameter for parameter in names.values() if parameter.name not in ("options", "out")]
         shared = [
             inspect.Parameter(flag, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
             for flag, (annotation, default) in _FLAGS.items()
@@ -69,8 +70,10 @@ def searching(
 
         def command(**given: Any) -> int:
             flags = {flag: default if flag in without else given.pop(flag) for flag, (_, default) in _FLAGS.items()}
+            if "out" in names:
+                given["out"] = flags["out"]
             ask = functools.partial(function, **given)
-            return _conduct(name, str(given[own[0].name]), ask, renderer or Renderer(), **flags)
+            return _conduct(name, str(given[own[0].name]), ask, **flags)
 
         command.__doc__ = function.__doc__
         command.__annotations__ = {p.name: p.annotation for p in own + shared}
@@ -84,7 +87,6 @@ def _conduct(
     command: str,
     language: str,
     ask: Callable[..., Result],
-    renderer: Renderer,
     *,
     limit: list[str] | None,
     out: str,
@@ -93,20 +95,24 @@ def _conduct(
     stats: bool,
     **bounds: Any,
 ) -> int:
-    progress = terminal.Progress()
+    progress = terminal.StatusLine()
     try:
         options = Options(limits=dict(map(_limit, limit or ())), announce=progress.announce, **bounds)
-        result = options.judged(ask(options=options))
+        result = ask(options=options)
     except KeyboardInterrupt:
-        result = Result(command, language, INCONCLUSIVE, reason="interrupted by Ctrl-C", interrupted=True)
+        result = Result(
+            command, language, Verdict.INCONCLUSIVE, reason="interrupted by Ctrl-C", stopped=Stopped(Halt.INTERRUPTED)
+        )
     except Exception as error:
         progress.clear()
         return terminal.fail(error, command, language, as_json)
     progress.clear()
+    if bounds["strict"]:
+        result.judge_strictly()
     if not as_json:
-        terminal.say(renderer.text(result))
+        terminal.say(result.text())
     if not no_pdf and not result.interrupted:
-        _write_reports(result, Path(out), renderer, as_json)
+        _write_reports(result, Path(out), as_json)
         result.seconds["total"] = time.monotonic() - options.started
     if as_json:
         terminal.say_json(result.to_json() | ({"stats": result.counters} if stats else {}))
@@ -116,16 +122,16 @@ def _conduct(
         terminal.say("\n" + describe_counters(result))
     if result.interrupted:
         return terminal.INTERRUPTED
-    return terminal.USAGE if result.error else _EXIT_CODES.get(result.verdict, 0)
+    return terminal.USAGE if result.error else terminal.EXIT_CODES[result.verdict]
 
 
-def _write_reports(result: Result, folder: Path, renderer: Renderer, as_json: bool) -> None:
+def _write_reports(result: Result, folder: Path, as_json: bool) -> None:
     """The verdict stands whatever happens here."""
     said = len(result.warnings)
     try:
-        write_pdfs(result, folder, renderer)
+        write_pdfs(result, folder)
     except KeyboardInterrupt:
-        result.interrupted = True
+        result.stopped = Stopped(Halt.INTERRUPTED)
     for warning in result.warnings[said:]:
         terminal.remark(f"warning: {warning}")
     if not as_json:

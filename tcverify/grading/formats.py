@@ -7,13 +7,13 @@ import io
 import json
 import re
 from collections.abc import Sequence
-from typing import Any
 from xml.etree import ElementTree
 
 from tcverify.grading.feedback import explain_mark, unmarked
-from tcverify.grading.grades import Grade
-from tcverify.queries.result import COUNTEREXAMPLE, ERROR, INCONCLUSIVE, NO_COUNTEREXAMPLE
+from tcverify.grading.marks import Grade
+from tcverify.model.outcomes import Verdict
 from tcverify.report.plain import printable
+from tcverify.report.result import Json
 
 #: What a spreadsheet would take for a formula, a number, a date, a time or a truth value.
 _NOT_TEXT = re.compile(
@@ -23,7 +23,11 @@ _NOT_TEXT = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _LONGEST_OUTPUT = 10_000
-_JUNIT = {COUNTEREXAMPLE: ("failure", "failures"), ERROR: ("error", "errors"), INCONCLUSIVE: ("skipped", "skipped")}
+_JUNIT = {
+    Verdict.COUNTEREXAMPLE: ("failure", "failures"),
+    Verdict.ERROR: ("error", "errors"),
+    Verdict.INCONCLUSIVE: ("skipped", "skipped"),
+}
 
 
 def to_csv(grades: Sequence[Grade]) -> str:
@@ -48,17 +52,17 @@ def to_csv(grades: Sequence[Grade]) -> str:
 
 
 def _as_text(cell: str) -> str:
-    return "'" * bool(_NOT_TEXT.fullmatch(cell)) + printable(cell)
+    return f"'{printable(cell)}" if _NOT_TEXT.fullmatch(cell) else printable(cell)
 
 
 def to_gradescope(grades: Sequence[Grade]) -> str:
     """A results.json with a test for each row. Of several submissions, each test's name says whose it is."""
-    tests: list[dict[str, Any]] = [
+    tests: list[Json] = [
         {
             "name": printable(f"{grade.submission.name}: {row.name}" if len(grades) > 1 else row.name),
             "score": score,
             "max_score": row.weight,
-            "status": "passed" if mark.verdict == NO_COUNTEREXAMPLE else "failed",
+            "status": "passed" if mark.verdict == Verdict.NO_COUNTEREXAMPLE else "failed",
             "visibility": row.visibility,
             "output": explain_mark(mark)[:_LONGEST_OUTPUT],
             "output_format": "text",

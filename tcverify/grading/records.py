@@ -13,10 +13,10 @@ from pathlib import Path
 from tcverify import __version__
 from tcverify.errors import UsageError
 from tcverify.files import write_atomically
+from tcverify.grading.examiner import Script
 from tcverify.grading.feedback import explain_mark, feedback
 from tcverify.grading.formats import to_gradescope
-from tcverify.grading.grades import Grade, Mark
-from tcverify.grading.marking import Task
+from tcverify.grading.marks import Grade, Mark
 from tcverify.grading.submissions import fingerprint
 
 #: Of a saved file. One in any other format is ignored, and its submission is marked again.
@@ -38,25 +38,25 @@ class Records:
         self._exports = exports
         self._failed: set[Path] = set()
 
-    def recall(self, task: Task) -> list[Mark] | None:
+    def recall(self, script: Script) -> list[Mark] | None:
         """The marks of an earlier run, if nothing that they depend on has changed since."""
         try:
-            saved = json.loads(self._file(task).read_bytes())
+            saved = json.loads(self._file(script).read_bytes())
             if saved["format"] != _FORMAT:
                 return None
             marks = [Mark(**mark) for mark in saved["marks"]]
-            if saved["key"] != _key(task, marks):
+            if saved["key"] != _key(script, marks):
                 return None
-            whole = len(marks) == len(task.assignment.rubric.rows) and all(map(explain_mark, marks))
+            whole = len(marks) == len(script.assignment.rubric.rows) and all(map(explain_mark, marks))
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return None
         return marks if whole else None
 
-    def save(self, task: Task, marks: list[Mark]) -> None:
+    def save(self, script: Script, marks: list[Mark]) -> None:
         """Errors and timeouts may be the machine's doing, so they are not kept, and the next run tries again."""
         if all(mark.finished for mark in marks):
-            saved = {"format": _FORMAT, "key": _key(task, marks), "marks": [asdict(mark) for mark in marks]}
-            self._write(self._file(task), json.dumps(saved), self._saved)
+            saved = {"format": _FORMAT, "key": _key(script, marks), "marks": [asdict(mark) for mark in marks]}
+            self._write(self._file(script), json.dumps(saved), self._saved)
 
     def give_feedback(self, grade: Grade) -> None:
         self._write(self.feedback / f"{grade.submission.name}.txt", feedback(grade), self.feedback)
@@ -76,8 +76,8 @@ class Records:
     def written(self) -> list[Path]:
         return [path for path in (self.feedback, *self._exports) if path not in self._failed]
 
-    def _file(self, task: Task) -> Path:
-        return self._saved / f"{hashlib.sha256(os.fsencode(task.entry)).hexdigest()[:24]}.json"
+    def _file(self, script: Script) -> Path:
+        return self._saved / f"{hashlib.sha256(os.fsencode(script.entry)).hexdigest()[:24]}.json"
 
     def _write(self, path: Path, text: str, group: Path) -> None:
         try:
@@ -108,9 +108,9 @@ def _set_aside(path: Path) -> None:
             path.replace(_outdated(path))
 
 
-def _key(task: Task, marks: list[Mark]) -> str:
+def _key(script: Script, marks: list[Mark]) -> str:
     """Weights and visibility are left out, as they only turn marks into scores; so is the time allowed."""
-    assignment = task.assignment
+    assignment = script.assignment
     rubric, given = assignment.rubric, assignment.options
     named = ", ".join(
         f"{name}={getattr(given, name)!a}" for name in ("depth", "size", "fuel", "width", "limits", "domains")
@@ -119,6 +119,6 @@ def _key(task: Task, marks: list[Mark]) -> str:
     options = f"Options({named}, timeout=None, {engine}, announce=None, started=0)"  # as format 1 spells them
     searched = [(row.constructors, row.depth, row.size) for row in rubric.rows], rubric.depth, rubric.size
     before = ", ".join(map(ascii, (__version__, assignment.reference, assignment.memory)))
-    after = ", ".join(map(ascii, (searched, task.entry, task.fingerprint)))
+    after = ", ".join(map(ascii, (searched, script.entry, script.fingerprint)))
     files = fingerprint(map(Path, marks[0].files))
     return hashlib.sha256(f"(({before}, {options}, {after}), {files!a})".encode()).hexdigest()

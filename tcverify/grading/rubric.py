@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import re
 import tomllib
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 from tcverify.errors import UsageError
-from tcverify.language.definition import require_bound
-from tcverify.language.reading import nearest
-from tcverify.language.space import UNBOUNDED, Space
-from tcverify.language.syntax import Syntax
+from tcverify.files import decode, line_of
+from tcverify.model.definition import require_bound
+from tcverify.model.reading import nearest
+from tcverify.model.space import UNBOUNDED, Space
+from tcverify.model.syntax import Syntax
 
 VISIBILITIES = "visible", "hidden", "after_due_date", "after_published"
 _MOST_BYTES = 1 << 20
@@ -84,11 +84,9 @@ def _text(path: Path) -> str:
     if len(data) > _MOST_BYTES:
         raise UsageError(f"it is over the limit of {_MOST_BYTES:,} bytes")
     try:
-        text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+        return decode(data)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"line {line} is not UTF-8; save the file as UTF-8") from None
-    return re.sub(r"\r\n?", "\n", text)
+        raise UsageError(f"line {line_of(error)} is not UTF-8; save the file as UTF-8") from None
 
 
 def _rubric(table: dict[str, Any]) -> Rubric:
@@ -99,7 +97,7 @@ def _rubric(table: dict[str, Any]) -> Rubric:
     if listed is not None and not (listed and isinstance(listed, list) and all(type(row) is dict for row in listed)):
         raise UsageError("each row must start with the line [[row]]")
     for name in ("depth", "size", "fuel", "width"):
-        require_bound(name, table.get(name), least=int(name != "width"))
+        require_bound(name, table.get(name), least=0 if name == "width" else 1)
     for name in ("function", "file"):
         if name in table and not (isinstance(table[name], str) and table[name]):
             raise UsageError(f"{name} must be a name in quotes, not {table[name]!r}")

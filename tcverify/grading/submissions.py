@@ -12,7 +12,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tcverify.errors import UsageError
-from tcverify.language.loading import bundled_names, split_reference
+from tcverify.files import decode
+from tcverify.runtime.loading import bundled_names, split_reference
 
 _IGNORED = re.compile(r"\..*|__.*|venv")
 #: Not a submission, unless it defines a checker: a student may have any name.
@@ -166,8 +167,7 @@ def _text(file: Path) -> str:
             data = stream.read(_MOST_BYTES)
     except OSError:
         return ""
-    text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace")
-    return text.replace("\r", "\n")
+    return decode(data, "replace")
 
 
 def _imports(file: Path) -> set[str]:
@@ -188,7 +188,7 @@ def _named(submissions: list[Submission]) -> list[Submission]:
     for _ in range(4):
         names = list(map(name, submissions, lengths))
         uses = Counter(each.casefold() for each in names)
-        lengths = [length + (uses[each.casefold()] > 1) for each, length in zip(names, lengths, strict=True)]
+        lengths = [n + 1 if uses[each.casefold()] > 1 else n for each, n in zip(names, lengths, strict=True)]
     named, taken = [], set()
     for submission, stem in zip(submissions, names, strict=True):
         unique, count = stem, 1

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-#: What each solver imports.
-LIBRARIES = {"cadical": "pysat.solvers", "z3": "z3"}
+#: What each solver imports. The first is the default.
+SOLVERS = {"cadical": "pysat.solvers", "z3": "z3"}
 #: Most guards are false in any one run, hence the phase. Our queries need few conflicts, but each conflict runs much
 #: of the circuit, and so does each restart, change of phase or probe. So the solver does as few of those as it can.
 _CADICAL_OPTIONS = {

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypeAlias
 
-from tcverify.language.source import source_of
-from tcverify.queries.explanation import Place
+from tcverify.explain.transcript import Place
+from tcverify.model.source import source_of
 
 Block: TypeAlias = dict[str, Any]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from textwrap import wrap
 
-from tcverify.queries.explanation import Judgement, Trace
+from tcverify.explain.transcript import Judgement, Trace
 from tcverify.report import blocks
 from tcverify.report.blocks import CHARACTER, FULL_WIDTH, Block
 
@@ -50,12 +50,12 @@ def derivation(
         text = f"{contexts.brief(judgement)} ⊢ {judgement.term} {outcome}".strip()
         rule = judgement.constructor[:16]
         room = int((width - _PADDING - len(rule) * _RULE_CHARACTER) / _CHARACTER)
+        premises = [convert(premise) for premise in judgement.premises if id(premise) in shown]
         return {
             "lines": wrap(text, room, break_on_hyphens=False),
             "rule": rule,
             "marked": marked(judgement) if marked else bool(failing) and judgement is failing[-1],
-            "premises": [convert(premise) for premise in judgement.premises if id(premise) in shown]
-            + [{"reference": "…"}] * any(id(premise) not in shown for premise in judgement.premises),
+            "premises": premises if len(premises) == len(judgement.premises) else [*premises, {"reference": "…"}],
         }
 
     parts = [("", convert(trace.root))]
@@ -134,7 +134,7 @@ def step_table(steps: Sequence[tuple[str, str | None]], failed: bool) -> Block:
     rows = [(str(n), term, "\n".join(wrap(type_ or "✗ none", 30))) for n, (term, type_) in enumerate(steps)]
     if len(rows) > _MOST_ROWS:
         rows[10 : 10 - _MOST_ROWS] = [("…", "", "")]
-    return blocks.table(("step", "term", "type"), rows, [len(rows) - 1] * failed)
+    return blocks.table(("step", "term", "type"), rows, [len(rows) - 1] if failed else [])
 
 
 def _within(trace: Trace, most: int) -> set[int]:

@@ -1,17 +1,18 @@
-"""Pictures, laid out by Graphviz. It is given only the sizes of boxes, so it never sees the user's text."""
+"""Pictures, laid out by Graphviz. It is given only the sizes of boxes and labels, so it never sees the user's text."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from tcverify.language.printing import spell, to_sexpr
-from tcverify.language.syntax import Sort, Tree, size_of
-from tcverify.queries.explanation import NodePath
+from tcverify.explain.transcript import NodePath
+from tcverify.model.printing import spell, to_sexpr
+from tcverify.model.syntax import Sort, Tree, size_of
 from tcverify.report.blocks import CHARACTER, FULL_WIDTH, Block
 
 _FONT, _BOX_HEIGHT, _PAGE_HEIGHT, _POINTS_PER_INCH = 9, 14, 682, 72
-_LONGEST_LABEL = 32
+_LONGEST_LABEL, _ARROW_FONT, _BARB = 32, 7, 5
 _OBVIOUS_FIELDS = "name", "param", "var", "variable", "x", "op", "method", "field"
 
 
@@ -20,50 +21,66 @@ class Box(NamedTuple):
     marked: bool = False
     #: Drawn lightly, as the brackets of a list are.
     list: bool = False
+    heavy: bool = False
+
+
+class Arrow(NamedTuple):
+    """Between two boxes, by their numbers. With no label it is a plain line."""
+
+    source: int
+    target: int
+    label: str = ""
+    marked: bool = False
 
 
 def syntax_tree(tree: Tree, sort: Sort | None = None, marked: Collection[NodePath] = ()) -> Block:
     """The program's tree. A node's label holds its literals, and the nodes at `marked` stand out."""
     boxes: list[Box] = []
-    edges: list[tuple[int, int]] = []
+    edges: list[Arrow] = []
 
     def add(node: Tree, position: Sort, path: NodePath) -> int:
-        rule, number = node[0], len(boxes)
-        children = list(enumerate(zip(node[1:], rule.fields, strict=True)))
+        rule, number = node.rule, len(boxes)
+        children = list(enumerate(node.fields()))
         if rule.kind == "atom":
             label = spell(rule.make, position)
         elif rule.kind == "node":
             label = " ".join([rule.name, *_literals(node)])
         else:
-            label = f"[{' '.join(_literals(node)) or '…' * bool(children)}]"
-        boxes.append(Box(label, path in marked, rule.kind == "sequence"))
+            label = f"[{' '.join(_literals(node)) or ('…' if children else '')}]"
+        boxes.append(
+            Box(
+                label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…",
+                path in marked,
+                rule.kind == "sequence",
+            )
+        )
         for index, (child, field) in children:
             if size_of(child):
-                edges.append((number, add(child, field, (*path, index))))
+                edges.append(Arrow(number, add(child, field, (*path, index))))
         return number
 
     add(tree, sort or Sort(""), ())
-    return graph(boxes, edges)
+    return diagram(boxes, edges)
 
 
 def _literals(node: Tree) -> list[str]:
     """The fields that hold no node. Empty lists are left out, and a long node's fields are named."""
-    rule, words = node[0], []
-    for index, child in enumerate(node[1:]):
-        if size_of(child) == 0 and (child[0].kind == "atom" or child[1:]):
+    rule, words = node.rule, []
+    for index, child in enumerate(node.children):
+        if size_of(child) == 0 and (child.rule.kind == "atom" or child.children):
             field = rule.field_names[index] if len(rule.field_names) > 2 else "name"
             prefix = "" if field in _OBVIOUS_FIELDS else f"{field}="
             words.append(prefix + to_sexpr(child, rule.fields[index]))
     return words
 
 
-def graph(boxes: Sequence[Box], edges: Sequence[tuple[int, int]]) -> Block:
+def diagram(boxes: Sequence[Box], edges: Sequence[Arrow]) -> Block:
     """Boxes and the lines between them, in whichever direction needs the least shrinking to fit a page."""
     layouts = [_layout(boxes, edges, direction, gap) for direction, gap in (("TB", 16), ("LR", 14), ("TB", 8))]
     return max(layouts, key=lambda layout: min(layout["scale"], 0.85))
 
 
-def _layout(boxes: Sequence[Box], edges: Sequence[tuple[int, int]], direction: str, gap: int) -> Block:
+def _layout(boxes: Sequence[Box], edges: Sequence[Arrow], direction: str, gap: int) -> Block:
     from pygraphviz import AGraph
 
     def inches(points: float) -> str:
@@ -72,23 +89,48 @@ def _layout(boxes: Sequence[Box], edges: Sequence[tuple[int, int]], direction: s
     def points(words: Sequence[str]) -> list[float]:
         return [round(float(word) * _POINTS_PER_INCH, 2) for word in words]
 
-    labels = [b.label if len(b.label) <= _LONGEST_LABEL else b.label[: _LONGEST_LABEL - 1] + "…" for b in boxes]
-    dot = AGraph(directed=True, rankdir=direction, ranksep=inches(gap), nodesep=inches(7), ordering="out")
+    dot = AGraph(directed=True, strict=False, rankdir=direction, ranksep=inches(gap), nodesep=inches(7), ordering="out")
     dot.node_attr.update(shape="box", fixedsize="true", label="", height=inches(_BOX_HEIGHT))
-    dot.edge_attr.update(dir="none")
-    for number, label in enumerate(labels):
-        dot.add_node(number, width=inches(len(label) * _FONT * CHARACTER + 10))
-    dot.add_edges_from(sorted(edges))
+    dot.edge_attr.update(dir="none", fontname="Courier", fontsize=_ARROW_FONT + 1)
+    for number, box in enumerate(boxes):
+        dot.add_node(number, width=inches(len(box.label) * _FONT * CHARACTER + 10))
+    arrows = {(arrow.source, arrow.target): arrow for arrow in sorted(edges)}
+    for ends, arrow in arrows.items():
+        dot.add_edge(*ends, **({"label": "x" * len(arrow.label)} if arrow.label else {}))
     rows = [line.split() for line in dot.draw(format="plain", prog="dot").decode().splitlines()]
     width, height = points(rows[0][2:4])
-    nodes, lines = [], []
+    nodes, captions = [], []
+    lines: dict[str, list[list[tuple[float, float]]]] = {"edges": [], "marked_edges": []}
     for row in rows:
         if row[0] == "node":
             x, y, w, h = points(row[2:6])
-            look = {**boxes[int(row[1])]._asdict(), "label": labels[int(row[1])]}
-            nodes.append({**look, "x": x - w / 2, "y": height - y - h / 2, "width": w, "height": h})
+            nodes.append(
+                {**boxes[int(row[1])]._asdict(), "x": x - w / 2, "y": height - y - h / 2, "width": w, "height": h}
+            )
         elif row[0] == "edge":
-            spline = points(row[4 : 4 + 2 * int(row[3])])
-            lines.append([(x, height - y) for x, y in zip(spline[::2], spline[1::2], strict=True)])
-    scale = min(1, FULL_WIDTH / width, _PAGE_HEIGHT / height)
-    return {"kind": "drawing", "width": width, "height": height, "scale": scale, "nodes": nodes, "edges": lines}
+            arrow, end = arrows[int(row[1]), int(row[2])], 4 + 2 * int(row[3])
+            numbers = points(row[4:end])
+            spline = [(x, height - y) for x, y in zip(numbers[::2], numbers[1::2], strict=True)]
+            lines["marked_edges" if arrow.marked else "edges"] += [spline, *_barbs(spline)] if arrow.label else [spline]
+            if arrow.label:
+                x, y = points(row[end + 1 : end + 3])
+                left = x - len(arrow.label) * _ARROW_FONT * CHARACTER / 2
+                captions.append({"label": arrow.label, "marked": arrow.marked, "x": left, "y": height - y - 3})
+    scale = min(1, FULL_WIDTH / width, (_PAGE_HEIGHT - (80 if captions else 0)) / height)
+    return {
+        "kind": "drawing",
+        "width": width,
+        "height": height,
+        "scale": scale,
+        "nodes": nodes,
+        "captions": captions,
+    } | lines
+
+
+def _barbs(spline: list[tuple[float, float]]) -> Iterator[list[tuple[float, float]]]:
+    """The two strokes of an arrow's head."""
+    tip, before = spline[-1], spline[-2]
+    back = math.atan2(before[1] - tip[1], before[0] - tip[0])
+    for angle in (back - 0.45, back + 0.45):
+        start = round(tip[0] + _BARB * math.cos(angle), 2), round(tip[1] + _BARB * math.sin(angle), 2)
+        yield [start, start, tip, tip]

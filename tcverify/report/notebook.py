@@ -3,33 +3,36 @@
 from __future__ import annotations
 
 from html import escape
+from typing import TYPE_CHECKING
 
-from tcverify.queries.explanation import Judgement, Trace
-from tcverify.queries.result import COUNTEREXAMPLE, ERROR, INCONCLUSIVE, Result
-from tcverify.report.output import Renderer
+from tcverify.explain.transcript import Judgement, Trace
+from tcverify.model.outcomes import Verdict
 from tcverify.report.plain import printable
 
-_COLOURS = {COUNTEREXAMPLE: "#d92d20", ERROR: "#d92d20", INCONCLUSIVE: "#dc8a03"}
+if TYPE_CHECKING:
+    from tcverify.report.result import Result
+
+_COLOURS = {Verdict.COUNTEREXAMPLE: "#d92d20", Verdict.ERROR: "#d92d20", Verdict.INCONCLUSIVE: "#dc8a03"}
 
 
-def to_html(result: Result, renderer: Renderer) -> str:
+def to_html(result: Result) -> str:
     """The terminal's report, with each derivation and run below it, folded."""
-    headline, _, rest = renderer.text(result).partition("\n")
+    headline, _, rest = result.text().partition("\n")
     parts = [
         f"<strong>{_text(headline)}</strong>",
         f'<pre style="white-space:pre-wrap">{_text(rest.strip(chr(10)))}</pre>',
     ]
     for finding in result.findings:
-        told = finding.explanation
-        if told.typing:
-            parts.append(_folded("Typing derivation", _outline(told.typing, ":")))
-        if told.steps:
+        explanation = finding.explanation
+        if explanation.typing:
+            parts.append(_folded("Typing derivation", _outline(explanation.typing, ":")))
+        if explanation.steps:
             steps = "".join(
-                f"<li><code>{_text(term)} : {_text(type_ or '✗')}</code></li>" for term, type_ in told.steps
+                f"<li><code>{_text(term)} : {_text(type_ or '✗')}</code></li>" for term, type_ in explanation.steps
             )
             parts.append(_folded("Run", f'<ol start="0">{steps}</ol>'))
-        elif told.run:
-            parts.append(_folded("Run", _outline(told.run, "⇓")))
+        elif explanation.run:
+            parts.append(_folded("Run", _outline(explanation.run, "⇓")))
     # The classes keep MathJax from reading dollar signs in the user's text.
     style = f"border-left:4px solid {_COLOURS.get(result.verdict, '#12a150')};padding-left:1em"
     return f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{"".join(parts)}</div>'

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import os
 import shlex
+from typing import TYPE_CHECKING
 
-from tcverify.queries.explanation import Explanation, Place
-from tcverify.queries.result import Finding, Result
+from tcverify.explain.transcript import Explanation, Place
+from tcverify.model.outcomes import Fault
 from tcverify.report import blocks
 from tcverify.report.blocks import Block
 from tcverify.report.derivation import derivation, run_table, step_table
 from tcverify.report.drawing import syntax_tree
 from tcverify.report.text import HEADLINES, replay, settings, size_note
 
-_REJECTED = "safe-but-rejected"
+if TYPE_CHECKING:
+    from tcverify.report.result import Finding, Result
+
+_REJECTED = Fault.SAFE_BUT_REJECTED
 _COMMAND_WIDTH = 84
 
 
@@ -29,16 +33,21 @@ def page(result: Result, finding: Finding) -> list[Block]:
 
 def opening(result: Result, finding: Finding) -> list[Block]:
     """The title, the program, and what is wrong with it."""
-    told = finding.explanation
+    explanation = finding.explanation
     headline = HEADLINES.get(finding.kind, finding.kind.replace("-", " "))
     subtitle = " · ".join(filter(None, (result.language, result.about)))
     verb = "Rejected" if finding.kind == _REJECTED else "Failure"
-    rows = [("Type", told.type), ("Value", told.value), (verb, finding.message), ("Size", size_note(finding))]
+    rows = [
+        ("Type", explanation.type),
+        ("Value", explanation.value),
+        (verb, finding.message),
+        ("Size", size_note(finding)),
+    ]
     return [
         blocks.title(headline[0].upper() + headline[1:], subtitle),
-        blocks.code(told.shown or finding.program),
+        blocks.code(explanation.shown or finding.program),
         blocks.facts([(label, text) for label, text in rows if text], marked=[verb]),
-        *source_section(told.place),
+        *source_section(explanation.place),
     ]
 
 
@@ -52,7 +61,8 @@ def source_section(place: Place | None, heading: str = "Where it happens") -> li
 def tree_section(finding: Finding) -> list[Block]:
     culprit = finding.explanation.culprit
     marked = [] if culprit is None else [culprit]
-    gloss = f"The red node is the one that {'is rejected' if finding.kind == _REJECTED else 'fails'}." * len(marked)
+    fate = "is rejected" if finding.kind == _REJECTED else "fails"
+    gloss = f"The red node is the one that {fate}." if marked else ""
     return [blocks.heading("The syntax tree", gloss), syntax_tree(finding.tree, marked=marked)]
 
 
@@ -67,19 +77,22 @@ def _typing_section(finding: Finding) -> list[Block]:
     return [blocks.heading("Why the checker accepts it", reading), *derivation(typing)]
 
 
-def run_section(told: Explanation, failed: bool = True) -> list[Block]:
+def run_section(explanation: Explanation, failed: bool = True) -> list[Block]:
     """The run, big-step or small-step, up to the step that fails."""
-    if told.steps:
-        section = [blocks.heading("The run", "Each row is one step from the last."), step_table(told.steps, failed)]
-        if told.retyping:
-            section += [blocks.heading("Checking the last term"), *derivation(told.retyping)]
-        elif told.run and len(told.run.failing) > 1:
-            section += [blocks.heading("The step that fails"), *run_table(told.run)]
+    if explanation.steps:
+        section = [
+            blocks.heading("The run", "Each row is one step from the last."),
+            step_table(explanation.steps, failed),
+        ]
+        if explanation.retyping:
+            section += [blocks.heading("Checking the last term"), *derivation(explanation.retyping)]
+        elif explanation.run and len(explanation.run.failing) > 1:
+            section += [blocks.heading("The step that fails"), *run_table(explanation.run)]
         return section
-    if told.run is None:
+    if explanation.run is None:
         return []
     gloss = "Each row is a call of the evaluator, and the calls that it made are indented below it."
-    return [blocks.heading("The run", gloss), *run_table(told.run)]
+    return [blocks.heading("The run", gloss), *run_table(explanation.run)]
 
 
 def closing(result: Result, finding: Finding) -> list[Block]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import typst
 
@@ -19,7 +18,7 @@ def to_pdf(blocks: Sequence[Block]) -> bytes:
     return typst.compile(template, sys_inputs={"blocks": data}, ignore_system_fonts=not _needs_other_fonts(data))
 
 
-def _shown(value: Any) -> Any:
+def _shown(value: object) -> object:
     if isinstance(value, dict):
         return {key: _shown(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -51,9 +51,15 @@
 #let drawing(picture) = {
   let at(point) = (point.at(0) * 1pt, point.at(1) * 1pt)
   let canvas = box(width: picture.width * 1pt, height: picture.height * 1pt, {
-    for edge in picture.edges {
-      let bends = edge.slice(1).chunks(3).map(points => curve.cubic(..points.map(at)))
-      place(curve(stroke: 0.6pt + quiet, curve.move(at(edge.first())), ..bends))
+    for (key, pen) in (("edges", 0.6pt + quiet), ("marked_edges", 1.2pt + alarm)) {
+      for edge in picture.at(key, default: ()) {
+        let bends = edge.slice(1).chunks(3).map(points => curve.cubic(..points.map(at)))
+        place(curve(stroke: pen, curve.move(at(edge.first())), ..bends))
+      }
+    }
+    for caption in picture.at("captions", default: ()) {
+      let colour = if caption.marked { alarm } else { ink }
+      place(dx: caption.x * 1pt, dy: caption.y * 1pt, box(width: 200pt, mono(caption.label, size: 7pt, fill: colour)))
     }
     for node in picture.nodes {
       place(dx: node.x * 1pt, dy: node.y * 1pt, rect(
@@ -62,7 +68,9 @@
         radius: 3pt,
         inset: 0pt,
         fill: if node.marked { alarm } else if node.list { white } else { paper },
-        stroke: 0.6pt + if node.marked { alarm } else if node.list { faint } else { quiet },
+        stroke: if node.at("heavy", default: false) { 2pt + ink } else {
+          0.6pt + if node.marked { alarm } else if node.list { faint } else { quiet }
+        },
         align(center + horizon, mono(node.label, size: 9pt, fill: if node.marked { white } else { ink })),
       ))
     }

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from tcverify.queries.result import Result
+from tcverify.report.result import Result
 from tcverify.report.text import table
 
 _MOST_FUNCTIONS = 20
@@ -20,7 +18,7 @@ def describe_counters(result: Result) -> str:
     return "\n".join(lines) or "The engines reported no statistics."
 
 
-def _number(name: str, value: Any) -> str:
+def _number(name: str, value: object) -> str:
     if name in ("encode", "solve"):
         return f"{value:.3f} s"
     return f"{value:,}" if isinstance(value, int) else f"{value:,.3f}" if isinstance(value, float) else str(value)

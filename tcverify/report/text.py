@@ -4,28 +4,34 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from tcverify.queries.explanation import Place
-from tcverify.queries.result import COUNTEREXAMPLE, ERROR, INCONCLUSIVE, PROVED, Finding, Result, Searched
+from tcverify.explain.transcript import Place
+from tcverify.model.outcomes import Fault, Label, Verdict
+from tcverify.model.reading import counted
 from tcverify.report.plain import short_path
+from tcverify.search.options import RUN_FUEL
+
+if TYPE_CHECKING:
+    from tcverify.report.result import Finding, Result, Searched
 
 #: By a finding's kind.
-HEADLINES = {
-    "stuck": "a well-typed program gets stuck",
-    "crash": "a well-typed program crashes the evaluator",
-    "wrong-type": "a well-typed program gives a value of the wrong type",
-    "not-preserved": "a well-typed program loses its type as it runs",
-    "checker-crash": "a program crashes the checker",
-    "safe-but-rejected": "a program that runs safely is rejected",
-    "guarantee-fails": "a program meets the assumption but not the guarantee",
+HEADLINES: dict[Label, str] = {
+    Fault.STUCK: "a well-typed program gets stuck",
+    Fault.CRASH: "a well-typed program crashes the evaluator",
+    Fault.WRONG_TYPE: "a well-typed program gives a value of the wrong type",
+    Fault.NOT_PRESERVED: "a well-typed program loses its type as it runs",
+    Fault.CHECKER_CRASH: "a program crashes the checker",
+    Fault.SAFE_BUT_REJECTED: "a program that runs safely is rejected",
+    Fault.GUARANTEE_FAILS: "a program meets the assumption but not the guarantee",
 }
 
 
 def describe(result: Result) -> str:
     """The whole report for a terminal."""
-    if result.verdict == ERROR:
+    if result.verdict == Verdict.ERROR:
         return f"error: {result.error}"
-    if result.verdict != COUNTEREXAMPLE:
+    if result.verdict != Verdict.COUNTEREXAMPLE:
         return "\n".join([headline(result), *footer(result)])
     parts = []
     for finding in result.findings:
@@ -38,9 +44,9 @@ def headline(result: Result, finding: Finding | None = None) -> str:
     subject = f" in {result.language}" if result.language else ""
     if finding:
         return f"Counterexample{subject}: {HEADLINES.get(finding.kind, finding.kind.replace('-', ' '))}."
-    if result.verdict == INCONCLUSIVE:
+    if result.verdict == Verdict.INCONCLUSIVE:
         return f"Inconclusive{subject and f' for {result.language}'}: {result.reason}."
-    if result.verdict == PROVED:
+    if result.verdict == Verdict.PROVED:
         return f"Proved{subject and f' for {result.language}'}: {result.claim}."
     within = f" among {extent(result.searched)}" if result.searched else ""
     return f"No counterexample{subject}{within}{result.claim and f': {result.claim}'}."
@@ -48,23 +54,22 @@ def headline(result: Result, finding: Finding | None = None) -> str:
 
 def finding_rows(finding: Finding) -> list[tuple[str, str]]:
     """The program, its type, the failure and the line of the user's code."""
-    told = finding.explanation
-    rejected = finding.kind == "safe-but-rejected"
+    explanation = finding.explanation
+    rejected = finding.kind == Fault.SAFE_BUT_REJECTED
     rows = [
         ("program", finding.program),
-        ("written", told.shown if told.shown != finding.program else None),
+        ("written", explanation.shown if explanation.shown != finding.program else None),
         ("size", size_note(finding)),
-        ("type", told.type),
-        ("value", told.value),
+        ("type", explanation.type),
+        ("value", explanation.value),
         ("rejected" if rejected else "failure", finding.message),
-        ("at", told.place and describe_place(told.place)),
+        ("at", explanation.place and describe_place(explanation.place)),
     ]
     return [(label, text) for label, text in rows if text]
 
 
 def size_note(finding: Finding) -> str:
-    nodes = f"{finding.size} node{'s' * (finding.size != 1)}"
-    return f"{nodes}; {'none is smaller' if finding.minimal else 'a smaller one may exist'}"
+    return f"{counted(finding.size, 'node')}; {'none is smaller' if finding.minimal else 'a smaller one may exist'}"
 
 
 def describe_place(place: Place) -> str:
@@ -73,27 +78,39 @@ def describe_place(place: Place) -> str:
 
 def replay(result: Result, finding: Finding) -> str:
     """The shell command that replays a finding, or nothing."""
-    dashes = ("--",) * finding.program.startswith("-")
+    dashes = ["--"] if finding.program.startswith("-") else []
     return shlex.join((*result.replay, *dashes, finding.program)) if result.replay else ""
+
+
+def replay_command(name: str | None, fuel: int, default_fuel: int | None, unchecked: bool = False) -> tuple[str, ...]:
+    """The words of the `run` command for a language or a system, up to the program."""
+    if name is None:
+        return ()
+    words = ["tcverify", "run", f"./{name}" if name.startswith("-") else name]
+    if fuel > max(default_fuel or 0, RUN_FUEL):
+        words += ["--fuel", str(fuel)]
+    return (*words, "--unchecked") if unchecked else tuple(words)
 
 
 def footer(result: Result) -> list[str]:
     """What was searched and how, then the notes and warnings."""
     lines = [f"Language: {result.about}"] if result.about else []
     if searched := result.searched:
-        if result.verdict == INCONCLUSIVE and searched.depth != 0:
+        if result.verdict == Verdict.INCONCLUSIVE and searched.depth != 0:
             lines.append(f"Finished with no counterexample: {extent(searched)}.")
         if searched.out_of_fuel:
             finished = " Some programs ran out of fuel; what they would do later is unknown."
         else:
             finished = "" if result.findings or searched.depth == 0 else " No program ran out of fuel."
         lines.append(f"Bounds: {settings(searched)}.{finished}")
-    if result.engine:
-        agreed = result.searched.cross_checked if result.searched else 0
-        checked = (
-            f" Cross-checked on CPython with {agreed:,} {'program' if agreed == 1 else 'programs'}." if agreed else ""
-        )
-        lines.append(f"Engine: {result.engine}, {result.seconds.get('total', 0):.2f} s.{checked}")
+    return lines + closing_lines(result)
+
+
+def closing_lines(result: Result) -> list[str]:
+    """The engine and the time, then the notes and warnings."""
+    lines = [f"Engine: {result.engine}, {result.seconds.get('total', 0):.2f} s."] if result.engine else []
+    if lines and result.searched and result.searched.cross_checked:
+        lines[0] += f" Cross-checked on CPython with {counted(result.searched.cross_checked, 'program')}."
     return lines + [f"note: {note}" for note in result.notes] + [f"warning: {line}" for line in result.warnings]
 
 

@@ -1,0 +1,1 @@
+"""`cover` and `mutate`: was the search strong enough?"""

@@ -1,0 +1,75 @@
+"""The result of `mutate`, and its report."""
+
+from __future__ import annotations
+
+import textwrap
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+
+from tcverify.model.outcomes import Fault, Label
+from tcverify.model.reading import counted
+from tcverify.report.plain import short_path
+from tcverify.report.result import Json, Result, Searched
+from tcverify.report.text import HEADLINES, extent, footer, headline
+
+
+class Fate(StrEnum):
+    KILLED = "killed"
+    INCONCLUSIVE = "inconclusive"
+    SURVIVED = "survived"
+
+
+_SECTIONS = {
+    Fate.KILLED: "Killed: the search finds these bugs.",
+    Fate.INCONCLUSIVE: "Inconclusive:",
+    Fate.SURVIVED: "Survived: the premise is needless, the mutant is only stricter, or the bound is too small.",
+}
+
+
+@dataclass
+class Trial:
+    """What became of one mutant: its witness, why it is undecided, or the bounds that it survived."""
+
+    file: str
+    line: int
+    change: str
+    status: Fate
+    program: str | None = None
+    kind: Label | None = None
+    size: int | None = None
+    minimal: bool | None = None
+    reason: str | None = None
+    searched: Searched | None = None
+    diff: list[str] = field(default_factory=list)
+
+
+@dataclass(repr=False)
+class MutateResult(Result):
+    mutants: list[Trial] = field(default_factory=list)
+
+    @property
+    def extra(self) -> Json:
+        return {"mutants": list(map(asdict, self.mutants))}
+
+    def text(self) -> str:
+        if not self.mutants:
+            return super().text()
+        lines, counts = [], []
+        for status, title in _SECTIONS.items():
+            if chosen := [mutant for mutant in self.mutants if mutant.status is status]:
+                lines += [title, "", *(line for mutant in chosen for line in _lines(mutant))]
+                crashes = sum(mutant.kind == Fault.CHECKER_CRASH for mutant in chosen)
+                counts.append(f"{len(chosen)} {status}" + (f" ({crashes} by crashing the checker)" if crashes else ""))
+        total = f"{counted(len(self.mutants), 'mutant')}: {', '.join(counts)}."
+        return "\n".join([*lines, total, headline(self), *footer(self)])
+
+
+def _lines(mutant: Trial) -> list[str]:
+    code = textwrap.dedent("\n".join(line[1:] for line in mutant.diff)).split("\n")
+    outcome = mutant.reason
+    if mutant.kind:
+        outcome = f"{HEADLINES[mutant.kind]}: {mutant.program}"
+    elif mutant.searched:
+        outcome = f"no counterexample among {extent(mutant.searched)}"
+    diff = [f"    {line[0]} {text}" for line, text in zip(mutant.diff, code, strict=True)]
+    return [f"  {short_path(mutant.file)}:{mutant.line}: {mutant.change}", *diff, f"    {outcome}", ""]

@@ -1,0 +1,182 @@
+"""Everything that relies on how CPython is built and not on the language, each with its reason.
+
+Another implementation of Python, or a new release of this one, can break only this module. tests/test_cpython.py has a
+test for each function, and .ci/run runs it on the oldest and the newest release that we support.
+"""
+
+from __future__ import annotations
+
+import dis
+import functools
+import gc
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import pairwise
+from types import CodeType, FrameType, FunctionType, GeneratorType, TracebackType
+
+#: The class of what `functools.cache` and `lru_cache` return. It has no public name.
+CachedFunction = functools._lru_cache_wrapper
+
+_IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9
+_WRITES = frozenset(dis.opmap[f"{verb}_{noun}"] for verb in ("STORE", "DELETE") for noun in ("ATTR", "GLOBAL", "DEREF"))
+_PLUMBING = (
+    *("RESUME", "COPY_FREE_VARS", "NOP", "PUSH_NULL", "POP_TOP", "PRECALL", "KW_NAMES", "CALL", "CALL_KW"),
+    *("LOAD_CONST", "LOAD_SMALL_INT", "STORE_ATTR", "RETURN_VALUE", "RETURN_CONST"),
+)
+
+
+# Code objects. A function may have no source, so its bytecode is the only sure account of what it does.
+
+
+@dataclass(frozen=True, eq=False)
+class _Original:
+    code: CodeType
+
+
+def nested_code(code: CodeType) -> Iterator[CodeType]:
+    """Every code object defined inside `code`, at any depth."""
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield constant
+            yield from nested_code(constant)
+
+
+def standing_in(fresh: CodeType, original: CodeType, scaffold: str, constants: dict[str, object]) -> CodeType:
+    """Recompiled code, made to stand in for the original, which `as_written` can recover.
+
+    Each string among its constants that is a key of `constants` becomes that object. That is how added statements
+    reach their counters with no name in the user's namespaces. `scaffold` is the qualified name that it was given.
+    """
+
+    def linked(code: CodeType) -> CodeType:
+        qualname = code.co_qualname.replace(scaffold, original.co_qualname, 1)
+        return code.replace(co_consts=tuple(map(link, code.co_consts)), co_qualname=qualname)
+
+    def link(constant: object) -> object:
+        if isinstance(constant, str):
+            return constants.get(constant, constant.replace(scaffold, original.co_qualname, 1))
+        return linked(constant) if isinstance(constant, CodeType) else constant
+
+    fresh = linked(fresh)
+    return fresh.replace(co_name=original.co_name, co_consts=(*fresh.co_consts, _Original(original)))
+
+
+def as_written(code: CodeType) -> CodeType:
+    """The code without what a search has added to it."""
+    last = code.co_consts[-1] if code.co_consts else None
+    return last.code if isinstance(last, _Original) else code
+
+
+def operations(code: CodeType) -> list[object]:
+    """What the code does, to tell whether some source is still its own. The details of calling are left out: they
+    vary when a notebook compiles a cell in pieces."""
+
+    def operation(instruction: dis.Instruction) -> object:
+        name, argument = instruction.opname.replace("LOAD_METHOD", "LOAD_ATTR"), instruction.argval
+        if isinstance(argument, CodeType):
+            return operations(argument)
+        if instruction.opcode in dis.hasjrel:
+            return name
+        return name, argument if isinstance(argument, frozenset) else repr(argument)
+
+    skipped = "PUSH_NULL", "EXTENDED_ARG", "NOP"
+    return [operation(each) for each in dis.get_instructions(code) if each.opname not in skipped]
+
+
+class Target(Enum):
+    GLOBAL = auto()
+    CELL = auto()
+    OWN_ATTRIBUTE = auto()  # of `self`
+    ATTRIBUTE = auto()
+
+
+def writes(code: CodeType) -> Iterator[tuple[Target, str]]:
+    """What the code assigns or deletes, other than its locals, so that just that state is put back."""
+    code = as_written(code)
+    if _WRITES.isdisjoint(code.co_code[::2]):
+        return
+    for before, write in pairwise(dis.get_instructions(code)):
+        if write.opcode not in _WRITES:
+            continue
+        if write.opname.endswith("ATTR"):
+            # Later releases have several instructions that load a local, and some load two at once.
+            local = before.argval[-1] if type(before.argval) is tuple and before.argval else before.argval
+            of_self = "LOAD_FAST" in before.opname and local == "self"
+            yield Target.OWN_ATTRIBUTE if of_self else Target.ATTRIBUTE, write.argval
+        else:
+            yield Target.GLOBAL if write.opname.endswith("GLOBAL") else Target.CELL, write.argval
+
+
+def only_stores_arguments(init: FunctionType) -> bool:
+    """Whether a constructor is only `self.name = argument` and `super().__init__(...)`, and so can run late."""
+    return all(
+        each.opname in _PLUMBING
+        or each.opname.startswith("LOAD_FAST")
+        or (each.opname.startswith("LOAD_") and each.argval in ("super", "__class__", "__init__"))
+        for each in dis.get_instructions(as_written(init.__code__))
+    )
+
+
+def is_generated(function: object) -> bool:
+    """Whether `dataclasses` wrote the function. It leaves no other mark."""
+    return type(function) is FunctionType and "__create_fn__" in function.__code__.co_qualname
+
+
+# Frames. Nothing else tells these cases apart.
+
+
+def is_returning(frame: FrameType) -> bool:
+    """For a tracer's "return" event, which is also sent when an exception leaves the frame."""
+    return dis.opname[frame.f_code.co_code[frame.f_lasti]].startswith("RETURN_")
+
+
+def began_at_raise(traceback: TracebackType) -> bool:
+    """Whether an exception came from a `raise` statement, and not from an operation on the same line."""
+    while traceback.tb_next:
+        traceback = traceback.tb_next
+    return dis.opname[traceback.tb_frame.f_code.co_code[traceback.tb_lasti]] == "RAISE_VARARGS"
+
+
+def source_of_generator(generator: GeneratorType[object, object, object]) -> object:
+    """The iterator that a generator expression draws on, if it closes over nothing else; otherwise None."""
+    frame = generator.gi_frame
+    return frame.f_locals.get(".0") if frame and not generator.gi_code.co_freevars else None
+
+
+def regenerate(generator: GeneratorType[object, object, object], source: object) -> object:
+    """The same generator expression, drawing on another iterator. Generators cannot be copied."""
+    assert generator.gi_frame is not None
+    return FunctionType(generator.gi_code, generator.gi_frame.f_globals)(source)
+
+
+# Objects whose insides Python does not show.
+
+
+def held_by(wrapper: object) -> list[object]:
+    """What a built-in wrapper holds, such as a `map` or a generator: the user's functions may be there."""
+    return gc.get_referents(wrapper)
+
+
+def table_of(cached: CachedFunction[object]) -> dict[object, object] | None:
+    """The entries of a cache that has no limit. Those made on import must outlive the clearing of the rest."""
+    tables = [held for held in gc.get_referents(cached) if type(held) is dict and held is not vars(cached)]
+    return tables[0] if cached.cache_info().maxsize is None and len(tables) == 1 else None
+
+
+def replace_dict_descriptor(cls: type, descriptor: object) -> None:
+    """Hook `vars(instance)`, which `setattr` on the class cannot. Any later `setattr` on it clears CPython's caches."""
+    gc.get_referents(vars(cls))[0]["__dict__"] = descriptor
+
+
+# Classes.
+
+
+def has_dict(cls: type) -> bool:
+    """Whether instances have a `__dict__`, known without making one."""
+    return cls.__dictoffset__ != 0
+
+
+def is_written_in_python(cls: type) -> bool:
+    """Whether a `class` statement could have made it, so that all that it does is in its methods."""
+    return cls.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) == _HEAP_TYPE

@@ -1,1 +1,0 @@
-"""The three searches, and the driver that runs them and replays what they find."""

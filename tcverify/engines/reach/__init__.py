@@ -1,1 +1,0 @@
-"""Searching a `System` for a shortest trace, and proving that there is none."""

@@ -1,0 +1,1 @@
+"""`diff`: do two checkers agree?"""

@@ -1,0 +1,136 @@
+"""`diff`: search for each kind of disagreement between two checkers, and explain what was found."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeAlias
+
+from tcverify.equivalence.contrasting import Disagreement, contrast
+from tcverify.equivalence.disagreement import ACCEPTED, diff_question, harm_question
+from tcverify.equivalence.side_by_side import DiffResult
+from tcverify.equivalence.students import Student, StudentLike, load_student
+from tcverify.errors import Nondeterministic, Refusal, Stopped, UsageError
+from tcverify.explain.retracing import explain
+from tcverify.explain.transcript import Explanation
+from tcverify.model.definition import Language
+from tcverify.model.judging import checker_only
+from tcverify.model.outcomes import Fault
+from tcverify.model.printing import to_sexpr
+from tcverify.model.syntax import Syntax, size_of
+from tcverify.report.caveats import Subject, result_of
+from tcverify.report.result import Finding
+from tcverify.report.text import replay_command
+from tcverify.search.answer import Answer, Witness
+from tcverify.search.inquiry import search
+from tcverify.search.options import LanguageLike, Options
+from tcverify.search.policy import Plan
+from tcverify.search.question import Job, Reaches
+from tcverify.search.registry import only_samples
+from tcverify.search.replay import run_alone
+
+Ask: TypeAlias = Callable[[Job], Answer]
+
+#: Seconds to look for further kinds after one is found.
+_LINGER_WITH_NO_BOUND, _LINGER_IN_A_DEFAULT_BOUND = 3.0, 10.0
+_SECONDS_FOR_ONE_RUN = 10.0
+
+
+class ReferenceCrash(UsageError):
+    """The reference raised something that is not a rejection, so there is nothing to compare with."""
+
+
+def diff(student: StudentLike, reference: LanguageLike, options: Options) -> DiffResult:
+    """Look for a smallest program of each kind on which the student's checker and the reference disagree."""
+    language, name = options.load(reference)
+    syntax = options.syntax(language)
+    loaded = load_student(student, language, syntax, options.timeout)
+    started = time.monotonic()
+
+    def ask(job: Job) -> Answer:
+        plan = options.plan()
+        if plan.timeout is not None and len(job.question.goals) == 1:  # the second search has what the first left
+            plan = replace(plan, timeout=max(plan.timeout - (time.monotonic() - started), min(plan.timeout / 4, 5)))
+        return search(job, replace(plan, linger=_linger(job, plan)))
+
+    result = compare(loaded, language, syntax, options, ask)
+    result.language = os.fspath(student) if isinstance(student, str | os.PathLike) else None
+    runs = bool(language.evaluate or language.step)
+    result.reference, result.replay = name, replay_command(name, options.fuel_for(language), language.fuel, runs)
+    return result
+
+
+def _linger(job: Job, plan: Plan) -> float | None:
+    """Bounds that were asked for are searched to the end, by an engine that can reach it."""
+    if only_samples(plan.engine) or job.bounds.endless:
+        return _LINGER_WITH_NO_BOUND
+    return _LINGER_IN_A_DEFAULT_BOUND if job.minimal_at_any_depth else None
+
+
+def compare(student: Student, reference: Language, syntax: Syntax, options: Options, ask: Ask) -> DiffResult:
+    """The result of `diff` on one grammar, where `ask` runs each search."""
+    job = options.job(reference, diff_question(student, reference, syntax))
+    answer = ask(job)
+    findings: list[Finding] = []
+    notes: list[str] = []
+    for witness in answer.witnesses.values():
+        if witness.label == Fault.REFERENCE_CRASH:
+            explanation = explain(checker_only(reference), syntax, witness.tree, job.bounds.fuel)
+            where = f" ({explanation.place.file}:{explanation.place.line})" if explanation.place else ""
+            raise ReferenceCrash(
+                f"the reference crashes on {to_sexpr(witness.tree, syntax.start)}: {explanation.message}{where}"
+            )
+    for witness in answer.witnesses.values():
+        try:
+            findings.append(_finding(student, reference, job, witness, answer, ask, notes))
+        except KeyboardInterrupt:
+            answer.interrupt()
+            findings.append(Disagreement.of(witness, syntax, Explanation()))
+    if answer.covered and Reaches(ACCEPTED) in answer.covered.missing:
+        answer.covered = replace(answer.covered, admitted=False)
+    findings.sort(key=lambda finding: finding.size)
+    subject = Subject("is accepted by the reference", "the reference")
+    result = result_of("diff", None, job, answer, findings, options.started, subject)
+    result.claim, result.notes = "the two checkers agree", notes + result.notes
+    return DiffResult.extending(result, "diff")
+
+
+def _finding(
+    student: Student, reference: Language, job: Job, witness: Witness, answer: Answer, ask: Ask, notes: list[str]
+) -> Disagreement:
+    """For a checker that accepts too much, a program that goes wrong is preferred to the smallest."""
+    syntax, fuel = job.question.syntax, job.bounds.fuel
+    harmful = None
+    if witness.label == Fault.ACCEPTS_TOO_MUCH and (reference.evaluate or reference.step) and not answer.interrupted:
+        harmful = _harmful(
+            replace(job, question=harm_question(student, reference, syntax, fuel)), witness, answer, ask, notes
+        )
+    if harmful is None:
+        return contrast(student, reference, syntax, witness, fuel)
+    larger = size_of(harmful.tree) > size_of(witness.tree)
+    minimal = witness.minimal and not larger
+    finding = contrast(student, reference, syntax, replace(witness, tree=harmful.tree, minimal=minimal), fuel, True)
+    finding.smaller = to_sexpr(witness.tree, syntax.start) if larger else None
+    return finding
+
+
+def _harmful(job: Job, smallest: Witness, answer: Answer, ask: Ask, notes: list[str]) -> Witness | None:
+    try:
+        label = run_alone(job.question, smallest.tree, job.bounds.fuel, _SECONDS_FOR_ONE_RUN)
+        if label == Fault.HARMFUL:
+            return smallest
+        if job.bounds.endless:
+            job = replace(job, bounds=replace(job.bounds, size=2 * size_of(smallest.tree) + 3))
+        second = ask(job)
+    except (Refusal, Nondeterministic, Stopped) as error:
+        notes.append(
+            f"no program that goes wrong was sought: {'the evaluator ' if isinstance(error, Stopped) else ''}{error}"
+        )
+        return None
+    if second.interrupted:
+        answer.interrupt()
+    if second.stopped and not second.witnesses:
+        notes.append(f"the search for a program that goes wrong {second.stopped}")
+    return second.witnesses.get(0)

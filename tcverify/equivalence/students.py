@@ -1,0 +1,155 @@
+"""What a student hands in, made ready to be compared with a reference."""
+
+from __future__ import annotations
+
+import ast
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import FunctionType, ModuleType
+from typing import Any, TypeAlias
+
+from tcverify.equivalence.namespaces import Namespace
+from tcverify.equivalence.translating import translator
+from tcverify.errors import UsageError
+from tcverify.model.definition import IllTyped, Language
+from tcverify.model.grammar import compile_grammar
+from tcverify.model.reading import nearest
+from tcverify.model.source import signature_of, source_of
+from tcverify.model.syntax import Dialect, Rule, Syntax
+from tcverify.runtime.loading import bundled_by_short_name, load_module, split_reference
+
+StudentLike: TypeAlias = "Language | Callable[..., object] | str | os.PathLike[str]"
+
+
+@dataclass(frozen=True)
+class Student:
+    typecheck: Callable[..., object]
+    rejects: tuple[type[BaseException], ...]
+    #: The student's constructor for each of the reference's.
+    constructors: dict[object, object]
+    #: Turns a literal of the reference's, such as an enum's member, into the student's.
+    literal: Callable[..., object] | None
+    #: Turns a type of the student's into one of the reference's, if they are made of different classes.
+    translate: Callable[..., object] | None
+    #: The reference's source, which feedback must not quote.
+    reference_files: frozenset[str]
+    #: The source that the student's checker leads to.
+    files: frozenset[str]
+
+    def dialect(self, syntax: Syntax) -> Dialect:
+        own = {rule: self.constructors[rule.make] for rule in syntax.constructors if rule.make in self.constructors}
+        if self.literal:
+            own |= {rule: self.literal(rule.make) for rule in syntax.rules if rule.kind == "atom"}
+        return {rule: make for rule, make in own.items() if make is not rule.make}
+
+
+def namespace_of(language: Language, syntax: Syntax) -> Namespace:
+    return Namespace([language.typecheck, *(rule.make for rule in syntax.constructors)])
+
+
+def entry_names(reference: Language) -> list[str]:
+    """What a student's checker is taken to be called, if nobody says."""
+    own = getattr(reference.typecheck, "__name__", "")
+    return list(dict.fromkeys(["language", *([own] if own.isidentifier() else []), "typecheck"]))
+
+
+def load_student(given: StudentLike, reference: Language, syntax: Syntax, timeout: float | None = None) -> Student:
+    """`syntax` is the reference's whole grammar. It must have been read before the student's code is imported."""
+    ours = namespace_of(reference, syntax)
+    modules: list[ModuleType] = []
+    if isinstance(given, str | os.PathLike):
+        before = ours.definitions()
+        module, given = _load(os.fspath(given), reference, ours, timeout)
+        modules, after = [module], ours.definitions()
+        if changed := [name for name, held in before.items() if after.get(name) is not held]:
+            raise UsageError(f"importing the student's file replaces {changed[0]}, which is part of the reference")
+    if not isinstance(given, Language) and not callable(given):
+        raise UsageError(f"the student must be a Language, a function, a bundled name or a path, not {given!r}")
+    typecheck = given.typecheck if isinstance(given, Language) else given
+    _require_arguments(typecheck, 1, (), "must take the program as its only argument")
+    declared = _constructors_of(given, reference, syntax) if isinstance(given, Language) else []
+    theirs = Namespace([typecheck, *modules, *declared])
+    constructors = {rule.make: _counterpart(rule, declared, theirs) for rule in syntax.constructors}
+    own_grammar = not isinstance(given, Language) or given.grammar is not reference.grammar
+    return Student(
+        typecheck,
+        given.rejects if isinstance(given, Language) else _rejects(reference, theirs),
+        constructors,
+        translator(ours, theirs) if own_grammar else None,
+        translator(theirs, ours),
+        frozenset(ours.files),
+        frozenset(theirs.files),
+    )
+
+
+def _load(
+    spec: str, reference: Language, ours: Namespace, timeout: float | None
+) -> tuple[ModuleType, Language | Callable[..., object]]:
+    target, name = split_reference(spec)
+    with bundled_by_short_name():
+        module = load_module(target, timeout)
+    names = [name.replace("-", "_")] if name else entry_names(reference)
+    for each in names:
+        held = vars(module).get(each)
+        # A star import brings in the reference itself, which is not the student's answer.
+        borrowed = any(held is known for known in ours.values) and not _binds(module, each)
+        if (isinstance(held, Language) or callable(held)) and not borrowed:
+            return module, held
+    own = [
+        key for key, held in vars(module).items() if isinstance(held, Language | FunctionType) and _binds(module, key)
+    ]
+    advice = nearest(names[-1], own) or (f" It has: {', '.join(own[:12])}" if own else "")
+    raise UsageError(f"{target} has no Language or function called {' or '.join(names)}.{advice}")
+
+
+def _binds(module: ModuleType, name: str) -> bool:
+    """Whether the module's own text defines the name, assigns it, or imports it by name."""
+    for node in ast.walk(ast.parse(source_of(module.__file__ or ""))):
+        match node:
+            case ast.FunctionDef(name=bound) | ast.Name(id=bound, ctx=ast.Store()) if bound == name:
+                return True
+            case ast.alias() if (node.asname or node.name) == name:
+                return True
+    return False
+
+
+def _constructors_of(student: Language, reference: Language, syntax: Syntax) -> list[object]:
+    if student.grammar is not reference.grammar:
+        syntax = compile_grammar(student.grammar, student.width, domains=student.domains)
+    return [rule.make for rule in syntax.constructors]
+
+
+def _counterpart(rule: Rule, declared: list[object], theirs: Namespace) -> object:
+    """The constructor that the student's code means by this one's name."""
+    name = getattr(rule.make, "__name__", "")
+    for candidates in (declared, theirs.near, theirs.values):
+        namesakes = [held for held in candidates if callable(held) and getattr(held, "__name__", None) == name]
+        if any(held is rule.make for held in namesakes) or not name.isidentifier():
+            break
+        if namesakes:
+            keywords = rule.field_names if rule.by_keyword else ()
+            fields = ", ".join(rule.field_names or [sort.name for sort in rule.fields])
+            demand = f"must have the fields of the reference's {name}({fields})"
+            _require_arguments(namesakes[0], len(rule.fields) - len(keywords), keywords, demand)
+            return namesakes[0]
+    return rule.make
+
+
+def _require_arguments(function: Any, count: int, keywords: tuple[str, ...], demand: str) -> None:
+    try:
+        signature = signature_of(function, follow_wrapped=False)
+    except (TypeError, ValueError):
+        return
+    try:
+        signature.bind(*[None] * count, **dict.fromkeys(keywords))
+    except TypeError as error:
+        raise UsageError(f"the student's {getattr(function, '__name__', 'checker')} {demand}: {error}") from None
+
+
+def _rejects(reference: Language, theirs: Namespace) -> tuple[type[BaseException], ...]:
+    """A bare function rejects as the reference does, or with an exception of its own that has the same name."""
+    usual = (*reference.rejects, IllTyped)
+    names = {cls.__name__ for cls in usual}
+    errors = [held for held in theirs.values if isinstance(held, type) and issubclass(held, BaseException)]
+    return tuple(dict.fromkeys([*usual, *(cls for cls in errors if cls.__name__ in names)]))

@@ -1,0 +1,1 @@
+"""What happened to one program, recovered from a traced run."""

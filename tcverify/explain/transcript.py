@@ -1,0 +1,104 @@
+"""What happened to one program, as plain text and numbers that any process can hold and any report can show."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+#: Where a node is in a `Tree`: the index of each child on the way down, counting from 0.
+NodePath: TypeAlias = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Place:
+    """A line of the user's code."""
+
+    file: str
+    line: int
+    function: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An exception that came out of the user's code."""
+
+    exception: str
+    message: str
+    #: The innermost frame that is the user's.
+    place: Place | None
+
+    def __str__(self) -> str:
+        return f"{self.exception}: {self.message}" if self.message else self.exception
+
+
+@dataclass
+class Judgement:
+    """A call of the user's checker or evaluator on one node, with the calls on other nodes that it made."""
+
+    function: str
+    constructor: str
+    term: str
+    #: None for a node that was made during the run.
+    path: NodePath | None
+    #: The environment's entries, each as a name and what it is bound to. A name may be empty.
+    context: tuple[tuple[str, str], ...]
+    #: None if the call raised, and empty if it returned None.
+    result: str | None
+    #: The line at which the call returned or raised.
+    place: Place | None = None
+    premises: list[Judgement] = field(default_factory=list)
+
+    def walk(self) -> Iterator[Judgement]:
+        """This judgement and all above it, in the order in which the calls began."""
+        yield self
+        for premise in self.premises:
+            yield from premise.walk()
+
+
+@dataclass
+class Trace:
+    """One call of a checker or an evaluator: it has a result or a failure, or, if it was cut short, neither."""
+
+    root: Judgement
+    result: str | None
+    failure: Failure | None = None
+    #: The last line that each function ran, the latest first, and the class of the result.
+    lines: list[Place] = field(default_factory=list)
+    result_class: str = ""
+
+    @property
+    def failing(self) -> list[Judgement]:
+        """The calls that the exception passed through, outermost first."""
+        chain: list[Judgement] = []
+        candidates = [self.root]
+        while candidates and candidates[-1].result is None:
+            chain.append(candidates[-1])
+            candidates = chain[-1].premises
+        return chain
+
+
+@dataclass
+class Explanation:
+    """A traced replay of one program."""
+
+    #: The program as the language's `show` prints it.
+    shown: str | None = None
+    typing: Trace | None = None
+    #: A big-step run, or the last small step.
+    run: Trace | None = None
+    #: Each term of a small-step run, with its type if it has one.
+    steps: list[tuple[str, str | None]] = field(default_factory=list)
+    #: The derivation for the term that lost its type.
+    retyping: Trace | None = None
+    #: What the run returned.
+    value: str | None = None
+    #: What went wrong, or why the program was rejected; the line of the user's code; the node at fault.
+    message: str = ""
+    place: Place | None = None
+    culprit: NodePath | None = None
+
+    @property
+    def type(self) -> str | None:
+        return self.typing.result if self.typing else None

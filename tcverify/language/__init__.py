@@ -1,1 +1,0 @@
-"""What users write: languages, grammars and programs, and how they are loaded, read and printed."""

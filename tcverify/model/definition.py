@@ -1,0 +1,80 @@
+"""A language: its grammar, its checker and its semantics."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tcverify.errors import UsageError
+
+
+class IllTyped(Exception):
+    """Raised by a checker to reject a program."""
+
+
+class Stuck(Exception):
+    """Raised by an evaluator when no rule applies."""
+
+
+def require_bound(name: str, value: object, least: int = 1) -> None:
+    """Complain unless `value` is None or a whole number of at least `least`."""
+    if value is not None and (type(value) is not int or value < least):
+        raise UsageError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+@dataclass(frozen=True, eq=False)
+class Language:
+    """Everything tcverify needs to know about a language. docs/languages.md describes each keyword.
+
+    `dataclasses.replace(language, typecheck=...)` makes a variant.
+    """
+
+    grammar: object
+    typecheck: Callable[[Any], object]
+    evaluate: Callable[[Any], object] | None = None
+    step: Callable[[Any], object] | None = field(default=None, kw_only=True)
+    is_value: Callable[[Any], object] | None = field(default=None, kw_only=True)
+    rejects: tuple[type[BaseException], ...] = field(default=(IllTyped,), kw_only=True)
+    allowed: tuple[type[BaseException], ...] = field(default=(), kw_only=True)
+    has_type: Callable[[Any, Any], object] | None = field(default=None, kw_only=True)
+    conforms: Callable[[Any, Any], object] = field(default=operator.eq, kw_only=True)
+    same_type: Callable[[Any, Any], object] = field(default=operator.eq, kw_only=True)
+    depth: int | None = field(default=None, kw_only=True)
+    size: int | None = field(default=None, kw_only=True)
+    fuel: int | None = field(default=None, kw_only=True)
+    width: int | None = field(default=None, kw_only=True)
+    limits: Mapping[Any, int] = field(default_factory=dict, kw_only=True)
+    domains: Mapping[type, Sequence[object]] = field(default_factory=dict, kw_only=True)
+    show: Callable[[Any], str] | None = field(default=None, kw_only=True)
+    about: str = field(default="", kw_only=True)
+
+    def __post_init__(self) -> None:
+        for name, default in (("conforms", operator.eq), ("same_type", operator.eq), ("limits", {})):
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, default)
+        for name in ("typecheck", "evaluate", "step", "is_value", "has_type", "conforms", "same_type", "show"):
+            value = getattr(self, name)
+            if not callable(value) and (value is not None or name == "typecheck"):
+                raise UsageError(f"Language: {name} must be a function, not {value!r}")
+        if self.step and self.evaluate:
+            raise UsageError("Language: give either evaluate or step, not both")
+        if self.step and not self.is_value:
+            raise UsageError("Language: step needs is_value, to tell a finished program from a stuck one")
+        for name in ("rejects", "allowed"):
+            object.__setattr__(self, name, _exception_classes(name, getattr(self, name)))
+        for name in ("depth", "size", "fuel"):
+            require_bound(f"Language: {name}", getattr(self, name))
+        require_bound("Language: width", self.width, least=0)
+        for name in ("limits", "domains"):
+            if not isinstance(getattr(self, name), Mapping):
+                raise UsageError(f"Language: {name} must be a dict, not {getattr(self, name)!r}")
+
+
+def _exception_classes(name: str, given: object) -> tuple[type[BaseException], ...]:
+    classes = tuple(given) if isinstance(given, tuple | list | set | frozenset) else (given,)
+    for cls in classes:
+        if not (isinstance(cls, type) and issubclass(cls, BaseException)):
+            raise UsageError(f"Language: {name} must hold exception classes, not {cls!r}")
+    return classes

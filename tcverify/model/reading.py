@@ -1,0 +1,126 @@
+"""Reading a program from its s-expression."""
+
+from __future__ import annotations
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from tcverify.errors import UsageError
+from tcverify.model.printing import spell
+from tcverify.model.syntax import Rule, Sort, Syntax, Tree
+
+MAX_CHARACTERS = 100_000
+MAX_NESTING = 100
+
+_TOKEN = re.compile(r""";[^\r\n]*|[()\[\]]|"(?:[^"\\]|\\.)*"|[^\s()\[\]";]+|\"""")
+_Form: TypeAlias = "str | tuple[str, list[_Form]]"  # a token, or an opening bracket with what it holds
+
+
+def read_program(text: str, syntax: Syntax) -> Tree:
+    """The tree that `text` spells. Lists may be longer than the width, and names outside the searched set."""
+    if len(text) > MAX_CHARACTERS:
+        raise UsageError(f"the program has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
+    return _tree(_parse(text.lstrip("\ufeff")), syntax.start)
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """A sentence that suggests the closest of `known`, or nothing."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(word, list(known), n=1, cutoff=0.5)
+    return f" Did you mean {close[0]}?" if close else ""
+
+
+def counted(number: int, noun: str) -> str:
+    """As in "1 input" and "1,024 inputs"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def tokens_of(text: str) -> list[str]:
+    """The brackets, words and strings in `text`, without its comments."""
+    return [token for token in _TOKEN.findall(text) if not token.startswith(";")]
+
+
+def _parse(text: str) -> _Form:
+    stack: list[tuple[str, list[_Form]]] = [("", [])]
+    for token in tokens_of(text):
+        if token in ("(", "["):
+            if len(stack) > MAX_NESTING:
+                raise UsageError(f"the program is nested too deeply; the limit is {MAX_NESTING} levels")
+            stack.append((token, []))
+        elif token in (")", "]"):
+            if stack[-1][0] + token not in ("()", "[]"):
+                raise UsageError(f"cannot read the program: {token} closes nothing")
+            form = stack.pop()
+            stack[-1][1].append(form)
+        elif token == '"':
+            raise UsageError("cannot read the program: a string is never closed")
+        else:
+            stack[-1][1].append(token)
+    if len(stack) > 1:
+        raise UsageError(f"cannot read the program: a {stack[-1][0]} is never closed")
+    forms = stack[0][1]
+    if len(forms) != 1:
+        problem = "it is empty" if not forms else "there is more than one; are the outer parentheses missing?"
+        raise UsageError(f"cannot read the program: {problem}")
+    return forms[0]
+
+
+def _tree(form: _Form, sort: Sort) -> Tree:
+    if isinstance(form, str):
+        return _literal(form, sort) or _node(form, [], sort)
+    bracket, parts = form
+    if bracket == "[":
+        rule = next((r for r in sort.rules if r.kind == "sequence" and len(r.fields) == len(parts)), None)
+        if rule is None and sort.items:
+            rule = Rule("sequence", sort.items[0], (sort.items[1],) * len(parts))
+        if rule is None:
+            raise UsageError(f"cannot read the program: expected {sort.name}, not a list of {len(parts)}")
+        return Tree(rule, tuple(map(_tree, parts, rule.fields)))
+    if not parts or not isinstance(parts[0], str):
+        raise UsageError("cannot read the program: a constructor's name must follow (")
+    return _node(parts[0], parts[1:], sort)
+
+
+def _node(word: str, parts: list[_Form], sort: Sort) -> Tree:
+    nodes = [rule for rule in sort.rules if rule.kind == "node"]
+    named = [rule for rule in nodes if rule.name == unicodedata.normalize("NFKC", word).strip("_").lower()]
+    for rule in named:
+        if len(rule.fields) == len(parts):
+            return Tree(rule, tuple(map(_tree, parts, rule.fields)))
+    if named:
+        shape = " ".join([named[0].name, *(named[0].field_names or (f.name for f in named[0].fields))])
+        raise UsageError(
+            f"cannot read the program: {named[0].name} takes {counted(len(named[0].fields), 'argument')}, "
+            f"as in ({shape}), but has {len(parts)}"
+        )
+    words = [r.name if r.kind == "node" else spell(r.make, sort) for r in sort.rules if r.kind != "sequence"]
+    expected = f"one of {', '.join(words)}" if words else "a list in [...]"
+    raise UsageError(f"cannot read the program: expected {expected}, not {word[:40]}.{nearest(word[:40], words)}")
+
+
+def _literal(token: str, sort: Sort) -> Tree | None:
+    atoms = [rule for rule in sort.rules if rule.kind == "atom"]
+    for rule in atoms:
+        if spell(rule.make, sort) == token:
+            return Tree(rule)
+    if any(rule.kind == "node" and not rule.fields and rule.name == token.lower() for rule in sort.rules):
+        return None
+    for rule in atoms:
+        if type(rule.make) is not str and spell(rule.make, sort).lower() == token.lower():
+            return Tree(rule)
+    value: int | str = token
+    if int in sort.open_to and re.fullmatch(r"[-+]?\d{1,1000}", token):
+        value = int(token)
+    elif token.startswith('"'):
+        try:
+            value = json.loads(token)
+        except ValueError:
+            raise UsageError(f"cannot read the program: bad escape in {token[:40]}") from None
+    for rule in atoms:
+        if type(rule.make) is type(value) and rule.make == value:
+            return Tree(rule)
+    return Tree(Rule("atom", value)) if type(value) in sort.open_to else None

@@ -1,0 +1,135 @@
+"""A grammar in the one form that every engine reads, and programs as trees over it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+#: Other constructors to build a program with, for a checker that has its own copy of the classes.
+Dialect: TypeAlias = Mapping["Rule", object]
+
+
+@dataclass(eq=False, repr=False)
+class Sort:
+    """A nonterminal: what may stand at one position."""
+
+    name: str
+    rules: list[Rule] = field(default_factory=list)
+    #: Where this is a list, its class and the sort of its items. `rules` has one rule for each length.
+    items: tuple[type, Sort] | None = None
+    #: Classes of which a written program may use any value, though searches keep to those in `rules`.
+    open_to: tuple[type, ...] = ()
+    #: For `printing`: the leaves, by the word that each would be written as.
+    leaves: dict[str, list[Rule]] | None = None
+
+    def __repr__(self) -> str:
+        return f"<sort {self.name}>"
+
+
+@dataclass(eq=False, repr=False)
+class Rule:
+    """One way to fill a position.
+
+    A "node" calls `make` on its children, and alone counts towards size and depth. An "atom" is the literal
+    `make`. A "sequence" holds its children in a `make`, which is `tuple` or `list`.
+    """
+
+    kind: Literal["node", "atom", "sequence"]
+    make: Any
+    fields: tuple[Sort, ...] = ()
+    #: A node's name in s-expressions.
+    name: str = ""
+    #: The names of a node's fields, where they are known.
+    field_names: tuple[str, ...] = ()
+    #: Whether the fields are passed by name instead of by position.
+    by_keyword: bool = False
+    #: The deepest that a subtree with this root may be.
+    limit: int | None = None
+
+    @property
+    def weight(self) -> int:
+        return 1 if self.kind == "node" else 0
+
+    def apply(self, children: Sequence[object], make: Any = None) -> object:
+        """The user's object for a node or a sequence, given those of its children."""
+        make = make or self.make
+        if self.kind == "sequence":
+            return make(children)
+        return make(**dict(zip(self.field_names, children, strict=True))) if self.by_keyword else make(*children)
+
+    def __repr__(self) -> str:
+        return self.name if self.kind == "node" else repr(self.make) if self.kind == "atom" else "[]"
+
+
+class Tree(NamedTuple):
+    """A program apart from the user's classes. It has one child for each of the rule's fields."""
+
+    rule: Rule
+    children: tuple[Tree, ...] = ()
+
+    def fields(self) -> Iterator[tuple[Tree, Sort]]:
+        """Each child, with the sort of its position."""
+        return zip(self.children, self.rule.fields, strict=True)
+
+
+class Syntax:
+    """A whole grammar, with its width, limits and sets of literals applied."""
+
+    def __init__(self, start: Sort, width: int, limits: dict[str, int], domains: dict[str, list[object]]) -> None:
+        self.start = start
+        self.width = width
+        #: For reports: the depth caps by nonterminal, and the values that stand for a bare `str` or `int`.
+        self.limits = limits
+        self.domains = domains
+        #: What the user's classes allow and the grammar leaves out, as sentences.
+        self.omissions: list[str] = []
+        self.sorts = [start]
+        for sort in self.sorts:
+            below = [child for rule in sort.rules for child in rule.fields]
+            below += [sort.items[1]] if sort.items else []
+            self.sorts += [child for child in dict.fromkeys(below) if child not in self.sorts]
+        self.rules = list(dict.fromkeys(rule for sort in self.sorts for rule in sort.rules))
+        self.constructors = [rule for rule in self.rules if rule.kind == "node"]
+
+    def restricted(self, keep: Callable[[Rule], bool]) -> Syntax:
+        """The same grammar with only the constructors that `keep` accepts."""
+        sorts = {sort: Sort(sort.name, open_to=sort.open_to) for sort in self.sorts}
+        rules = {
+            rule: Rule(**{**vars(rule), "fields": tuple(sorts[child] for child in rule.fields)})
+            for rule in self.rules
+            if rule.kind != "node" or keep(rule)
+        }
+        for old, new in sorts.items():
+            new.rules = [rules[rule] for rule in old.rules if rule in rules]
+            new.items = (old.items[0], sorts[old.items[1]]) if old.items else None
+        part = Syntax(sorts[self.start], self.width, self.limits, self.domains)
+        part.omissions = self.omissions
+        return part
+
+
+def build(tree: Tree, dialect: Dialect | None = None) -> object:
+    """A fresh copy of the program, made of the user's own objects."""
+    rule, children = tree
+    if rule.kind == "atom":
+        return dialect.get(rule, rule.make) if dialect else rule.make
+    return rule.apply([build(child, dialect) for child in children], dialect.get(rule) if dialect else None)
+
+
+def size_of(tree: Tree) -> int:
+    return tree.rule.weight + sum(map(size_of, tree.children))
+
+
+def depth_of(tree: Tree) -> int:
+    return tree.rule.weight + max(map(depth_of, tree.children), default=0)
+
+
+def subtrees(tree: Tree) -> Iterator[Tree]:
+    """The tree and all below it, parents first."""
+    yield tree
+    for child in tree.children:
+        yield from subtrees(child)
+
+
+def constructors_in(tree: Tree) -> set[Rule]:
+    return {node.rule for node in subtrees(tree) if node.rule.kind == "node"}

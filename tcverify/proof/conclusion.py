@@ -1,0 +1,32 @@
+"""What an attempt at a proof comes back with. This module does not import z3."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class Method(StrEnum):
+    """Where the relations of a proof came from."""
+
+    SPACER = "spacer"
+    SHAPES = "shapes"
+    PREDICATES = "predicates"
+    INVARIANT = "invariant"
+
+
+@dataclass
+class Attempt:
+    #: Every clause holds of `relations`, by plain queries.
+    proved: bool = False
+    #: None if nothing was solved.
+    method: Method | None = None
+    clauses: int = 0
+    relations: list[dict[str, Any]] = field(default_factory=list)
+    #: A sentence on why the language is outside the fragment. It starts with the constructor's name.
+    outside: str | None = None
+    #: The rule at which the induction fails, that instance as labelled lines, and the integers in it.
+    constructor: str | None = None
+    instance: list[tuple[str, str]] = field(default_factory=list)
+    numbers: list[int] = field(default_factory=list)

@@ -1,0 +1,206 @@
+"""`prove`: soundness for programs of every size. If the induction fails, a bounded search looks for the reason."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias
+
+from tcverify.errors import Disputed, Stopped, UsageError
+from tcverify.files import write_atomically
+from tcverify.model.definition import Language
+from tcverify.model.outcomes import Ending, Verdict
+from tcverify.model.source import signature_of
+from tcverify.model.transition_system import System
+from tcverify.proof.conclusion import Attempt, Method
+from tcverify.proof.presentation import ProofResult
+from tcverify.report.result import Result, Searched
+from tcverify.runtime.loading import load_function, load_subject
+from tcverify.runtime.pool import isolated
+from tcverify.search.audit import Auditor
+from tcverify.search.events import LEAST_PROGRAMS, Brief, Event
+from tcverify.search.inquiry import answer_from, search
+from tcverify.search.options import LanguageLike, Options
+from tcverify.search.question import Bounds, Job
+from tcverify.soundness.claims import soundness_question
+from tcverify.soundness.counterexamples import check, conclude_check
+
+#: A function of a type and a value, its name in the language's file, or file.py:function.
+Predicate: TypeAlias = "Callable[..., object] | str"
+
+#: For a search that no flag has bounded.
+_SEARCH_SECONDS = 10.0
+#: What stands for every integer when a proof is compared with CPython.
+_SOME_INTEGERS = 0, 1, -1, 2, 7, 256, -(10**9), 2**64
+
+
+def prove(
+    given: LanguageLike | System,
+    options: Options,
+    invariant: Predicate | None = None,
+    predicates: Sequence[Predicate] = (),
+    smtlib: str | os.PathLike[str] | None = None,
+) -> Result:
+    name = os.fspath(given) if isinstance(given, str | os.PathLike) else None
+    subject = load_subject(given, options.timeout) if isinstance(given, str | os.PathLike) else given
+    if isinstance(subject, System):
+        from tcverify.systems.safety import prove_system
+
+        if predicates or smtlib:
+            raise UsageError("--predicates and --smtlib are for languages; a system takes --invariant")
+        return prove_system(subject, name, options, invariant)
+    if invariant is not None and predicates:
+        raise UsageError("give either an invariant or predicates, not both")
+    if isinstance(predicates, str) or not isinstance(predicates, Sequence):
+        predicates = [predicates]
+    helpers = [_predicate(each, name, options) for each in (predicates if invariant is None else [invariant])]
+    return _Theorem(options.load(subject)[0], name, options).prove(helpers, invariant is not None, smtlib)
+
+
+def _predicate(given: Predicate, language: str | None, options: Options) -> Callable[..., object]:
+    function = load_function(given, language, options.timeout) if isinstance(given, str) else given
+    try:
+        signature_of(function).bind(None, None)
+    except (TypeError, ValueError):
+        shown = getattr(function, "__name__", repr(function))
+        raise UsageError(f"{shown} must be a function of two arguments, a type and a value") from None
+    return function
+
+
+class _Theorem:
+    """That a language is sound."""
+
+    def __init__(self, language: Language, name: str | None, options: Options) -> None:
+        self.language, self.name, self.options = language, name, options
+        self.job = self.job_for(options)
+        syntax = self.job.question.syntax
+        self.every_int = "int" in syntax.domains and int not in {**language.domains, **options.domains}
+        self.domains = {cls: values for cls, values in syntax.domains.items() if cls != "int" or not self.every_int}
+        #: For the programs that the proof is compared with.
+        self.sampled = replace(
+            self.job_for(self.with_integers(_SOME_INTEGERS)), bounds=Bounds(fuel=self.job.bounds.fuel)
+        )
+
+    def job_for(self, options: Options) -> Job:
+        language = self.language
+        return options.job(language, soundness_question(language, options.syntax(language), options.fuel_for(language)))
+
+    def with_integers(self, numbers: Iterable[int]) -> Options:
+        chosen: dict[type, Sequence[object]] = {int: list(dict.fromkeys(numbers))} if self.every_int else {}
+        return replace(self.options, domains={**self.options.domains, **chosen})
+
+    def prove(
+        self, helpers: list[Callable[..., object]], is_invariant: bool, smtlib: str | os.PathLike[str] | None
+    ) -> ProofResult:
+        syntax, options = self.job.question.syntax, self.options
+        nothing = Searched(0, 0, self.job.bounds.fuel, syntax.width, syntax.limits, False, self.domains)
+        result = Result("prove", self.name, Verdict.INCONCLUSIVE, "z3", searched=nothing, about=self.language.about)
+        trying = partial(_try, self.language, self.job, self.sampled, self.every_int, helpers, is_invariant, smtlib)
+        try:
+            attempt, warnings, events = isolated(trying, options.timeout, shared=self.sampled.question.syntax.rules)
+        except Stopped as stop:
+            attempt, warnings, events = Attempt(), [], []
+            result.reason = f"the proof {stop}"
+        if attempt.outside and any(rule.name == attempt.outside.split()[0] for rule in syntax.constructors):
+            attempt.constructor = attempt.outside.split()[0]
+        if attempt.proved:
+            result = self.confirmed(events, nothing)
+        elif attempt.outside and attempt.method is None:
+            result.reason = _failure(attempt)
+        elif result.reason is None:
+            result = self.explain_failure(attempt)
+        result.warnings = warnings + result.warnings
+        result.seconds = {"encode": 0.0, "solve": 0.0, **result.seconds, "total": time.monotonic() - options.started}
+        return ProofResult.extending(result, "prove", attempt=attempt, every_int=self.every_int)
+
+    def confirmed(self, events: list[Event | Disputed], nothing: Searched) -> Result:
+        """A proof counts only once programs on CPython agree with it, and some well-typed one has run to a value."""
+        plan = self.rest_of(self.options).plan()
+        answer = answer_from(self.sampled, plan, "z3", [each for each in events if not isinstance(each, Disputed)])
+        answer.doubt = next((each for each in events if isinstance(each, Disputed)), None)
+        if answer.covered and not answer.covered.valued:  # it may take a search to find one
+            found = search(
+                replace(self.job, question=replace(self.job.question, goals=(frozenset({Ending.FINE}),))), plan
+            )
+            if found.interrupted:
+                raise KeyboardInterrupt
+            if found.witnesses:
+                answer.covered = replace(answer.covered, admitted=True, valued=True)
+        result = conclude_check(self.language, self.name, self.sampled, answer, self.options)
+        if not (result.verdict.is_pass and result.searched):
+            if answer.covered and not answer.covered.admitted:
+                result.reason = "the induction holds, but no well-typed program was found, so it may be empty"
+            return replace(result, searched=nothing)
+        kept = "".join(f" with {cls} in {{{', '.join(map(repr, values))}}}" for cls, values in self.domains.items())
+        searched = replace(nothing, depth=None, size=None, limits={}, cross_checked=result.searched.cross_checked)
+        claim = f"no well-typed program{kept}, of any size, goes wrong"
+        return replace(result, verdict=Verdict.PROVED, searched=searched, claim=claim)
+
+    def explain_failure(self, attempt: Attempt) -> Result:
+        """The trouble may lie at a number that a search would not try, so those of the failing instance are added."""
+        options = self.with_integers([0, 1, *attempt.numbers[:4]])
+        result = check(self.name or self.language, self.rest_of(options))
+        if result.verdict != Verdict.COUNTEREXAMPLE:
+            result.verdict, result.claim = Verdict.INCONCLUSIVE, ""
+            result.reason = f"{_failure(attempt)}, and {result.reason or 'a bounded search found no counterexample'}"
+        return result
+
+    @staticmethod
+    def rest_of(options: Options) -> Options:
+        return options.remaining(1.0, _SEARCH_SECONDS if options.depth is None and options.size is None else None)
+
+
+def _try(
+    language: Language,
+    job: Job,
+    sampled: Job,
+    every_int: bool,
+    helpers: list[Callable[..., object]],
+    is_invariant: bool,
+    smtlib: str | os.PathLike[str] | None,
+) -> tuple[Attempt, list[str], list[Event | Disputed]]:
+    """The attempt, any warnings, and what came of comparing a proof with CPython. It runs in a worker."""
+    warnings = [f"{smtlib} was not written, because there are no clauses"] if smtlib is not None else []
+    if language.step is not None:
+        return Attempt(outside="a small-step semantics rewrites the whole program"), warnings, []
+    auditor = Auditor(sampled, Brief(least=LEAST_PROGRAMS))
+
+    from tcverify.proof.attempt import Conjecture, attempt
+    from tcverify.search.symbolic.cross_check import cross_check_a_proof
+    from tcverify.search.symbolic.level import stages_of
+
+    def export(text: str) -> None:
+        warnings.clear()
+        try:
+            write_atomically(Path(smtlib or ""), text)
+        except UsageError as error:
+            warnings.append(str(error))
+
+    job.question.adopt_edits()
+    conjecture = Conjecture(
+        stages_of(job.question),
+        frozenset({Ending.ADMITTED, Ending.SKIPPED, Ending.SWALLOWED, Ending.FINE, Ending.ALLOWED}),
+        language.allowed,
+        job.question.syntax,
+        every_int,
+        helpers[0] if is_invariant else None,
+        () if is_invariant else helpers,
+        None if smtlib is None else export,
+    )
+    outcome, events = attempt(conjecture), list[Event | Disputed]()
+    try:
+        events.extend(cross_check_a_proof(sampled, auditor) if outcome.proved else ())
+    except Disputed as dispute:
+        events.append(dispute)
+    return outcome, warnings, events
+
+
+def _failure(attempt: Attempt) -> str:
+    if attempt.outside:
+        return f"it is outside the fragment that can be proved, because {attempt.outside}"
+    subject = "the invariant does not carry over" if attempt.method is Method.INVARIANT else "the induction fails"
+    return f"{subject} at {attempt.constructor or 'the top level'}" if attempt.instance else "the solver gave up"

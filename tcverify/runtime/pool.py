@@ -1,0 +1,103 @@
+"""The one loop over workers. Searching, explaining, `mutate` and `grade` all submit tasks to a pool, and listen."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from multiprocessing.connection import wait
+from typing import Generic, Self, TypeVar, cast
+
+from tcverify.errors import Stopped
+from tcverify.runtime import host
+from tcverify.runtime.workers import Ended, Task, Worker
+
+Key = TypeVar("Key", bound=Hashable)
+T = TypeVar("T")
+
+
+class Pool(Generic[Key]):
+    """Runs at most `jobs` tasks at once, in processes of this machine. Leaving it ends those that are running."""
+
+    def __init__(self, jobs: int | None = None) -> None:
+        self._jobs = jobs
+        self._waiting: deque[tuple[Key, Task]] = deque()
+        self._running: dict[Key, Worker] = {}
+        #: When each was last heard from, and how long it may then be silent.
+        self._silences: dict[Key, tuple[float, float | None]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for key in self.unfinished():
+            self.cancel(key)
+
+    def unfinished(self) -> list[Key]:
+        """The keys of the tasks that have not ended."""
+        return [*(key for key, _ in self._waiting), *self._running]
+
+    def submit(self, key: Key, task: Task) -> None:
+        self._waiting.append((key, task))
+        self._fill()
+
+    def cancel(self, key: Key) -> None:
+        self._waiting = deque(each for each in self._waiting if each[0] != key)
+        if key in self._running:
+            self._running.pop(key).stop()
+
+    def send(self, key: Key, item: object) -> None:
+        """For a task that yields `Receive`."""
+        if key in self._running:
+            self._running[key].send(item)
+
+    def lower_priority(self, key: Key, niceness: int) -> None:
+        host.lower_priority(self._running[key].pid, niceness)
+
+    def listen(self, timeout: float | None = None) -> Iterator[tuple[Key, object]]:
+        """Wait until some tasks have sent an item, or have `Ended`, or the time is up; and give those."""
+        self._fill()
+        now = time.monotonic()
+        silences = [self._silences[key] for key in self._running]
+        waits = [since + patience - now for since, patience in silences if patience is not None]
+        seconds = min([*waits, 3600.0 if timeout is None else timeout])
+        ready = wait([worker.connection for worker in self._running.values()], max(seconds, 0)) if silences else []
+        for key, worker in list(self._running.items()):
+            if self._running.get(key) is not worker:  # the caller has cancelled it meanwhile
+                continue
+            since, patience = self._silences[key]
+            item = worker.receive() if worker.connection in ready else None
+            if item is not None:
+                self._silences[key] = time.monotonic(), worker.task.patience[1]
+            elif patience is not None and time.monotonic() >= since + patience:
+                item = Ended(Stopped.after(patience))
+            if isinstance(item, Ended):
+                self.cancel(key)
+            if item is not None:
+                yield key, item
+
+    def _fill(self) -> None:
+        while self._waiting and (self._jobs is None or len(self._running) < self._jobs):
+            key, task = self._waiting.popleft()
+            self._running[key] = Worker(task)
+            self._silences[key] = time.monotonic(), task.patience[0]
+
+
+def stream(task: Task) -> Iterator[object]:
+    """The items of one task. Raises the error that ends it. Closing the iterator ends the process."""
+    with Pool[None]() as pool:
+        pool.submit(None, task)
+        while pool.unfinished():
+            for _, item in pool.listen():
+                if not isinstance(item, Ended):
+                    yield item
+                elif item.error is not None:
+                    raise item.error
+
+
+def isolated(
+    function: Callable[[], T], timeout: float | None, memory: int | None = None, shared: Sequence[object] = ()
+) -> T:
+    """Call `function` in a worker. Raises `Stopped`, or the error of ours that it raised."""
+    [[value]] = cast("list[list[T]]", list(stream(Task(lambda: [[function()]], shared, memory, (timeout, None)))))
+    return value

@@ -1,0 +1,1 @@
+"""Answering one question: a scheduler, the engines that it races, and the checks on what they claim."""

@@ -1,0 +1,1 @@
+"""The exhaustive engine on CPython."""

@@ -1,0 +1,117 @@
+"""What an engine says as it works on a job."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from tcverify.model.outcomes import Ending, Label
+from tcverify.model.syntax import Tree, size_of
+from tcverify.search.question import Observation, Question, Tag
+
+#: The labels of which a pass shows an example.
+NOTABLE = Ending.SWALLOWED, Ending.ALLOWED, Ending.UNDECIDED, Ending.OUT_OF_FUEL
+#: So many programs are compared with a model, however long they take.
+LEAST_PROGRAMS = 200
+
+Counters: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Found:
+    """A witness of `question.goals[goal]`, whose run ends with `label`. A smaller one may follow."""
+
+    goal: int
+    tree: Tree
+    label: Label
+    #: The engine is about to shrink it, and will send it again, settled, when it has.
+    provisional: bool = False
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What an audit is to run. The bounds are the job's."""
+
+    #: Programs to run first.
+    given: tuple[Tree, ...] = ()
+    #: It ends after so many seconds, but not before so many programs.
+    seconds: float = 0.1
+    least: int = 0
+    #: It also ends after so many programs in a row that take no new branch.
+    patience: int = 150
+
+
+@dataclass
+class Audit:
+    """What running a sample of the programs in some bounds on CPython showed."""
+
+    #: How each ended, and the `sometimes` labels that it reached. A run that was abandoned for its length is left out.
+    labels: dict[Tree, Label] = field(default_factory=dict)
+    marks: dict[Tree, frozenset[str]] = field(default_factory=dict)
+    #: Whether some ran to a value.
+    valued: bool = False
+    #: With the first program that showed each.
+    observations: dict[Observation, Tree] = field(default_factory=dict)
+
+    def smallest(self, wanted: Collection[Tag]) -> Tree | None:
+        return min((tree for tree, label in self.labels.items() if label in wanted), key=size_of, default=None)
+
+    def findings(self, question: Question) -> list[Found]:
+        """The smallest program that meets each of the question's faults."""
+        smallest = {goal: self.smallest(wanted) for goal, wanted in question.faults.items()}
+        return [Found(goal, tree, self.labels[tree]) for goal, tree in smallest.items() if tree]
+
+
+@dataclass(frozen=True)
+class Covered:
+    """Every program within `depth` and `size` has been examined; None is no bound.
+
+    An engine sends a goal's witness before any `Covered` that holds it. Once every goal has a witness, the
+    engine may leave all after `clear` empty.
+    """
+
+    depth: int | None
+    size: int | None
+    #: The goals that have no witness in these bounds.
+    clear: frozenset[int]
+    admitted: bool = False
+    undecided: bool = False
+    out_of_fuel: bool = False
+    #: Tags that the engine looked for and no program in these bounds has: each such constructor, and each such
+    #: `sometimes` label that it met.
+    missing: frozenset[Tag] = frozenset()
+    #: Whether some run ended as FINE.
+    valued: bool = False
+    #: The smallest program that the engine met with each of the `NOTABLE` labels.
+    examples: dict[Label, Tree] = field(default_factory=dict, compare=False)
+    #: How many programs a constructor raised on, and the first.
+    unbuilt: int = 0
+    first_unbuilt: Tree | None = None
+    #: From an engine that models the user's code: its comparison with CPython, without which this is no pass.
+    audit: Audit | None = field(default=None, compare=False)
+
+    def contains(self, depth: int | None, size: int | None) -> bool:
+        """Whether this holds every program within `depth` and `size`. No program is deeper than it is large."""
+        deepest = min((bound for bound in (depth, size) if bound is not None), default=None)
+        deep_enough = self.depth is None or (deepest is not None and self.depth >= deepest)
+        return deep_enough and (self.size is None or (size is not None and self.size >= size))
+
+
+@dataclass(frozen=True)
+class Stalled:
+    """One run of this program has lasted so long, and goes on."""
+
+    tree: Tree
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A few words on what the engine is doing, and its counters so far, such as "runs" or "solve" (seconds)."""
+
+    text: str
+    counters: Counters = field(default_factory=dict)
+
+
+Event: TypeAlias = Found | Covered | Stalled | Progress

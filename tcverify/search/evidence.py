@@ -1,0 +1,117 @@
+"""What the engines' events about a language add up to."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from tcverify.model.space import Space
+from tcverify.model.syntax import size_of
+from tcverify.search.answer import Answer, Aside
+from tcverify.search.events import Covered, Found
+from tcverify.search.policy import Plan, minimising_seconds
+from tcverify.search.question import Bounds, Job
+from tcverify.search.scheduler import Ledger
+
+#: A search with no bound that has finished this size keeps its pass, though larger programs exhaust the fuel.
+_DEEP = 12
+
+
+class Evidence(Ledger[Job]):
+    def __init__(self, job: Job, plan: Plan) -> None:
+        self.job, self._plan = job, plan
+        self.standing = self.answer = Answer()
+        self.endless, self.shared = job.bounds.endless, job.question.syntax.rules
+        self._space, self._goals = Space(job.question.syntax), range(len(job.question.goals))
+        #: For each goal that has a witness: the smallest with its engine, and when the first came.
+        self.best: dict[int, tuple[Found, str]] = {}
+        self.first_seen: dict[int, float] = {}
+        self._coverage: list[tuple[Covered, str]] = []
+
+    def record(self, engine: str, event: object, elapsed: float) -> None:
+        if isinstance(event, Covered):
+            self._coverage.append((event, engine))
+        elif isinstance(event, Found):
+            self.first_seen.setdefault(event.goal, elapsed)
+            known, finder = self.best.get(event.goal, (event, engine))
+            growth = size_of(event.tree) - size_of(known.tree)
+            if growth < 0 or (growth == 0 and finder == engine):  # an engine's last word replaces its own
+                self.best[event.goal] = event, engine
+        self._set_deadline(elapsed)
+
+    def _set_deadline(self, elapsed: float) -> None:
+        """Once each goal is decided, only a little more time goes into showing the witnesses minimal."""
+        shrunk = not any(found.provisional for found, _ in self.best.values())
+        decided = shrunk and all(goal in self.best or self._is_cleared(goal) for goal in self._goals)
+        if not decided and self.best and shrunk and self._plan.linger is not None:
+            self.deadline = max(self.first_seen.values()) + self._plan.linger
+        elif not decided or self._plan.repeatable:
+            self.deadline = None
+        elif self.deadline is None:
+            self.deadline = elapsed + minimising_seconds(elapsed, not self.job.minimal_at_any_depth)
+
+    def is_settled(self) -> bool:
+        return all(self.is_minimal(goal) if goal in self.best else self._is_cleared(goal) for goal in self._goals)
+
+    def has_a_witness(self) -> bool:
+        return bool(self.best)
+
+    def lacks_a_witness(self) -> bool:
+        return len(self.best) < len(self._goals)
+
+    def reach_of(self, engine: str) -> int:
+        latest = next((covered for covered, name in self._coverage[::-1] if name == engine), None)
+        return self._space.count(latest.depth, latest.size) if latest else 0
+
+    def forget(self, engine: str) -> None:
+        self._coverage = [(covered, name) for covered, name in self._coverage if name != engine]
+        self.answer.covered, self.answer.complete, self.answer.witnesses, self.deadline = None, False, {}, None
+
+    def narrowed(self, engine: str) -> Job | None:
+        if len(self._goals) > 1 or not self.best or self.is_settled():
+            return None
+        found, finder = self.best[0]
+        if finder == engine or found.provisional:
+            return None
+        bounds = Bounds(self._depth_of_minimality(), size_of(found.tree) - 1, self.job.bounds.fuel)
+        return replace(self.job, bounds=bounds, minimising=True)
+
+    def reseeded(self, number: int) -> Job:
+        return replace(self.job, seed=self.job.seed + (number << 32))
+
+    def is_minimal(self, goal: int) -> bool:
+        smaller = size_of(self.best[goal][0].tree) - 1
+        if self._clears(goal, self._depth_of_minimality(), smaller):
+            return True
+        return smaller < self._space.least_size(self.job.question.syntax.start)
+
+    def _depth_of_minimality(self) -> int | None:
+        return None if self.job.minimal_at_any_depth else self.job.bounds.depth
+
+    def _is_cleared(self, goal: int) -> bool:
+        return self._clears(goal, self.job.bounds.depth, self.job.bounds.size)
+
+    def _clears(self, goal: int, depth: int | None, size: int | None) -> bool:
+        return any(goal in covered.clear and covered.contains(depth, size) for covered, _ in self._coverage)
+
+    def choose_coverage(self) -> None:
+        """Put in the answer a bound that was asked for if there is one, and otherwise the engines' largest."""
+        answer, bounds = self.answer, self.job.bounds
+        open_goals = set(self._goals) - self.best.keys()
+        useful = [(c, engine) for c, engine in self._coverage if c.clear >= open_goals and (open_goals or c.clear)]
+        # Deepening without end, even a checker that always ends must meet its fuel. That is no reason for doubt.
+        deep = max(bounds.fuel // 4, _DEEP)
+        if bounds.endless and any(not c.undecided and c.contains(deep, deep) for c, _ in useful):
+            useful = [(c, engine) for c, engine in useful if not c.undecided]
+        asked = [(c, engine) for c, engine in useful if c.contains(bounds.depth, bounds.size)]
+        latest = list({engine: (c, engine) for c, engine in useful}.values())
+
+        def merit(entry: tuple[Covered, str]) -> tuple[bool, bool, int]:
+            return entry[0].undecided, entry[0].admitted, self._space.count(entry[0].depth, entry[0].size)
+
+        ranked = asked[:1] or (sorted(latest, key=merit, reverse=True) if len(latest) > 1 else latest)
+        if not ranked:
+            return
+        answer.covered, answer.engine = ranked[0]
+        answer.complete = bool(asked) or bounds.endless
+        if not self.best and (answer.covered.admitted or asked):
+            answer.asides += [Aside(engine, other) for other, engine in ranked[1:]]

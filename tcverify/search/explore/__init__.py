@@ -1,0 +1,1 @@
+"""Guided search, which samples large programs on CPython."""

@@ -1,0 +1,142 @@
+"""A whole search of a language: race the engines, then have CPython confirm their witnesses or their pass."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from importlib import import_module
+
+from tcverify.errors import Disputed, Halt, Nondeterministic, Stopped
+from tcverify.logic.solvers import SOLVERS
+from tcverify.model.outcomes import Label
+from tcverify.model.printing import to_sexpr
+from tcverify.model.syntax import Tree
+from tcverify.runtime.host import forks
+from tcverify.search.answer import Answer, Witness
+from tcverify.search.audit import Auditor
+from tcverify.search.events import Audit, Brief, Event, Found, Stalled
+from tcverify.search.evidence import Evidence
+from tcverify.search.policy import Plan, lineup
+from tcverify.search.question import Bounds, Job
+from tcverify.search.registry import AUTO, ENGINES, REFERENCE_ENGINE
+from tcverify.search.scheduler import Scheduler
+
+_SECONDS_TO_FIND_A_HANG = 0.9
+
+
+def search(job: Job, plan: Plan) -> Answer:
+    """Answer the job's question. Raises `UsageError` if the chosen engine cannot take the user's code."""
+    if forks() and ENGINES[lineup(ENGINES, plan)[0]].models:
+        import_module(SOLVERS[job.solver])  # as the scheduler imports the engine
+    inquiry = _Inquiry(job, plan)
+    inquiry.race()
+    try:
+        return inquiry.conclude()
+    except Disputed as dispute:
+        if plan.engine != AUTO:
+            raise
+        inquiry.scheduler.withdraw(inquiry.disputed, dispute)
+    inquiry.race(without=inquiry.disputed)
+    return inquiry.conclude()
+
+
+def warm_up() -> None:
+    """Import all that a search needs, before forking many processes that would each have to."""
+    if forks():
+        for module in (*(each.module for each in ENGINES.values() if each.exhaustive), "tcverify.search.spot_checks"):
+            import_module(module)
+
+
+def answer_from(job: Job, plan: Plan, engine: str, events: Iterable[Event]) -> Answer:
+    """The answer that these events add up to, for a method that the scheduler does not run."""
+    inquiry = _Inquiry(job, replace(plan, engine=REFERENCE_ENGINE))
+    inquiry.answer.engine = engine
+    for event in events:
+        inquiry.evidence.record(engine, event, 0.0)
+    return inquiry.conclude()
+
+
+class _Inquiry:
+    def __init__(self, job: Job, plan: Plan) -> None:
+        self.job, self.plan = job, plan
+        self.evidence = Evidence(job, plan)
+        self.answer = self.evidence.answer
+        self.scheduler = Scheduler(ENGINES, self.evidence, plan)
+        #: The engine whose witness did not replay.
+        self.disputed = ""
+
+    def patience(self) -> float:
+        return self.plan.patience(self.scheduler.elapsed())
+
+    def race(self, without: str | None = None) -> None:
+        self.scheduler.run(without)
+        if self.scheduler.silenced:  # as by a loop in C
+            self.audit(self.job.bounds, (), min(self.patience(), _SECONDS_TO_FIND_A_HANG))
+
+    def conclude(self) -> Answer:
+        """Raises `Disputed`, having forgotten them, if the witnesses of an engine that models do not replay."""
+        evidence, answer = self.evidence, self.answer
+        evidence.choose_coverage()
+        faulty = not evidence.best.keys().isdisjoint(self.job.question.faults)
+        if answer.covered and answer.complete and not (faulty or answer.interrupted or answer.doubt):
+            covered = answer.covered
+            bounds = Bounds(covered.depth, covered.size, self.job.bounds.fuel)
+            if covered.audit is None and self.models(answer.engine):  # an early level of a search with no bound
+                again = search(replace(self.job, bounds=bounds), replace(self.plan, timeout=self.patience()))
+                return replace(again, stopped=answer.stopped, asides=answer.asides, counters=answer.counters)
+            answer.audit = covered.audit or self.audit(bounds, tuple(covered.examples.values()), self.patience())
+            if answer.audit is None:
+                answer.complete, answer.stopped = False, answer.stopped or Stopped(Halt.NO_AUDIT)
+        for goal in sorted(evidence.best, key=evidence.first_seen.__getitem__, reverse=True):
+            found, engine = evidence.best[goal]
+            if label := self.replayed(found, engine):
+                seconds = evidence.first_seen[goal]
+                answer.witnesses[goal] = Witness(found.tree, label, engine, evidence.is_minimal(goal), seconds)
+                answer.engine = engine
+        answer.witnesses = dict(sorted(answer.witnesses.items()))
+        return answer
+
+    @staticmethod
+    def models(engine: str) -> bool:
+        return engine in ENGINES and ENGINES[engine].models
+
+    def audit(self, bounds: Bounds, given: tuple[Tree, ...], seconds: float) -> Audit | None:
+        """Run a sample of the programs in the bounds. One that goes wrong is a witness; one that hangs, a doubt."""
+        brief = Brief(given, min(max(Brief.seconds, self.scheduler.elapsed() / 20), seconds / 3))
+        with Auditor(replace(self.job, bounds=bounds), brief, naming=self.scheduler.silenced) as auditor:
+            last = None
+            with suppress(Stopped):
+                *_, last = None, *auditor.finish(Brief(seconds=0), seconds)
+        if isinstance(last, Stalled):
+            self.answer.doubt = last
+        if not isinstance(last, Audit):
+            return None
+        for found in last.findings(self.job.question):
+            self.evidence.forget(self.answer.engine)
+            self.evidence.record(REFERENCE_ENGINE, found, self.scheduler.elapsed())
+        return last
+
+    def replayed(self, found: Found, engine: str) -> Label | None:
+        """The label that the witness gets on CPython, or None if it turns out to need only more fuel."""
+        from tcverify.search.replay import replay
+
+        question, answer = self.job.question, self.answer
+        program = to_sexpr(found.tree, question.syntax.start)
+        try:
+            label = replay(self.job, found.tree, found.label, self.patience())
+        except Stopped:
+            if found.label == question.overflow:
+                return found.label
+            answer.complete, answer.stopped = False, Stopped(Halt.NO_REPLAY, program)
+            return None
+        if label is None or label in question.goals[found.goal]:
+            return label or found.label
+        if found.label == question.overflow:
+            answer.complete, answer.stopped = False, Stopped(Halt.NEEDS_FUEL, program)
+            return None
+        if not self.models(engine):
+            raise Nondeterministic(f"the language is nondeterministic: {program} gave {found.label}, then {label}")
+        self.disputed = engine
+        self.evidence.best = {goal: entry for goal, entry in self.evidence.best.items() if entry[1] != engine}
+        raise Disputed(f"{program} does not replay: the {engine} engine said {found.label}, CPython {label}")

@@ -1,0 +1,113 @@
+"""The options that every search takes: from them to a job and a plan."""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+from tcverify.errors import UsageError
+from tcverify.logic.solvers import SOLVERS
+from tcverify.model.definition import Language, require_bound
+from tcverify.model.grammar import compile_grammar
+from tcverify.model.reading import nearest
+from tcverify.model.space import UNBOUNDED, Space
+from tcverify.model.syntax import Syntax
+from tcverify.model.transition_system import System
+from tcverify.runtime.loading import load_language
+from tcverify.search.policy import DEFAULT_TIMEOUT, Plan
+from tcverify.search.question import DEFAULT_FUEL, Bounds, Job, Question
+from tcverify.search.registry import AUTO, ENGINES, only_samples
+
+LanguageLike: TypeAlias = "Language | str | os.PathLike[str]"
+
+_WIDEST = 100
+#: The least fuel that `run` has unless told otherwise: enough to walk any program that can be read.
+RUN_FUEL = 256
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What the user asked of a search. None leaves a bound to the language."""
+
+    depth: int | None = None
+    size: int | None = None
+    fuel: int | None = None
+    width: int | None = None
+    limits: Mapping[Any, int] = field(default_factory=dict)
+    domains: Mapping[type, Sequence[object]] = field(default_factory=dict)
+    #: None, or infinity, is no limit.
+    timeout: float | None = DEFAULT_TIMEOUT
+    engine: str = AUTO
+    solver: str = Job.solver
+    seed: int = 0
+    #: How many cores to use; by default, all that we may.
+    jobs: int | None = None
+    #: A pass that has a warning is inconclusive.
+    strict: bool = False
+    #: Told an engine's name and a few words, whenever it reports progress.
+    announce: Callable[[str, str], None] | None = None
+    started: float = field(default_factory=time.monotonic)
+
+    def __post_init__(self) -> None:
+        for name in ("depth", "size", "fuel", "jobs"):
+            require_bound(name, getattr(self, name))
+        require_bound("width", self.width, least=0)
+        if (self.width or 0) > _WIDEST:
+            raise UsageError(f"width must be at most {_WIDEST}, not {self.width}")
+        if self.timeout is not None and (type(self.timeout) not in (int, float) or not self.timeout > 0):
+            raise UsageError(f"timeout must be a number of seconds above 0, not {self.timeout!r}")
+        if self.timeout == math.inf:
+            object.__setattr__(self, "timeout", None)
+        if type(self.seed) is not int:
+            raise UsageError(f"seed must be a whole number, not {self.seed!r}")
+        for name, known in (("engine", [AUTO, *ENGINES]), ("solver", [*SOLVERS])):
+            if (value := getattr(self, name)) not in known:
+                raise UsageError(f"there is no {name} {value!r}.{nearest(str(value), known)} Choose {', '.join(known)}")
+        for name in ("limits", "domains"):
+            if not isinstance(getattr(self, name), Mapping):
+                raise UsageError(f"{name} must be a dict, not {getattr(self, name)!r}")
+
+    def load(self, language: LanguageLike) -> tuple[Language, str | None]:
+        """The language, and its LANG if it was given as one."""
+        if isinstance(language, Language):
+            return language, None
+        if not isinstance(language, str | os.PathLike):
+            raise UsageError(f"expected a Language, a bundled name or a path, not {language!r}")
+        return load_language(language, self.timeout), os.fspath(language)
+
+    def syntax(self, language: Language) -> Syntax:
+        width = language.width if self.width is None else self.width
+        limits, domains = {**language.limits, **self.limits}, {**language.domains, **self.domains}
+        return compile_grammar(language.grammar, width, limits, domains)
+
+    def fuel_for(self, language: Language | System) -> int:
+        return self.fuel or language.fuel or DEFAULT_FUEL
+
+    def job(self, language: Language, question: Question) -> Job:
+        """Either of depth and size replaces both of the language's defaults, which guided search ignores."""
+        asked = self.depth is not None or self.size is not None
+        depth, size = (self.depth, self.size) if asked or only_samples(self.engine) else (language.depth, language.size)
+        _require_room(question.syntax, depth, size)
+        return Job(question, Bounds(depth, size, self.fuel_for(language)), self.seed, self.solver, not asked)
+
+    def plan(self) -> Plan:
+        return Plan(self.engine, self.timeout, announce=self.announce, jobs=self.jobs)
+
+    def remaining(self, least: float, most: float | None = None) -> Options:
+        """The same, with what is left of the timeout for a second search, within these limits."""
+        left = math.inf if self.timeout is None else max(self.timeout - (time.monotonic() - self.started), least)
+        return replace(self, timeout=round(min(left, most or math.inf), 1))
+
+
+def _require_room(syntax: Syntax, depth: int | None, size: int | None) -> None:
+    space = Space(syntax)
+    least = space.least_size(syntax.start, depth or UNBOUNDED)
+    if least == UNBOUNDED:
+        raise UsageError(f"no program fits in depth {depth}: the shallowest has depth {space.least_depth()}")
+    if size is not None and size < least:
+        within = f" within depth {depth}" if least > space.least_size(syntax.start) else ""
+        raise UsageError(f"no program fits in size {size}: the smallest{within} has size {least}")

@@ -1,0 +1,127 @@
+"""The one question that every engine answers, and the job that an engine is started with."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple, TypeAlias
+
+from tcverify.model.hints import sometimes
+from tcverify.model.judging import Conclusion, Premise
+from tcverify.model.outcomes import Ending, Fault, Label
+from tcverify.model.source import register_edit
+from tcverify.model.syntax import Dialect, Rule, Syntax
+
+DEFAULT_FUEL = 64
+#: The name by which edited code reaches `sometimes`.
+MARK = "_tcverify_mark"
+
+
+@dataclass(frozen=True)
+class Reaches:
+    """The tag of an admitted program whose run called `sometimes` with this label and a true condition."""
+
+    label: str
+
+
+@dataclass(frozen=True)
+class Contains:
+    """The tag of an admitted program that contains a constructor of this name."""
+
+    constructor: str
+
+    @classmethod
+    def of(cls, rule: Rule) -> Contains:
+        return cls(getattr(rule.make, "__name__", rule.name))
+
+
+Tag: TypeAlias = Label | Reaches | Contains
+
+
+class Symptom(Enum):
+    """What a label does not show, and a closer look at one run does."""
+
+    #: The premise rejected the program by an exception that it did not mean to raise.
+    SLIP = auto()
+    #: The conclusion returned a generator or a coroutine, whose code has not run.
+    SUSPENDED = auto()
+    #: The error that the conclusion was allowed to end in.
+    ALLOWED_ERROR = auto()
+    #: A constructor raised.
+    UNBUILT = auto()
+
+
+class Observation(NamedTuple):
+    symptom: Symptom
+    #: The exception, or the class of the result; and the file and line, if there is one.
+    what: str
+    where: str = ""
+
+
+@dataclass(frozen=True)
+class Question:
+    """Assume this, guarantee that.
+
+    A run builds a program and calls `premise(program)`, which returns a label and a value. If the label is
+    ADMITTED, `conclusion(program, value)` gives the run's label, and the program counts as admitted unless that
+    is SKIPPED. Each has its own fuel. Both are ordinary Python that catch whatever the user's code raises, apart
+    from `SIGNALS`: native engines call them, and the symbolic engine interprets them.
+
+    A run's tags are its label and, if it was admitted, what it `Reaches` and `Contains`. A goal is a set of tags,
+    met by a program that has any of them. An engine looks for a smallest witness of each goal.
+    """
+
+    syntax: Syntax
+    premise: Premise
+    conclusion: Conclusion
+    goals: tuple[frozenset[Tag], ...]
+    #: The label of a run whose conclusion runs out of fuel.
+    overflow: Label = Ending.OUT_OF_FUEL
+    #: If not None, the conclusion gets a copy of its own, built with these constructors in place of the grammar's.
+    dialect: Dialect | None = None
+    #: Given a way to build a program, and the label that it had: runs it again, and says what that label hides.
+    diagnose: Callable[[Callable[[], object], Label], Observation | None] | None = None
+    #: If the premise admits every program: the `sometimes` label of those that are well typed.
+    well_typed: str | None = None
+    #: The question is about the user's code as it would be if each of these files had this text.
+    edits: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def faults(self) -> dict[int, frozenset[Tag]]:
+        """The goals that are sets of labels, by index. A pass is the claim that no program meets any."""
+        return {n: goal for n, goal in enumerate(self.goals) if all(isinstance(tag, Ending | Fault) for tag in goal)}
+
+    def adopt_edits(self) -> None:
+        """Put the edits in force in this process, which must be a worker."""
+        for file, text in self.edits.items():
+            register_edit(file, text)
+            setattr(builtins, MARK, sometimes)
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """Where to search. With neither depth nor size, an exhaustive engine deepens until it is stopped."""
+
+    depth: int | None = None
+    size: int | None = None
+    fuel: int = DEFAULT_FUEL
+
+    @property
+    def endless(self) -> bool:
+        return self.depth is None and self.size is None
+
+
+@dataclass(frozen=True)
+class Job:
+    """What an engine is started with. It is data, which `runtime.shipping` can send anywhere."""
+
+    question: Question
+    bounds: Bounds
+    seed: int = 0
+    solver: str = "cadical"
+    #: The depth is only the language's default, so a witness is minimal only if none is smaller at any depth.
+    minimal_at_any_depth: bool = False
+    #: A witness is known, so finding none here can only show it minimal, and is no pass.
+    minimising: bool = False

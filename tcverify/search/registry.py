@@ -1,0 +1,39 @@
+"""The engines for languages. To add one, write a package and add its line here.
+
+An engine is a function `search(job)` that yields events. It runs in a process of its own, which it may change freely
+and which may be killed at any moment. It returns when it has nothing more to learn, and raises `Refusal` for code
+that it cannot take.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+#: In place of an engine's name: all of them, as the policy sees fit.
+AUTO = "auto"
+
+
+@dataclass(frozen=True)
+class Engine:
+    #: The module that has `search`. It is imported only if the engine is started.
+    module: str
+    #: It can finish a bound, and so give a pass.
+    exhaustive: bool = True
+    #: It reasons about a model of the user's code. It may refuse that code, and CPython has the last word.
+    models: bool = False
+    #: Its time to a find depends so much on its seed that two of it beat one with twice the time.
+    seeded: bool = False
+
+
+#: The first has a head start.
+ENGINES = {
+    "symbolic": Engine("tcverify.search.symbolic.deepening", models=True),
+    "enumerate": Engine("tcverify.search.enumerate.sweeping"),
+    "explore": Engine("tcverify.search.explore.exploration", exhaustive=False, seeded=True),
+}
+#: The engine that is right by construction, for when others are in doubt.
+REFERENCE_ENGINE = "enumerate"
+
+
+def only_samples(engine: str) -> bool:
+    return engine in ENGINES and not ENGINES[engine].exhaustive

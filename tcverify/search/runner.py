@@ -1,0 +1,176 @@
+"""Running one program on CPython, with fuel, from a clean state."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from tcverify.model.hints import SIGNALS, Discarded, listener
+from tcverify.model.outcomes import Ending, Label
+from tcverify.model.space import UNBOUNDED
+from tcverify.model.syntax import Dialect, Tree, build, constructors_in
+from tcverify.runtime.instrument import Call, Instrumenter, Meter
+from tcverify.runtime.snapshot import Snapshot
+from tcverify.runtime.survey import Reached, Survey
+from tcverify.runtime.workers import Watch
+from tcverify.search.events import Stalled
+from tcverify.search.question import Contains, Question, Reaches, Tag
+
+T = TypeVar("T")
+
+_NO_MARKS: frozenset[str] = frozenset()
+
+
+class Run(NamedTuple):
+    """How a run ended."""
+
+    label: Label
+    admitted: bool
+    #: The labels that `sometimes` was given with a true condition, if the program was admitted.
+    marks: frozenset[str]
+
+    def tags(self, tree: Tree) -> set[Tag]:
+        """The tags of the run of `tree`, as `Question` defines them."""
+        constructors = constructors_in(tree) if self.admitted else ()
+        return {self.label, *map(Reaches, self.marks), *map(Contains.of, constructors)}
+
+
+_SKIPPED = Run(Ending.SKIPPED, False, _NO_MARKS)
+
+
+class Runner:
+    """Runs programs as `Question` describes. Making one rewrites the user's functions, and retires any earlier one.
+
+    With `fuel` None the functions are left as they are, and only endless recursion is noticed. With `logging`,
+    each run leaves its calls in `log`. `prepare` may patch the user's classes before their state is recorded.
+    """
+
+    def __init__(
+        self,
+        question: Question,
+        fuel: int | None,
+        logging: bool = False,
+        prepare: Callable[[Survey], None] | None = None,
+    ) -> None:
+        self.question = question
+        question.adopt_edits()
+        if fuel is None and question.edits:  # they take effect only in functions that are recompiled
+            fuel = UNBOUNDED
+        self.meter = Meter(fuel or 0)
+        #: Every label that `sometimes` has been given, in any run.
+        self.labels_met: set[str] = set()
+        #: Of the last run, if `logging`: its `Call`s, how many are the premise's, and what `sometimes_each` got.
+        self.log: list[Call] = []
+        self.premise_calls = 0
+        self.states: list[tuple[str, tuple[object, ...]]] = []
+        #: What a constructor raised in the last run, if one did.
+        self.build_error: BaseException | None = None
+        self._logging = logging
+        self._runs = 0
+        self._source: object = None  # of the run in progress
+        self._marks: set[str] = set()
+        self._survey = Survey()
+        self._snapshot = Snapshot(self._survey)
+        log = self.log if logging else None
+        self._instrumenter = None if fuel is None else Instrumenter(self.meter, fuel, self._imported, log)
+        makers = [rule.make for rule in question.syntax.rules] + list((question.dialect or {}).values())
+        reached = self._survey.walk([question.premise, question.conclusion, *makers])
+        if prepare is not None:
+            prepare(self._survey)
+        self._adopt(reached)
+        listener.set(self)
+
+    def run(self, tree: Tree, restore: bool = True) -> Run:
+        return self.run_built(build, tree, restore)
+
+    def run_built(self, make: Callable[[T, Dialect | None], object], source: T, restore: bool = True) -> Run:
+        """Run the program that `make(source, dialect)` builds."""
+        question, meter = self.question, self.meter
+        meter.start()
+        if restore:
+            self._snapshot.restore()
+        if self._logging:
+            self.log.clear()
+            self.states.clear()
+        self._marks.clear()
+        admitted = False
+        self._runs += 1
+        self._source, self.build_error = source, None
+        try:
+            program = self._build(make, source, None)
+            label, carried = question.premise(program)
+            if label == Ending.ADMITTED and meter.steps >= 0:
+                admitted = True
+                meter.start()
+                self.premise_calls = len(self.log)
+                if question.dialect is not None:
+                    program = self._build(make, source, question.dialect)
+                label = question.conclusion(program, carried)
+        except Discarded:
+            self.discard()
+        except SIGNALS:
+            meter.steps = -1
+        self._source = None
+        if meter.steps < 0:
+            label = question.overflow if admitted else Ending.UNDECIDED
+        if label == Ending.SKIPPED or meter.discarded:
+            return _SKIPPED
+        return Run(label, admitted, frozenset(self._marks) if admitted and self._marks else _NO_MARKS)
+
+    @property
+    def capped(self) -> bool:
+        """Whether the last run was ended by the cap on all calls and turns, or by Python, and not by its fuel."""
+        return self.meter.steps < 0 and not (self.meter.out_of_fuel or self.meter.discarded)
+
+    def restore(self) -> None:
+        """Put the user's state back as it was when this runner was made."""
+        self.meter.start()
+        self._snapshot.restore()
+
+    def watch(self, tree_of: Callable[[Any], Tree]) -> Watch:
+        """Names the program of a run that goes on and on. `tree_of` is given the run's source."""
+        latest, since = 0, 0.0
+
+        def look() -> Stalled | None:
+            nonlocal latest, since
+            source, now = self._source, time.monotonic()
+            if source is None or latest != self._runs:
+                latest, since = self._runs, now
+                return None
+            return Stalled(tree_of(source), now - since)
+
+        return Watch(look)
+
+    def _build(self, make: Callable[[T, Dialect | None], object], source: T, dialect: Dialect | None) -> object:
+        try:
+            return make(source, dialect)
+        except SIGNALS:
+            raise
+        except BaseException as error:
+            self.build_error = error
+            raise Discarded from None
+
+    def _imported(self, value: object) -> None:
+        if not self._survey.has_seen(value):
+            self._adopt(self._survey.walk([value]))
+
+    def _adopt(self, reached: Reached) -> None:
+        self._snapshot.include(reached)
+        if self._instrumenter is not None:
+            self._instrumenter.instrument(reached.functions)
+
+    # What `hints.Listener` asks for.
+
+    def discard(self) -> None:
+        self.meter.discard()
+
+    def mark(self, label: str, reached: bool) -> None:
+        if self.meter.steps >= 0:
+            self.labels_met.add(label)
+            if reached:
+                self._marks.add(label)
+
+    def state(self, label: str, values: tuple[object, ...]) -> None:
+        if self._logging:
+            self.states.append((label, values))

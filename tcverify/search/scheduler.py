@@ -1,0 +1,228 @@
+"""Races engines on one job, for languages and for systems alike. `policy` says when each runs, and why."""
+
+from __future__ import annotations
+
+import math
+import sys
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from importlib import import_module
+from typing import Generic, NamedTuple, TypeVar
+
+from tcverify.errors import DependsOnOrder, Disputed, Halt, InternalError, Refusal, Stopped, UsageError
+from tcverify.model.syntax import size_of
+from tcverify.runtime.host import choose_cores, forks, usable_cores
+from tcverify.runtime.pool import Pool
+from tcverify.runtime.workers import Ended, Task
+from tcverify.search import policy
+from tcverify.search.answer import Aside, Standing
+from tcverify.search.events import Progress, Stalled
+from tcverify.search.policy import Plan
+from tcverify.search.registry import AUTO, Engine
+
+J = TypeVar("J")
+
+
+class Ledger(ABC, Generic[J]):
+    """Adds up what the engines say about one job."""
+
+    job: J
+    standing: Standing
+    #: The job has no bound.
+    endless: bool
+    #: The objects that events hold and that must arrive as themselves.
+    shared: Sequence[object] = ()
+    #: When to stop although all is not settled, in seconds from the start.
+    deadline: float | None = None
+
+    @abstractmethod
+    def record(self, engine: str, event: object, elapsed: float) -> None: ...
+
+    @abstractmethod
+    def is_settled(self) -> bool:
+        """Whether no engine could change the answer."""
+
+    @abstractmethod
+    def has_a_witness(self) -> bool: ...
+
+    def lacks_a_witness(self) -> bool:
+        """Whether some goal has none."""
+        return not self.has_a_witness()
+
+    @abstractmethod
+    def reach_of(self, engine: str) -> int:
+        """A measure of what an engine has covered, which is 0 until it has finished a bound."""
+
+    def forget(self, engine: str) -> None:
+        """Drop what the engine has claimed to cover."""
+
+    def narrowed(self, engine: str) -> J | None:
+        """A smaller job for an engine that models, once another engine has found a witness."""
+        return None
+
+    def reseeded(self, number: int) -> J:
+        return self.job
+
+
+class _Entrant(NamedTuple):
+    """One process of an engine."""
+
+    name: str
+    engine: Engine
+    number: int
+
+
+def _events(module: str, job: object) -> Iterable[object]:
+    return import_module(module).search(job)
+
+
+class Scheduler(Generic[J]):
+    def __init__(self, engines: Mapping[str, Engine], ledger: Ledger[J], plan: Plan) -> None:
+        self._engines, self._ledger, self._plan = engines, ledger, plan
+        self._pool = Pool[_Entrant]()
+        self._waiting: list[str] = []
+        self._cores = min(plan.jobs or sys.maxsize, usable_cores())
+        self._chosen_cores = choose_cores(self._cores)
+        #: When each entrant last spoke, and what it said if that was of a stall.
+        self._heard: dict[_Entrant, tuple[float, Stalled | None]] = {}
+        self._given_way: list[_Entrant] = []
+        self._rounds = 0  # of giving way
+        self._narrowed = False
+        #: Whether, when the time ran out, something kept an engine that runs the user's code from speaking at all.
+        self.silenced = False
+        ledger.standing.engine = first = policy.lineup(engines, plan)[0]
+        if forks():
+            import_module(engines[first].module)  # so that a process that makes many searches pays for it once
+        self._started = time.monotonic()
+
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    def run(self, without: str | None = None) -> None:
+        """Until the ledger is settled or the time is up. Raises `UsageError` if no engine can take the user's code."""
+        self._waiting = [name for name in policy.lineup(self._engines, self._plan) if name != without]
+        with self._pool:
+            try:
+                while self._tend():
+                    for entrant, item in self._pool.listen(self._seconds_to_wait()):
+                        self._hear(entrant, item)
+                    self._narrow()
+            except KeyboardInterrupt:
+                self._ledger.standing.interrupt()
+
+    def withdraw(self, engine: str, dispute: Disputed) -> None:
+        self._ledger.forget(engine)
+        if self._plan.engine == AUTO:
+            self._set_aside(engine, dispute)
+        else:
+            self._ledger.standing.doubt = dispute
+
+    def _tend(self) -> bool:
+        """Start and demote engines as they fall due. False once the search is over."""
+        now, plan, ledger = self.elapsed(), self._plan, self._ledger
+        if ledger.is_settled() and not self._awaits_a_model(now):
+            return False
+        if plan.timeout is not None and now >= plan.timeout:
+            ledger.standing.stopped = Stopped.after(plan.timeout)
+            self._look_for_a_hang(now, min(policy.HANG, plan.timeout / 4))
+            return False
+        if ledger.deadline is not None and now >= ledger.deadline:
+            return False
+        while self._waiting and (not self._pool.unfinished() or (now >= policy.HEAD_START and not plan.repeatable)):
+            self._start(self._waiting.pop(0), ledger.job)
+        if self._rounds < len(policy.GIVING_WAY) and now >= policy.GIVING_WAY[self._rounds]:
+            self._give_way()
+        return bool(self._pool.unfinished())
+
+    def _seconds_to_wait(self) -> float | None:
+        now = self.elapsed()
+        fixed = [moment for moment in (policy.HEAD_START, policy.FIRST_WORD, *policy.GIVING_WAY) if moment > now]
+        moments = [moment for moment in (self._plan.timeout, self._ledger.deadline, *fixed) if moment is not None]
+        return min(moments) - now if moments else None
+
+    def _start(self, name: str, job: J) -> None:
+        engine, ledger = self._engines[name], self._ledger
+        follows = self._pool.unfinished() and name != next(iter(self._engines))
+        niceness = policy.niceness_of_a_follower(ledger.endless) if follows else 0
+        produce = partial(_events, engine.module, job)
+        entrant = _Entrant(name, engine, len(self._heard))
+        self._heard[entrant] = self.elapsed(), None
+        self._pool.submit(
+            entrant, Task(produce, ledger.shared, self._plan.memory, niceness=niceness, cores=self._chosen_cores)
+        )
+
+    def _awaits_a_model(self, now: float) -> bool:
+        silent = [
+            each for each in self._pool.unfinished() if each.engine.models and not self._ledger.reach_of(each.name)
+        ]
+        soon = now < min(policy.FIRST_WORD, (self._plan.timeout or math.inf) / 2)
+        return bool(silent) and soon and not self._ledger.has_a_witness()
+
+    def _give_way(self) -> None:
+        ledger, running = self._ledger, self._pool.unfinished()
+        seeded = [each.name for each in running if each.engine.seeded]
+        eager = [each for each in running if each.engine.exhaustive and each not in self._given_way]
+        is_first, self._rounds = not self._rounds, self._rounds + 1
+        if not (ledger.endless and seeded and self._plan.engine == AUTO) or ledger.has_a_witness():
+            return
+        if len(eager) > 1 or (eager and not is_first):
+            self._given_way.append(min(eager, key=lambda each: ledger.reach_of(each.name)))
+            self._pool.lower_priority(self._given_way[-1], policy.NICENESS_OF_GIVING_WAY)
+        for number in range(policy.further_seeds(self._cores, len(running)) if is_first else 0):
+            self._start(seeded[0], ledger.reseeded(number + 1))
+
+    def _narrow(self) -> None:
+        for entrant in self._pool.unfinished():
+            if entrant.engine.models and not self._narrowed and (job := self._ledger.narrowed(entrant.name)):
+                self._narrowed = True
+                self._pool.cancel(entrant)
+                self._start(entrant.name, job)
+
+    def _hear(self, entrant: _Entrant, item: object) -> None:
+        self._heard[entrant] = self.elapsed(), item if isinstance(item, Stalled) else None
+        if isinstance(item, Progress):
+            self._ledger.standing.counters.setdefault(entrant.name, {}).update(item.counters)
+            if self._plan.announce and item.text:
+                self._plan.announce(entrant.name, item.text)
+        elif isinstance(item, Ended):
+            if item.error is not None:
+                self._lose(entrant, item.error)
+        elif not isinstance(item, Stalled):
+            self._ledger.record(entrant.name, item, self.elapsed())
+
+    def _lose(self, entrant: _Entrant, error: UsageError | InternalError | Stopped) -> None:
+        standing = self._ledger.standing
+        if isinstance(error, DependsOnOrder):
+            standing.doubt = error
+        if isinstance(error, Stopped):
+            if entrant.engine.models and error.reason is Halt.ABORTED:  # it runs none of the user's code
+                error = Stopped(Halt.SOLVER_ABORTED)
+            if self._pool.unfinished() or self._waiting:
+                self._set_aside(entrant.name, error)
+            else:
+                standing.stopped = error
+        elif isinstance(error, Disputed):
+            self.withdraw(entrant.name, error)
+        elif not isinstance(error, Refusal | InternalError):
+            raise error
+        elif entrant.engine.models and self._plan.engine == AUTO:
+            self._set_aside(entrant.name, error)
+        elif self._ledger.lacks_a_witness():
+            raise error
+
+    def _set_aside(self, engine: str, error: Refusal | InternalError | Stopped) -> None:
+        self._ledger.standing.asides.append(Aside(engine, error))
+        if self._plan.announce:
+            self._plan.announce(engine, str(error))
+
+    def _look_for_a_hang(self, now: float, long: float) -> None:
+        if self._ledger.has_a_witness():
+            return
+        heard = [(each.engine, *self._heard[each]) for each in self._pool.unfinished()]
+        stalls = [stall for _, when, stall in heard if stall and stall.seconds >= long and now - when < 0.5]
+        if stalls:
+            self._ledger.standing.doubt = min(stalls, key=lambda stall: size_of(stall.tree))
+        else:
+            self.silenced = any(not engine.models and now - when > 2 * long for engine, when, _ in heard)

@@ -1,0 +1,1 @@
+"""The symbolic engine: every program in a bound at once, as one circuit."""

@@ -1,0 +1,1 @@
+"""Making programs from programs, to grow or to shrink them."""

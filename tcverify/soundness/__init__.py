@@ -1,0 +1,1 @@
+"""`check`, `verify` and `run`: does a well-typed program go wrong?"""

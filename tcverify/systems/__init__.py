@@ -1,0 +1,1 @@
+"""State machines: `reach`, and `prove` and `run` for them."""
