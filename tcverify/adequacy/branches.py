@@ -13,7 +13,7 @@ from tcverify.errors import Stopped
 from tcverify.model.judging import always_fine
 from tcverify.model.sampling import Sampler
 from tcverify.model.space import UNBOUNDED, Space
-from tcverify.runtime.pool import isolated
+from tcverify.runtime.pool import Errand
 from tcverify.search.question import MARK, Job
 from tcverify.search.runner import Runner
 
@@ -64,7 +64,9 @@ class Branches:
             return runner.labels_met
 
         try:
-            met = isolated(labels, 4 * _SAMPLING_SECONDS)
+            with Errand(labels, 4 * _SAMPLING_SECONDS) as sampling:
+                self._code.calls  # noqa: B018 (there is time meanwhile to import networkx)
+                met = sampling.result()
         except Stopped:
             met = set()
         return {branch for branch in self.all if branch.label in met}

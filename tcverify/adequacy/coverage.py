@@ -13,7 +13,6 @@ from dataclasses import dataclass, replace
 from tcverify.adequacy.branches import Branch, Branches
 from tcverify.adequacy.editing import Code, Definition, own_nodes, with_edits
 from tcverify.adequacy.listing import Coverage, CoverResult, Listing, Part, Status
-from tcverify.errors import Halt, InternalError, Stopped
 from tcverify.model.definition import Language, Stuck
 from tcverify.model.hints import sometimes
 from tcverify.model.outcomes import GOES_WRONG
@@ -21,16 +20,12 @@ from tcverify.model.printing import to_sexpr
 from tcverify.model.source import source_of
 from tcverify.model.syntax import Syntax, size_of
 from tcverify.report.caveats import why_inconclusive
-from tcverify.runtime.pool import isolated
 from tcverify.search.answer import Answer, Witness
 from tcverify.search.inquiry import search
 from tcverify.search.options import LanguageLike, Options
 from tcverify.search.question import Contains, Job, Reaches, Tag
-from tcverify.search.runner import Runner
 from tcverify.soundness.claims import soundness_question
 from tcverify.soundness.counterexamples import conclude_check
-
-_CONFIRM_SECONDS = 30.0
 
 
 @dataclass
@@ -58,7 +53,6 @@ def cover(given: LanguageLike, options: Options) -> CoverResult:
     job = replace(options.job(language, replace(question, goals=goals)), minimal_at_any_depth=False)
     job = with_edits(job, branches.edits)
     answer = search(job, options.plan())
-    _confirm(job, answer)
     witnesses = {tags[goal - 1]: answer.witnesses.pop(goal) for goal in list(answer.witnesses) if goal}
     if answer.witnesses and options.depth is None and options.size is None and job.bounds.depth is not None:
         answer.witnesses[0] = replace(answer.witnesses[0], minimal=False)  # a smaller one may be deeper
@@ -142,25 +136,6 @@ def _labels(code: Code) -> Iterator[_Target]:
 def _label(tag: Reaches, definition: Definition | None, line: int | None) -> _Target:
     file = definition.file if definition else None
     return _Target(Part.SOMETIMES, tag.label, file, line, tag, definition)
-
-
-def _confirm(job: Job, answer: Answer) -> None:
-    """Replaying has shown that each witness ends as it should. Show too that it gets where it should."""
-
-    def strays() -> list[int]:
-        runner, goals = Runner(job.question, job.bounds.fuel), job.question.goals
-        witnesses = [(goal, witness.tree) for goal, witness in answer.witnesses.items() if goal]
-        return [goal for goal, tree in witnesses if goals[goal].isdisjoint(runner.run(tree).tags(tree))]
-
-    try:
-        wrong = isolated(strays, _CONFIRM_SECONDS)
-    except Stopped:
-        answer.witnesses = {goal: witness for goal, witness in answer.witnesses.items() if not goal}
-        answer.complete, answer.stopped = False, Stopped(Halt.NO_REPLAY, "its programs")
-        return
-    if wrong:
-        program = to_sexpr(answer.witnesses[wrong[0]].tree, job.question.syntax.start)
-        raise InternalError(f"on CPython, {program} does not reach the code that the search said it would")
 
 
 def _listing(definition: Definition) -> Listing:

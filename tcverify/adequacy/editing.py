@@ -7,14 +7,15 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
-
-import networkx as nx
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tcverify.cpython import nested_code
 from tcverify.model.source import Sources, is_user_file, source_of
 from tcverify.runtime.survey import Survey
 from tcverify.search.question import Job, Question
+
+if TYPE_CHECKING:
+    from networkx import DiGraph
 
 _PRINTERS = "__str__", "__repr__", "__format__"
 _SCOPES = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda
@@ -101,12 +102,16 @@ class Code:
 
     def with_callees(self, definitions: Iterable[Definition]) -> set[Definition]:
         """Those, and whatever they call by a name that only one function has."""
-        return {*(roots := list(definitions)), *(each for root in roots for each in nx.descendants(self.calls, root))}
+        from networkx import descendants
+
+        return {each for root in definitions for each in (root, *descendants(self.calls, root))}
 
     @cached_property
-    def calls(self) -> nx.DiGraph:
+    def calls(self) -> DiGraph:
         """The call graph, as far as a name tells which function is called."""
-        graph = nx.DiGraph()
+        from networkx import DiGraph
+
+        graph = DiGraph()
         for definition in self.definitions:
             graph.add_node(definition)
             for node in own_nodes(definition.node):

@@ -14,6 +14,7 @@ def main() -> NoReturn:
         from tcverify.cli.app import dispatch
 
         gc.freeze()
+        gc.set_threshold(50_000)  # nor does importing the command and its engine
         gc.enable()
         code = dispatch(sys.argv[1:])
     except KeyboardInterrupt:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 #: Where a node is in a `Tree`: the index of each child on the way down, counting from 0.
 NodePath: TypeAlias = tuple[int, ...]
@@ -20,8 +20,7 @@ class Place:
     text: str
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(NamedTuple):
     """An exception that came out of the user's code."""
 
     exception: str

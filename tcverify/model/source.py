@@ -50,8 +50,13 @@ def register_edit(filename: str, text: str) -> None:
     register_source(filename + _EDITED, text)
 
 
-def is_edited(filename: str) -> bool:
-    return filename + _EDITED in linecache.cache
+def is_edited(code: CodeType) -> bool:
+    """Whether an edit is in force on one of the code's lines."""
+    if code.co_filename + _EDITED not in linecache.cache:
+        return False
+    last = max(line or 0 for each in (code, *nested_code(code)) for _, _, line in each.co_lines())
+    before, after = (linecache.getlines(name) for name in (code.co_filename, code.co_filename + _EDITED))
+    return before[code.co_firstlineno - 1 : last] != after[code.co_firstlineno - 1 : last]
 
 
 def source_of(filename: str) -> str:
@@ -93,7 +98,7 @@ class Sources:
         if len(found) > 1:  # lambdas that share a line: take the innermost whose body holds all the code
             found = [node for node in found if _holds(node, code)]
             found = [max(found, key=lambda node: node.col_offset)] if found else []
-        if not found or not is_edited(code.co_filename):
+        if not found or code.co_filename + _EDITED not in linecache.cache:
             return found[0] if found else None
         edited = [node for node in self._parsed(code.co_filename + _EDITED)[0] if _place(node) == place]
         return edited[namesakes.index(found[0])] if len(edited) == len(namesakes) else found[0]

@@ -7,16 +7,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from tcverify.errors import Halt, Stopped
-from tcverify.explain.transcript import Explanation
 from tcverify.model.outcomes import Label, Verdict
 from tcverify.model.printing import to_sexpr
-from tcverify.model.rebuilding import to_python
 from tcverify.model.syntax import Syntax, Tree, build, size_of
 from tcverify.report.text import describe
 from tcverify.search.answer import Witness
 from tcverify.search.events import Counters
 
 if TYPE_CHECKING:
+    from tcverify.explain.transcript import Explanation
     from tcverify.report.blocks import Block
 
 #: Part of a JSON document.
@@ -34,7 +33,7 @@ class Finding:
     minimal: bool
     message: str
     tree: Tree = field(repr=False)
-    explanation: Explanation = field(default_factory=Explanation, repr=False)
+    explanation: Explanation = field(repr=False)
     #: The path of its report, once that is written.
     pdf: str | None = None
 
@@ -46,6 +45,8 @@ class Finding:
     @classmethod
     def of(cls, witness: Witness, syntax: Syntax, explanation: Explanation) -> Self:
         """The finding for a witness whose label is its kind."""
+        from tcverify.model.rebuilding import to_python
+
         tree, message = witness.tree, explanation.message or witness.label.replace("-", " ")
         program = to_sexpr(tree, syntax.start)
         return cls(witness.label, program, to_python(tree), size_of(tree), witness.minimal, message, tree, explanation)

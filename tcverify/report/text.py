@@ -6,13 +6,13 @@ import shlex
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from tcverify.explain.transcript import Place
 from tcverify.model.outcomes import Fault, Label, Verdict
 from tcverify.model.reading import counted
 from tcverify.report.plain import short_path
 from tcverify.search.options import RUN_FUEL
 
 if TYPE_CHECKING:
+    from tcverify.explain.transcript import Place
     from tcverify.report.result import Finding, Result, Searched
 
 #: By a finding's kind.

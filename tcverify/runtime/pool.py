@@ -87,17 +87,34 @@ def stream(task: Task) -> Iterator[object]:
     """The items of one task. Raises the error that ends it. Closing the iterator ends the process."""
     with Pool[None]() as pool:
         pool.submit(None, task)
-        while pool.unfinished():
-            for _, item in pool.listen():
-                if not isinstance(item, Ended):
-                    yield item
-                elif item.error is not None:
-                    raise item.error
+        yield from _items(pool)
+
+
+def _items(pool: Pool[None]) -> Iterator[object]:
+    while pool.unfinished():
+        for _, item in pool.listen():
+            if not isinstance(item, Ended):
+                yield item
+            elif item.error is not None:
+                raise item.error
+
+
+class Errand(Pool[None], Generic[T]):
+    """One call in a worker, which runs while the caller does something else."""
+
+    def __init__(
+        self, function: Callable[[], T], timeout: float | None, memory: int | None = None, shared: Sequence[object] = ()
+    ) -> None:
+        super().__init__()
+        self.submit(None, Task(lambda: [[function()]], shared, memory, (timeout, None)))
+
+    def result(self) -> T:
+        """Raises `Stopped`, or the error of ours that the function raised."""
+        with self:
+            return cast("list[T]", next(_items(self)))[0]
 
 
 def isolated(
     function: Callable[[], T], timeout: float | None, memory: int | None = None, shared: Sequence[object] = ()
 ) -> T:
-    """Call `function` in a worker. Raises `Stopped`, or the error of ours that it raised."""
-    [[value]] = cast("list[list[T]]", list(stream(Task(lambda: [[function()]], shared, memory, (timeout, None)))))
-    return value
+    return Errand(function, timeout, memory, shared).result()

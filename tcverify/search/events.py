@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from tcverify.model.outcomes import Ending, Label
 from tcverify.model.syntax import Tree, size_of
@@ -18,8 +18,7 @@ LEAST_PROGRAMS = 200
 Counters: TypeAlias = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(NamedTuple):
     """A witness of `question.goals[goal]`, whose run ends with `label`. A smaller one may follow."""
 
     goal: int
@@ -98,8 +97,7 @@ class Covered:
         return deep_enough and (self.size is None or (size is not None and self.size >= size))
 
 
-@dataclass(frozen=True)
-class Stalled:
+class Stalled(NamedTuple):
     """One run of this program has lasted so long, and goes on."""
 
     tree: Tree

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 
-from tcverify.errors import Disputed, Halt, Nondeterministic, Stopped
+from tcverify.errors import Disputed, Halt, InternalError, Nondeterministic, Stopped
 from tcverify.logic.solvers import SOLVERS
 from tcverify.model.outcomes import Label
 from tcverify.model.printing import to_sexpr
@@ -29,7 +29,7 @@ def search(job: Job, plan: Plan) -> Answer:
     """Answer the job's question. Raises `UsageError` if the chosen engine cannot take the user's code."""
     if forks() and ENGINES[lineup(ENGINES, plan)[0]].models:
         import_module(SOLVERS[job.solver])  # as the scheduler imports the engine
-    inquiry = _Inquiry(job, plan)
+    inquiry = _Inquiry(replace(job, has_a_spare_core=not plan.repeatable and plan.cores() > 1), plan)
     inquiry.race()
     try:
         return inquiry.conclude()
@@ -88,9 +88,10 @@ class _Inquiry:
             answer.audit = covered.audit or self.audit(bounds, tuple(covered.examples.values()), self.patience())
             if answer.audit is None:
                 answer.complete, answer.stopped = False, answer.stopped or Stopped(Halt.NO_AUDIT)
+        labels = self.replayed_together()
         for goal in sorted(evidence.best, key=evidence.first_seen.__getitem__, reverse=True):
             found, engine = evidence.best[goal]
-            if label := self.replayed(found, engine):
+            if label := self.replayed(found, engine) if goal in self.job.question.faults else labels.get(goal):
                 seconds = evidence.first_seen[goal]
                 answer.witnesses[goal] = Witness(found.tree, label, engine, evidence.is_minimal(goal), seconds)
                 answer.engine = engine
@@ -116,6 +117,25 @@ class _Inquiry:
             self.evidence.forget(self.answer.engine)
             self.evidence.record(REFERENCE_ENGINE, found, self.scheduler.elapsed())
         return last
+
+    def replayed_together(self) -> dict[int, Label]:
+        """The labels of the witnesses that only reach or contain something. They are many, and none is a finding."""
+        question, fuel = self.job.question, self.job.bounds.fuel
+        trees = {goal: found.tree for goal, (found, _) in self.evidence.best.items() if goal not in question.faults}
+        if not trees:
+            return {}
+        from tcverify.search.replay import run_together
+
+        try:
+            runs = dict(zip(trees, run_together(question, list(trees.values()), fuel, self.patience()), strict=True))
+        except Stopped:
+            self.answer.complete, self.answer.stopped = False, Stopped(Halt.NO_REPLAY, "its programs")
+            return {}
+        for goal, tree in trees.items():
+            if question.goals[goal].isdisjoint(runs[goal].tags(tree)):
+                program = to_sexpr(tree, question.syntax.start)
+                raise InternalError(f"on CPython, {program} does not reach the code that the search said it would")
+        return {goal: run.label for goal, run in runs.items()}
 
     def replayed(self, found: Found, engine: str) -> Label | None:
         """The label that the witness gets on CPython, or None if it turns out to need only more fuel."""

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from tcverify.runtime.host import usable_cores
 from tcverify.search.registry import AUTO, Engine
 
 DEFAULT_TIMEOUT = 30.0
@@ -41,6 +43,9 @@ class Plan:
     announce: Callable[[str, str], None] | None = None
     #: How many cores to use; by default, all that we may.
     jobs: int | None = None
+
+    def cores(self) -> int:
+        return min(self.jobs or sys.maxsize, usable_cores())
 
     def patience(self, elapsed: float) -> float:
         """How long one piece of work may take that comes after the engines have stopped."""

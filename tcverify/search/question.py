@@ -125,3 +125,5 @@ class Job:
     minimal_at_any_depth: bool = False
     #: A witness is known, so finding none here can only show it minimal, and is no pass.
     minimising: bool = False
+    #: Work that may turn out needless can be done on another core meanwhile.
+    has_a_spare_core: bool = False

@@ -7,14 +7,13 @@ that it cannot take.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 #: In place of an engine's name: all of them, as the policy sees fit.
 AUTO = "auto"
 
 
-@dataclass(frozen=True)
-class Engine:
+class Engine(NamedTuple):
     #: The module that has `search`. It is imported only if the engine is started.
     module: str
     #: It can finish a bound, and so give a pass.

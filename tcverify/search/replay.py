@@ -10,7 +10,7 @@ from tcverify.model.printing import to_sexpr
 from tcverify.model.syntax import Tree
 from tcverify.runtime.pool import isolated
 from tcverify.search.question import Job, Question
-from tcverify.search.runner import Runner
+from tcverify.search.runner import Run, Runner
 
 #: How much more fuel a run gets before it is believed not to end.
 _PATIENCE = 32
@@ -74,6 +74,10 @@ def _require_same(job: Job, tree: Tree, first: Label, second: Label, cause: str)
         )
 
 
+def run_together(question: Question, trees: list[Tree], fuel: int, timeout: float | None) -> list[Run]:
+    """How each ends, in one fresh process. Raises `Stopped` if they do not."""
+    return isolated(lambda: list(map(Runner(question, fuel).run, trees)), timeout)
+
+
 def run_alone(question: Question, tree: Tree, fuel: int, timeout: float | None) -> Label:
-    """The label of one run, in a process of its own. Raises `Stopped` if it does not end."""
-    return isolated(lambda: Runner(question, fuel).run(tree).label, timeout)
+    return run_together(question, [tree], fuel, timeout)[0].label

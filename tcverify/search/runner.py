@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from tcverify.model.hints import SIGNALS, Discarded, listener
 from tcverify.model.outcomes import Ending, Label
+from tcverify.model.source import is_edited
 from tcverify.model.space import UNBOUNDED
 from tcverify.model.syntax import Dialect, Tree, build, constructors_in
 from tcverify.runtime.instrument import Call, Instrumenter, Meter
@@ -42,8 +43,8 @@ _SKIPPED = Run(Ending.SKIPPED, False, _NO_MARKS)
 class Runner:
     """Runs programs as `Question` describes. Making one rewrites the user's functions, and retires any earlier one.
 
-    With `fuel` None the functions are left as they are, and only endless recursion is noticed. With `logging`,
-    each run leaves its calls in `log`. `prepare` may patch the user's classes before their state is recorded.
+    With `fuel` None the functions are left as they are, edits aside, and only endless recursion is noticed. With
+    `logging`, each run leaves its calls in `log`. `prepare` may patch the user's classes before their state is kept.
     """
 
     def __init__(
@@ -55,9 +56,7 @@ class Runner:
     ) -> None:
         self.question = question
         question.adopt_edits()
-        if fuel is None and question.edits:  # they take effect only in functions that are recompiled
-            fuel = UNBOUNDED
-        self.meter = Meter(fuel or 0)
+        self.meter, self._metered = Meter(fuel or UNBOUNDED), fuel is not None
         #: Every label that `sometimes` has been given, in any run.
         self.labels_met: set[str] = set()
         #: Of the last run, if `logging`: its `Call`s, how many are the premise's, and what `sometimes_each` got.
@@ -73,7 +72,7 @@ class Runner:
         self._survey = Survey()
         self._snapshot = Snapshot(self._survey)
         log = self.log if logging else None
-        self._instrumenter = None if fuel is None else Instrumenter(self.meter, fuel, self._imported, log)
+        self._instrumenter = Instrumenter(self.meter, fuel or UNBOUNDED, self._imported, log)
         makers = [rule.make for rule in question.syntax.rules] + list((question.dialect or {}).values())
         reached = self._survey.walk([question.premise, question.conclusion, *makers])
         if prepare is not None:
@@ -157,8 +156,7 @@ class Runner:
 
     def _adopt(self, reached: Reached) -> None:
         self._snapshot.include(reached)
-        if self._instrumenter is not None:
-            self._instrumenter.instrument(reached.functions)
+        self._instrumenter.instrument(each for each in reached.functions if self._metered or is_edited(each.__code__))
 
     # What `hints.Listener` asks for.
 

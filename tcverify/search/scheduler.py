@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,7 +12,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from tcverify.errors import DependsOnOrder, Disputed, Halt, InternalError, Refusal, Stopped, UsageError
 from tcverify.model.syntax import size_of
-from tcverify.runtime.host import choose_cores, forks, usable_cores
+from tcverify.runtime.host import choose_cores, forks
 from tcverify.runtime.pool import Pool
 from tcverify.runtime.workers import Ended, Task
 from tcverify.search import policy
@@ -83,7 +82,7 @@ class Scheduler(Generic[J]):
         self._engines, self._ledger, self._plan = engines, ledger, plan
         self._pool = Pool[_Entrant]()
         self._waiting: list[str] = []
-        self._cores = min(plan.jobs or sys.maxsize, usable_cores())
+        self._cores = plan.cores()
         self._chosen_cores = choose_cores(self._cores)
         #: When each entrant last spoke, and what it said if that was of a stall.
         self._heard: dict[_Entrant, tuple[float, Stalled | None]] = {}

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from tcverify.errors import UsageError
-from tcverify.explain.transcript import Explanation
 from tcverify.model.definition import Language
 from tcverify.model.syntax import Syntax, Tree
 from tcverify.report.caveats import Subject, result_of
@@ -16,6 +16,9 @@ from tcverify.search.inquiry import search
 from tcverify.search.options import LanguageLike, Options
 from tcverify.search.question import Contains, Job, Reaches, Tag
 from tcverify.soundness.claims import completeness_question, general_question, soundness_question
+
+if TYPE_CHECKING:
+    from tcverify.explain.transcript import Explanation
 
 
 def check(given: LanguageLike, options: Options, completeness: bool = False) -> Result:
@@ -78,6 +81,8 @@ def _findings(answer: Answer, syntax: Syntax, explained: Callable[[Tree], Explan
         try:
             explanation = explained(witness.tree)
         except KeyboardInterrupt:
+            from tcverify.explain.transcript import Explanation
+
             explanation = Explanation()
             answer.interrupt()
         findings.append(Finding.of(witness, syntax, explanation))

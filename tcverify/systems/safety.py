@@ -17,7 +17,7 @@ from tcverify.model.outcomes import Ending, Fault, Label, Verdict
 from tcverify.model.transition_system import System, require_arity
 from tcverify.report.result import Result, Searched
 from tcverify.runtime.loading import load_function
-from tcverify.runtime.pool import isolated
+from tcverify.runtime.pool import Errand, isolated
 from tcverify.search.options import Options
 from tcverify.systems.formula import location
 from tcverify.systems.invariance import Counterstep, Flaw, induct
@@ -61,10 +61,9 @@ def prove_system(
     if options.announce:
         options.announce("prove", "checking the invariant")
     try:
-        flaw, space, step = _induct(problem, chosen or _negation(system), options)
-        reason = _REASONS[flaw].format(target=target) if flaw else None
-        if reason is None:
-            agreed, reason = isolated(partial(_walk, problem, chosen or _negation(system)), _SEARCH_SECONDS)
+        with Errand(partial(_walk, problem, chosen or _negation(system)), options.timeout) as walk:
+            flaw, space, step = _induct(problem, chosen or _negation(system), options)
+            agreed, reason = (0, _REASONS[flaw].format(target=target)) if flaw else walk.result()
     except Refusal as refusal:
         advice = "; give it a range, as in Annotated[int, range(256)]" if "no bound" in refusal.construct else ""
         reason = f"{refusal}{advice}"

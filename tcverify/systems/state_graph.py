@@ -41,7 +41,7 @@ def explore(problem: Problem, timeout: float | None) -> nx.DiGraph:
 def _explore(problem: Problem) -> nx.DiGraph:
     if problem.inputs.sampled:
         raise UsageError(f"--graph tries every input, and takes no range of over {LONGEST_RANGE:,} numbers")
-    stepper, graph, steps = Stepper(problem), nx.DiGraph(), itertools.count(1)
+    stepper, graph, steps = Stepper(problem), nx.DiGraph(depth=None), itertools.count(1)
     numbers: dict[Hashable, int] = {}
     visits: list[Visit] = []
 
@@ -56,6 +56,8 @@ def _explore(problem: Problem) -> nx.DiGraph:
 
     number(stepper.start())
     for source, visit in enumerate(visits):
+        if visit.label == Ending.FINE and visit.depth == problem.depth:
+            graph.graph["depth"] = problem.depth  # there may be more beyond
         for option in stepper.offered(visit) if visit.label == Ending.FINE and visit.depth != problem.depth else ():
             after = stepper.step(visit, option)
             if after.label in (Ending.FINE, *ENDINGS):
@@ -104,9 +106,12 @@ def _page(graph: nx.DiGraph, path: list[int], name: str | None, about: str) -> l
         gloss += " A trace ends at a box with a heavy border."
     if path:
         gloss += " The trace that was found is red."
+    title = counted(len(graph), "reachable state")
+    if graph.graph["depth"]:
+        title += f", within {counted(graph.graph['depth'], 'input')}"
     subtitle = " · ".join(filter(None, (name and os.path.basename(name), about)))
     return [
-        blocks.title(f"{counted(len(graph), 'reachable state')}", subtitle),
+        blocks.title(title, subtitle),
         blocks.paragraph(gloss),
         diagram(boxes, arrows),
     ]

@@ -65,7 +65,7 @@ class Search(Knowledge):
 
     def run(self) -> Iterator[Event]:
         goals = range(len(self.question.goals))
-        if not (self.job.bounds.endless or self.job.minimising):
+        if self.job.has_a_spare_core and not (self.job.bounds.endless or self.job.minimising):
             self.auditor = begin_audit(self.job)
         unchecked = None
         for depth, size in self.levels():
