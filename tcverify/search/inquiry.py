@@ -23,6 +23,7 @@ from tcverify.search.registry import AUTO, ENGINES, REFERENCE_ENGINE
 from tcverify.search.scheduler import Scheduler
 
 _SECONDS_TO_FIND_A_HANG = 0.9
+_AFTER_THE_RACE = "tcverify.search.replay"
 
 
 def search(job: Job, plan: Plan) -> Answer:
@@ -70,7 +71,7 @@ class _Inquiry:
         return self.plan.patience(self.scheduler.elapsed())
 
     def race(self, without: str | None = None) -> None:
-        self.scheduler.run(without)
+        self.scheduler.run(without, meanwhile=_AFTER_THE_RACE)
         if self.scheduler.silenced:  # as by a loop in C
             self.audit(self.job.bounds, (), min(self.patience(), _SECONDS_TO_FIND_A_HANG))
 

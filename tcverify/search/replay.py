@@ -18,7 +18,7 @@ _REPEATS = 8
 #: If the engine saw another label, a rare random answer is a likelier cause than a fault of ours.
 _REPEATS_IN_DOUBT = 5_000
 _REPEAT_SECONDS = 0.5
-_PROBES = 200
+_PROBES = 100
 _PROBE_SECONDS = 0.25
 
 _CHANCE = "randomness, the clock, or the order of a set of objects"

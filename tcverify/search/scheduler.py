@@ -50,9 +50,9 @@ class Ledger(ABC, Generic[J]):
         """Whether some goal has none."""
         return not self.has_a_witness()
 
-    @abstractmethod
     def reach_of(self, engine: str) -> int:
-        """A measure of what an engine has covered, which is 0 until it has finished a bound."""
+        """A measure of what an engine has covered."""
+        return 0
 
     def forget(self, engine: str) -> None:
         """Drop what the engine has claimed to cover."""
@@ -86,6 +86,7 @@ class Scheduler(Generic[J]):
         self._chosen_cores = choose_cores(self._cores)
         #: When each entrant last spoke, and what it said if that was of a stall.
         self._heard: dict[_Entrant, tuple[float, Stalled | None]] = {}
+        self._recorded: set[str] = set()
         self._given_way: list[_Entrant] = []
         self._rounds = 0  # of giving way
         self._narrowed = False
@@ -99,12 +100,17 @@ class Scheduler(Generic[J]):
     def elapsed(self) -> float:
         return time.monotonic() - self._started
 
-    def run(self, without: str | None = None) -> None:
-        """Until the ledger is settled or the time is up. Raises `UsageError` if no engine can take the user's code."""
+    def run(self, without: str | None = None, meanwhile: str | None = None) -> None:
+        """Until the ledger is settled or the time is up. Raises `UsageError` if no engine can take the user's code.
+
+        `meanwhile` is a module that will be needed afterwards, to import while there is nothing to do but wait.
+        """
         self._waiting = [name for name in policy.lineup(self._engines, self._plan) if name != without]
         with self._pool:
             try:
                 while self._tend():
+                    if meanwhile and forks():
+                        import_module(meanwhile)
                     for entrant, item in self._pool.listen(self._seconds_to_wait()):
                         self._hear(entrant, item)
                     self._narrow()
@@ -153,11 +159,9 @@ class Scheduler(Generic[J]):
         )
 
     def _awaits_a_model(self, now: float) -> bool:
-        silent = [
-            each for each in self._pool.unfinished() if each.engine.models and not self._ledger.reach_of(each.name)
-        ]
+        silent = any(each.engine.models and each.name not in self._recorded for each in self._pool.unfinished())
         soon = now < min(policy.FIRST_WORD, (self._plan.timeout or math.inf) / 2)
-        return bool(silent) and soon and not self._ledger.has_a_witness()
+        return silent and soon and not self._ledger.has_a_witness()
 
     def _give_way(self) -> None:
         ledger, running = self._ledger, self._pool.unfinished()
@@ -189,6 +193,7 @@ class Scheduler(Generic[J]):
             if item.error is not None:
                 self._lose(entrant, item.error)
         elif not isinstance(item, Stalled):
+            self._recorded.add(entrant.name)
             self._ledger.record(entrant.name, item, self.elapsed())
 
     def _lose(self, entrant: _Entrant, error: UsageError | InternalError | Stopped) -> None:

@@ -55,9 +55,6 @@ class Traces(Standing, Ledger[Problem]):
     def has_a_witness(self) -> bool:
         return self.found is not None
 
-    def reach_of(self, engine: str) -> int:
-        return 1 if self.cleared else 0
-
 
 def race(problem: Problem, plan: Plan) -> Traces:
     """Search for a shortest trace. Raises `UsageError` if the chosen engine cannot take the user's code."""

@@ -65,10 +65,11 @@ class Search(Knowledge):
 
     def run(self) -> Iterator[Event]:
         goals = range(len(self.question.goals))
-        if self.job.has_a_spare_core and not (self.job.bounds.endless or self.job.minimising):
-            self.auditor = begin_audit(self.job)
-        unchecked = None
-        for depth, size in self.levels():
+        unchecked, job = None, self.job
+        for number, (depth, size) in enumerate(self.levels()):
+            # A shallow bug has shown by the third level, and a pass is likely enough to start on its cross-check.
+            if number == 2 and job.has_a_spare_core and not (job.bounds.endless or job.minimising or self.found):
+                self.auditor = begin_audit(job)
             unmet = [goal for goal in goals if goal not in self.found]
             try:
                 covered = self.fold(depth, unmet) if size is None else None
