@@ -9,16 +9,16 @@ import sys
 import measure
 
 _REPEATS = 3
-#: The command's arguments, the verdict that it must reach, and its goal in seconds.
+#: The command's arguments, and the verdict that it must reach.
 WORK = (
-    ("cover arithmetic", "no-counterexample", None),
-    ("cover let-arithmetic", "no-counterexample", None),
-    ("mutate arithmetic", "no-counterexample", 10),
-    ("mutate let-arithmetic", "no-counterexample", None),
-    ("prove arithmetic", "proved", 2),
-    ("prove let-arithmetic", "proved", 2),
-    ("prove arithmetic:unchecked-if", "counterexample", None),
-    ("prove let-arithmetic:no-shadowing", "counterexample", None),
+    ("cover arithmetic", "no-counterexample"),
+    ("cover let-arithmetic", "no-counterexample"),
+    ("mutate arithmetic", "no-counterexample"),
+    ("mutate let-arithmetic", "no-counterexample"),
+    ("prove arithmetic", "proved"),
+    ("prove let-arithmetic", "proved"),
+    ("prove arithmetic:unchecked-if", "counterexample"),
+    ("prove let-arithmetic:no-shadowing", "counterexample"),
 )
 
 
@@ -29,14 +29,14 @@ def _cpu_seconds() -> float:
 
 def main() -> int:
     rows, wrong = [], 0
-    for arguments, verdict, goal in WORK:
+    for arguments, verdict in WORK:
         command, before = [sys.executable, "-m", "tcverify", *arguments.split(), "--no-pdf", "--json"], _cpu_seconds()
         runs = [measure.run(command, 30) for _ in range(_REPEATS)]
         verdicts = {run.document["verdict"] for run in runs}
         wrong += verdicts != {verdict}
         times = statistics.median(run.seconds for run in runs), (_cpu_seconds() - before) / _REPEATS
-        rows.append([f"`{arguments}`", ", ".join(sorted(verdicts)), *map(measure.seconds, times), f"{goal or '-'}"])
-    print(measure.table(["Work", "Verdict", "Median time", "Mean CPU time", "Goal (s)"], rows))
+        rows.append([f"`{arguments}`", ", ".join(sorted(verdicts)), *map(measure.seconds, times)])
+    print(measure.table(["Work", "Verdict", "Median time", "Mean CPU time"], rows))
     return 1 if wrong else 0
 
 

@@ -91,12 +91,12 @@ def main() -> int:
         whole = grade(folder, str(folder / "class"), "--jobs", str(arguments.jobs))
         used = resource.getrusage(resource.RUSAGE_CHILDREN)
         time = f"{seconds(whole.seconds)} ({seconds(used.ru_utime + used.ru_stime)} of CPU)"
-        rows = [(f"{arguments.count} submissions, {arguments.jobs} jobs", time, "60 s for 100")]
+        rows = [(f"{arguments.count} submissions, {arguments.jobs} jobs", time)]
         for name, text in (("correct", BARE), ("that allocates without end", HOG)):
             (folder / "one.py").write_text(text, encoding="utf-8")
             peak = grade(folder, str(folder / "one.py"), watch_memory=True).megabytes
-            rows.append((f"One submission, {name}: all processes", f"{peak:.0f} MB", "768 MB"))
-    print(table(("Work", "Measured", "Goal"), rows))
+            rows.append((f"One submission, {name}: all processes", f"{peak:.0f} MB"))
+    print(table(("Work", "Measured"), rows))
     verdicts = [each["verdict"] for each in whole.document.get("submissions", ())]
     if verdicts != due:
         print(f"expected {due}, but got {verdicts or whole.document}", file=sys.stderr)

@@ -21,7 +21,7 @@ from catalogue import SUITES, Case, all_cases
 from measure import RESULTS, Records, bounds, check, outcome, progress, seconds, table, time_to_find
 
 #: The time within which a bug counts as found. It is also the one option that a suite's searches get.
-GOALS = {"redex": 10, "etna": 30, "etna-multi": 30}
+CAPS = {"redex": 10, "etna": 30, "etna-multi": 30}
 #: Redex has never found this one.
 LONG_CAPS = {"redex/let-poly/2": 600}
 TITLES = {"redex": "Redex", "etna": "Etna, SinglePreserve", "etna-multi": "Etna, MultiPreserve"}
@@ -30,7 +30,7 @@ TITLES = {"redex": "Redex", "etna": "Etna, SinglePreserve", "etna-multi": "Etna,
 def measure(case: Case, options: argparse.Namespace, records: Records) -> None:
     if options.only != "peer":
         arguments = [case.target, "--engine", options.engine, "--seed", str(options.seed)]
-        record = check(arguments, options.cap or LONG_CAPS.get(case.name, GOALS[case.suite]))
+        record = check(arguments, options.cap or LONG_CAPS.get(case.name, CAPS[case.suite]))
         records.put(case.name, record)
         progress(f"{case.name}: {outcome(record) if case.bug else record['verdict']}")
     if options.only != "tcverify" and case.suite == "redex" and case.bug and redex_peer.is_installed():
@@ -77,12 +77,12 @@ def times_by_tool(bugs: Sequence[Case], records: Records) -> dict[str, list[floa
 
 
 def summary(bugs: Sequence[Case], records: Records) -> str:
-    goal, rows = GOALS[bugs[0].suite], []
+    cap, rows = CAPS[bugs[0].suite], []
     for tool, times in times_by_tool(bugs, records).items():
         found = [time for time in times if time < math.inf]
-        within = f"{sum(time <= goal for time in times)} of {len(times)}"
+        within = f"{sum(time <= cap for time in times)} of {len(times)}"
         rows.append([tool, within, seconds(statistics.median(times)), seconds(statistics.median(found or [math.inf]))])
-    header = ["Tool", f"Found within {goal} s", "Median, misses included", "Median of those found"]
+    header = ["Tool", f"Found within {cap} s", "Median, misses included", "Median of those found"]
     text = table(header, rows) + "\n\nTimes are to the first witness, start-up left out."
     gaps = [size - case.listed_size() for case in bugs if (size := (records.get(case.name) or {}).get("size"))]
     if gaps:

@@ -1,4 +1,4 @@
-"""Measure tcverify's speed and memory against its goals and its peers, and print the results as Markdown.
+"""Measure tcverify's speed and memory beside its peers, and print the results as Markdown.
 
 Each result is saved as it arrives. Exits 1 if a run ends in an error, or a repaired language has a counterexample.
 """
@@ -27,25 +27,23 @@ PASS, FIND = "no-counterexample", "counterexample"
 @dataclass(frozen=True)
 class Work:
     arguments: str
-    goal: float | None = None
-    megabytes: int | None = None
     #: Someone else's figure in seconds, as stated. Their models are like ours, and not the same.
     baseline: tuple[str, float] | None = None
     expected: str = PASS
 
 
 WORK = (
-    Work("arithmetic --depth 6", 0.4, baseline=("Bonsai with Yices, on a subset", 16.9)),
+    Work("arithmetic --depth 6", baseline=("Bonsai with Yices, on a subset", 16.9)),
     Work("arithmetic --depth 7", baseline=("Bonsai, on a subset, unfinished after", 120)),
-    Work("arithmetic --depth 8", 2, 300, ("Roberson et al., 2008 hardware", 38)),
-    Work("arithmetic --depth 10", 20, 2000),
-    Work("arithmetic:unchecked-if", 1, expected=FIND),
-    Work("stlc --depth 5", 1),
-    Work("stlc --depth 6 --size 15", 10),
-    Work("fj:covariant-args", 5, baseline=("Bonsai's authors, 2016 hardware", 190), expected=FIND),
-    Work("fj", 15, baseline=("Roberson et al., 2008 hardware", 475)),
-    Work("fj_two_names.py", 15),
-    Work("fj --limit Expr=3", 30),
+    Work("arithmetic --depth 8", baseline=("Roberson et al., 2008 hardware", 38)),
+    Work("arithmetic --depth 10"),
+    Work("arithmetic:unchecked-if", expected=FIND),
+    Work("stlc --depth 5"),
+    Work("stlc --depth 6 --size 15"),
+    Work("fj:covariant-args", baseline=("Bonsai's authors, 2016 hardware", 190), expected=FIND),
+    Work("fj", baseline=("Roberson et al., 2008 hardware", 475)),
+    Work("fj_two_names.py"),
+    Work("fj --limit Expr=3"),
 )
 SOLVED_TWICE = (
     Work("arithmetic --depth 8"),
@@ -116,23 +114,19 @@ def wall(record: dict[str, Any], expected: str) -> str:
     return seconds(record["wall"]) + ("" if record["verdict"] == expected else f" ({record['verdict']})")
 
 
-def goals(bench: Bench) -> str:
+def headline(bench: Bench) -> str:
     """Whole process, without the PDF"""
     rows = []
     for work in WORK:
         record = bench.check(work.arguments, work.expected, 120)
         done = record["verdict"] == work.expected
-        goal = baseline = ratio = None
-        if work.goal:
-            met = done and record["wall"] <= work.goal and record["megabytes"] <= (work.megabytes or math.inf)
-            memory = f", {work.megabytes} MB" if work.megabytes else ""
-            goal = f"{work.goal:g} s{memory}: {'met' if met else 'MISSED'}"
+        baseline = ratio = None
         if work.baseline:
             baseline = f"{work.baseline[0]}: {work.baseline[1]:g} s"
             ratio = f"{work.baseline[1] / record['wall']:.0f}×" if done else None
         memory = f"{record['megabytes']:.0f} MB"
-        rows.append([f"`{work.arguments}`", wall(record, work.expected), memory, goal, baseline, ratio])
-    return table(["`tcverify check`", "Time", "Peak memory", "Goal", "Stated baseline", "Baseline ÷ ours"], rows)
+        rows.append([f"`{work.arguments}`", wall(record, work.expected), memory, baseline, ratio])
+    return table(["`tcverify check`", "Time", "Peak memory", "Stated baseline", "Baseline ÷ ours"], rows)
 
 
 def solvers(bench: Bench) -> str:
@@ -140,9 +134,10 @@ def solvers(bench: Bench) -> str:
     rows = []
     for work in SOLVED_TWICE:
         commands = [f"{work.arguments} --engine symbolic --solver {solver}" for solver in ("cadical", "z3")]
-        times = [wall(bench.check(command, work.expected, 60), work.expected) for command in commands]
-        rows.append([f"`{work.arguments}`", *times])
-    return table(["`tcverify check`", "CaDiCaL", "z3"], rows)
+        cadical, z3 = (bench.check(command, work.expected, 60) for command in commands)
+        finished = cadical["verdict"] == z3["verdict"] == work.expected
+        rows.append([f"`{work.arguments}`", f"{z3['wall'] / cadical['wall']:.1f}×" if finished else "unfinished"])
+    return table(["`tcverify check`", "Time with z3 ÷ time with CaDiCaL"], rows)
 
 
 def depth(bench: Bench) -> str:
@@ -167,8 +162,8 @@ def enumeration(bench: Bench) -> str:
     arguments = "stlc --size 30 --engine enumerate --stats"
     record = bench.check(arguments, "inconclusive", 10, repeat=False)
     runs = (record["stats"] or {}).get("enumerate", {}).get("runs", 0)
-    row = [f"`{arguments}`", seconds(record["wall"]), f"{runs:,}", f"{runs / record['wall']:,.0f}", "30,000"]
-    return table(["`tcverify check`", "Stopped after", "Runs", "Runs a second", "Goal"], [row])
+    row = [f"`{arguments}`", seconds(record["wall"]), f"{runs:,}", f"{runs / record['wall']:,.0f}"]
+    return table(["`tcverify check`", "Stopped after", "Runs", "Runs a second"], [row])
 
 
 def seeds(bench: Bench) -> str:
@@ -178,13 +173,13 @@ def seeds(bench: Bench) -> str:
     good = sum(record["verdict"] == FIND and record["size"] <= 12 for record in records)
     return (
         f"{table(['Seed', 'First witness', 'Whole process', 'Size', 'Engine'], rows)}\n\n"
-        f"Found with 12 nodes or fewer on {good} of 10 seeds (goal: 8). "
+        f"Found with 12 nodes or fewer on {good} of 10 seeds. "
         f"Median time to the first witness: {seconds(statistics.median(map(time_to_find, records)))}."
     )
 
 
 def languages(bench: Bench) -> str:
-    """The bundled holes and their repairs (goal: 30 s each)"""
+    """The bundled holes and their repairs"""
     rows = []
     for module, holes in HOLES.items():
         for member in members_of(load_module(module), Language):
@@ -229,7 +224,7 @@ def peers(bench: Bench) -> str:
     return table(["Bug", "tcverify", "Hypothesis", "CrossHair", "Better peer ÷ ours"], rows)
 
 
-PARTS = {part.__name__: part for part in (goals, solvers, depth, enumeration, seeds, languages, peers)}
+PARTS = {part.__name__: part for part in (headline, solvers, depth, enumeration, seeds, languages, peers)}
 
 
 def main() -> int:
