@@ -146,7 +146,7 @@ class Callees:
         return self.resolve(t, pool.const(prelude.construct), (pool.const(cls), pool.row(values), named), {})
 
 
-def _name(python: Any) -> str:
+def _name(python: object) -> str:
     module, name = getattr(python, "__module__", None), getattr(python, "__qualname__", type(python).__name__)
     return name if module in (None, "builtins") else f"{module.lstrip('_')}.{name}"
 

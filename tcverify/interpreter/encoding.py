@@ -24,8 +24,8 @@ from tcverify.model.syntax import Dialect, Sort, Tree
 class Stages:
     """The two functions to run, and the labels for what they cannot say themselves. See `search.question.Question`."""
 
-    premise: Callable[[Any], Any]
-    conclusion: Callable[[Any, Any], Any]
+    premise: Callable[[Any], object]
+    conclusion: Callable[[Any, Any], object]
     dialect: Dialect | None
     admitted: Label
     skipped: Label

@@ -185,7 +185,7 @@ def _same_object(pool: Pool, a: Value, b: Value) -> bool:
     return a is b
 
 
-def _is_unique(python: Any) -> bool:
+def _is_unique(python: object) -> bool:
     """Whether CPython has only one object with this value."""
     if type(python) is int:
         return -5 <= python <= 256

@@ -26,6 +26,7 @@ from tcverify.interpreter.tree import Position, Shape
 from tcverify.interpreter.values import Cell, Lazy, Record, Value
 from tcverify.logic.circuit import FALSE, TRUE, Guard
 from tcverify.logic.prover import Prover
+from tcverify.model.syntax import Sort
 
 #: Beyond this many combinations, the whole tree is likely to be quicker.
 _MOST_ROWS = 150
@@ -88,7 +89,7 @@ class Folder:
                     raise CannotFold
                 return outcomes
 
-    def _plant(self, depth: int, sort: Any) -> None:
+    def _plant(self, depth: int, sort: Sort | None) -> None:
         """Start on a tree of one node, after listing what its children can do."""
         encoding = self._encoding
         encoding.plant(depth, None, sort)

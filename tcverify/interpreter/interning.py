@@ -52,7 +52,7 @@ class Pool:
     def const(self, python: Any) -> Const:
         cls = type(python)
         if cls is int or cls is str:
-            key: Any = cls, python
+            key: object = cls, python
         elif self.kind(cls).family is SCALAR and not isinstance(python, enum.Enum):
             key = cls, repr(python)
         else:
@@ -71,7 +71,7 @@ class Pool:
         key = Box, kind, content, origin
         return self._interned.get(key) or self._interned.setdefault(key, Box(kind, content, origin))
 
-    def lazy(self, kind: Kind, function: Callable[..., Any] | None, *arguments: Value) -> Lazy:
+    def lazy(self, kind: Kind, function: Callable[..., object] | None, *arguments: Value) -> Lazy:
         key = Lazy, kind, function, arguments
         value = self._interned.get(key)
         if value is None:

@@ -12,10 +12,13 @@ import types
 import typing
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tcverify import cpython
 from tcverify.model.source import is_own_file, is_user_file
+
+if TYPE_CHECKING:
+    from tcverify.interpreter.values import Value
 
 # Families: how a class's instances are represented.
 SCALAR = "scalar"  # a constant that Python itself can compare and compute with
@@ -39,7 +42,7 @@ UNBOUNDED = 256  # an integer that cannot be listed as a union of constants
 DELETIONS = 512  # a table from which a key may have been deleted
 UNSET = 1024  # an attribute that may not be there
 
-ABSENT: Any = object()
+ABSENT = object()
 
 _SCALARS = type(None), bool, int, float, str, bytes, range, type(NotImplemented), type(...)
 _CONTAINERS = {tuple: TUPLE, list: LIST, dict: DICT, set: SET, frozenset: SET}
@@ -63,21 +66,21 @@ class Missing(Internal):
     """An unbound variable, an attribute that is not there, or the end of an iteration."""
 
 
-class Defaulting(defaultdict[Any, Any]):
+class Defaulting(defaultdict[object, object]):
     """Each factory of a `defaultdict` gets a subclass of this, so that an instance is just a dict."""
 
     __slots__ = ()
     poses_as = defaultdict
     #: The factory, as a value.
-    _factory_: Any
+    _factory_: Value
 
 
-def is_generated(function: Any) -> bool:
+def is_generated(function: object) -> bool:
     """Whether `dataclasses` wrote this method."""
     return cpython.is_generated(getattr(function, "__wrapped__", function))
 
 
-def is_interpreted(function: Any) -> bool:
+def is_interpreted(function: object) -> bool:
     """Whether this is a function whose source we follow: the user's, or our own."""
     if type(function) is not types.FunctionType:
         return False
@@ -97,7 +100,7 @@ class Kind:
         #: The class as user code sees it.
         self.apparent: type = (issubclass(cls, Internal | Defaulting) and cls.poses_as) or cls
         self.name = self.apparent.__name__
-        self._members: dict[str, Any] = {}
+        self._members: dict[str, object] = {}
         self.family = self._family()
         #: The fields that `==`, `hash` and `repr` read, where `dataclasses` wrote the method.
         self.compared = self.fields_for("__eq__", lambda field: field.compare)
@@ -114,7 +117,7 @@ class Kind:
             | (UNSET if cls is Missing else 0)
         )
 
-    def fields_for(self, method: str, is_read: Callable[[dataclasses.Field[Any]], bool]) -> tuple[str, ...] | None:
+    def fields_for(self, method: str, is_read: Callable[[dataclasses.Field[object]], bool]) -> tuple[str, ...] | None:
         """The fields that a method reads, or None unless `dataclasses` wrote it."""
         if self.family is not INSTANCE or not is_generated(self.member(method)):
             return None

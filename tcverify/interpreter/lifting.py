@@ -18,7 +18,7 @@ from tcverify.interpreter.signals import SHARED, Unsupported
 from tcverify.interpreter.values import Record, Ref, Slot, Value
 
 
-def stored_attributes(python: Any) -> dict[str, Any]:
+def stored_attributes(python: object) -> dict[str, object]:
     """What an instance holds, in its dict or its slots."""
     found = {"args": python.args} if isinstance(python, BaseException) else {}
     for base in type(python).__mro__:
@@ -75,12 +75,12 @@ class Lifter:
             cache[key] = self._pool.kind(type("defaultdict", (Defaulting,), {"_factory_": factory, "__slots__": ()}))
         return cache[key]
 
-    def _remember(self, python: Any, value: Value) -> Value:
+    def _remember(self, python: object, value: Value) -> Value:
         self._pool.assumptions.kept.append(python)
         self._lifted[id(python)] = value
         return value
 
-    def _mutable(self, kind: Kind, python: Any) -> Value:
+    def _mutable(self, kind: Kind, python: object) -> Value:
         pool, origin = self._pool, id(python)
         if pool.assumptions.level(origin):
             ref = Ref(kind, origin, original=python)
@@ -107,7 +107,7 @@ class Lifter:
             table = tables.put(pool, table, self.lift(key), self.lift(python[key] if kind.family is DICT else None))
         return table
 
-    def slot(self, origin: Hashable, read: Callable[[], Any]) -> Slot:
+    def slot(self, origin: Hashable, read: Callable[[], object]) -> Slot:
         """The slot for a global, a class attribute or a closure's variable. `read` may raise if it is unset."""
 
         @functools.cache
@@ -132,5 +132,5 @@ class Lifter:
         return ref.attributes[name]
 
 
-def _stable_order(key: Any) -> str:
+def _stable_order(key: object) -> str:
     return repr(key) if type(key) in (str, int, bool) else getattr(key, "__name__", type(key).__name__)

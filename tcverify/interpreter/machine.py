@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 from tcverify.interpreter import joining as scheduler
 from tcverify.interpreter.calling import Callees, Request
@@ -58,7 +57,7 @@ class Machine:
 
     def call(
         self,
-        function: Any,
+        function: object,
         arguments: Sequence[Value],
         heap: Heap | None = None,
         samples: int = 0,
@@ -76,7 +75,7 @@ class Machine:
         """Make again, from the top, a call that has been made before."""
         return self.summarise(request, Thread(self, Frame(_entry(self.pool, 1, ()), (), None, TRUE), [], {}))
 
-    def try_call(self, function: Any, argument: Value) -> Summary:
+    def try_call(self, function: object, argument: Value) -> Summary:
         """What a method does with `argument`, apart from whatever is running."""
         calls, self._active = self._active, {}
         try:
@@ -85,7 +84,12 @@ class Machine:
             self._active = calls
 
     def call_now(
-        self, thread: Thread, function: Value, arguments: Sequence[Value], keywords: Any, audit: Audit | None
+        self,
+        thread: Thread,
+        function: Value,
+        arguments: Sequence[Value],
+        keywords: Mapping[str, Value],
+        audit: Audit | None,
     ) -> Value:
         result = self.callees.resolve(thread, function, arguments, keywords)
         if isinstance(result, Value):
@@ -117,7 +121,7 @@ class Machine:
                 break
         obstacles = [self._obstacle(request, thread, guard) for guard, request in members]
         if len(members) == 1 and obstacles[0]:
-            cuts: Any = [(TRUE, None)] if obstacles[0] is CUT else []
+            cuts: list[tuple[Guard, Summary | None]] = [(TRUE, None)] if obstacles[0] is CUT else []
             return Summary(self.pool.nothing, FALSE, self.pool.nothing, aborts={obstacles[0]: TRUE}, unfinished=cuts)
         lead, starts = None, []
         for (guard, request), obstacle in zip(members, obstacles, strict=True):
@@ -276,7 +280,9 @@ class Machine:
             self.profile[code][2] += own
         return summary
 
-    def _record_effects(self, summary: Summary, frame: Frame, entry: Heap, errors: list[Any]) -> None:
+    def _record_effects(
+        self, summary: Summary, frame: Frame, entry: Heap, errors: list[tuple[Guard, Value, Heap]]
+    ) -> None:
         pool = self.pool
         changes: list[Heap] = []
         for exits in (frame.results, errors):

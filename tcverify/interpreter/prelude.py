@@ -1,14 +1,27 @@
 """The built-ins that call back into user code, written in the Python that the interpreter accepts.
 
-Hardly anything here runs on CPython. The first few functions are the interpreter's primitives: `models` gives
-them meaning.
+Hardly anything here runs on CPython. The first few functions are the interpreter's primitives: `catalogue`
+gives them meaning.
 """
 
 from __future__ import annotations
 
 import itertools
 import types
-from typing import Any
+from collections import abc
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set, Sized
+from typing import Any, NamedTuple, NoReturn, Protocol, Self, TypeAlias, TypeVar
+
+_T = TypeVar("_T")
+_K = TypeVar("_K")
+
+
+class _Ordered(Protocol):
+    def __lt__(self, other: Self, /) -> object: ...
+    def __le__(self, other: Self, /) -> object: ...
+
+
+_SortKey: TypeAlias = "Callable[[object], _Ordered] | None"
 
 
 def _subset_stops_early() -> bool:
@@ -20,25 +33,26 @@ def _subset_stops_early() -> bool:
 _SUBSET_STOPS_EARLY = _subset_stops_early()
 
 
-def primitive(*arguments: Any) -> Any:
+def primitive(*arguments: object) -> object:
     raise NotImplementedError
 
 
-def _primitive(name: str) -> Any:
+def _primitive(name: str) -> Callable[..., Any]:
     return types.FunctionType(primitive.__code__, globals(), name)
 
 
 allocate = _primitive("allocate")  # (cls, arguments): an instance in the heap, with no attributes yet
 initializer = _primitive("initializer")  # (cls): its __init__
 seal = _primitive("seal")  # (instance): the finished instance, as a value unless its class is promoted
-refuse = _primitive("refuse")  # (what)
+refuse: Callable[[str], NoReturn] = _primitive("refuse")  # (what)
 finished = _primitive("finished")  # (): the value that ends an iteration
 same = _primitive("same")  # (a, b): `a is b or a == b`, as containers compare their items
 compare = _primitive("compare")  # (a, b, name): `a == b` or `a != b`, once the classes are told apart
 listed = _primitive("listed")  # (iterable): its items, taken as `dict` takes those of a pair
 describe = _primitive("describe")  # (value, converter): `str` or `repr`, once the classes are told apart
 stored_keys = _primitive("stored_keys")  # (table): its keys, in any order
-fail = _primitive("fail")  # (cls): raise one of Python's own errors, whose message is not ours to know
+# Raises one of Python's own errors, whose message is not ours to know.
+fail: Callable[[type[Exception]], NoReturn] = _primitive("fail")
 key_hash = _primitive("key_hash")  # (key): its hash, which is refused unless it will stay as it is
 collide = _primitive("collide")  # (a, b): whether two hashes are the same number
 resumed = _primitive("resumed")  # (iterator): for a loop that goes on with it, and does not call `__iter__`
@@ -56,34 +70,34 @@ alike = _primitive("alike")  # (a, b): whether they are the same in structure, w
 is_iterator = _primitive("is_iterator")  # (value): whether its class has `__next__`
 
 
-def construct(cls: Any, arguments: Any, keywords: Any) -> Any:
+def construct(cls: type[_T], arguments: Sequence[object], keywords: Mapping[str, object]) -> _T:
     instance = allocate(cls, arguments)
     if initializer(cls)(instance, *arguments, **keywords) is not None:
         fail(TypeError)
     return seal(instance)
 
 
-def comparison(a: Any, b: Any, name: str) -> Any:
+def comparison(a: object, b: object, name: str) -> object:
     return compare(a, b, name)
 
 
-def description(value: Any, converter: Any) -> str:
+def description(value: object, converter: Callable[[object], str]) -> str:
     return describe(value, converter)
 
 
-def joined(items: Any, labels: Any) -> str:
+def joined(items: Iterable[object], labels: Iterable[str]) -> str:
     return ", ".join([f"{label}{item!r}" for item, label in zip(items, labels, strict=True)])
 
 
-def joined_items(items: Any) -> str:
+def joined_items(items: Iterable[object]) -> str:
     return "[" + ", ".join([repr(item) for item in items]) + "]"
 
 
-def joined_fields(instance: Any, title: str, names: Any) -> str:
+def joined_fields(instance: object, title: str, names: Sequence[str]) -> str:
     return title + "(" + ", ".join([f"{name}={getattr(instance, name)!r}" for name in names]) + ")"
 
 
-def logged(*values: Any) -> None:
+def logged(*values: object) -> None:
     """All that a handler may do with a message's parts. It reports what they raise, and carries on."""
     for value in values:
         for converter in (str, repr):
@@ -93,58 +107,58 @@ def logged(*values: Any) -> None:
                 pass
 
 
-def input_(prompt: Any = "", /) -> None:
+def input_(prompt: object = "", /) -> None:
     str(prompt)
     fail(EOFError)
 
 
-def exit_(code: Any = None, /) -> None:
+def exit_(code: object = None, /) -> None:
     if isinstance(code, tuple | SystemExit):
         refuse("sys.exit() of a tuple or an exception")
     raise SystemExit() if code is None else SystemExit(code)
 
 
-def assert_never(value: Any, /) -> None:
+def assert_never(value: object, /) -> None:
     repr(value)
     fail(AssertionError)
 
 
-def length(sized: Any) -> int:
+def length(sized: Sized) -> int:
     return len(sized)
 
 
-def hashed(value: Any) -> int:
+def hashed(value: object) -> int:
     return hash(value)
 
 
-def equal(a: Any, b: Any) -> bool:
+def equal(a: object, b: object) -> bool:
     return bool(a == b)
 
 
-def equal_field_tuples(a: Any, b: Any, names: Any) -> bool:
+def equal_field_tuples(a: object, b: object, names: Sequence[str]) -> bool:
     return same_tuples([getattr(a, name) for name in names], [getattr(b, name) for name in names])
 
 
-def equal_fields(a: Any, b: Any, names: Any) -> Any:
+def equal_fields(a: object, b: object, names: Sequence[str]) -> object:
     for name in names[:-1]:
         if not (result := getattr(a, name) == getattr(b, name)):
             return result
     return getattr(a, names[-1]) == getattr(b, names[-1]) if names else True
 
 
-def same_tuples(a: Any, b: Any) -> bool:
+def same_tuples(a: Sequence[object], b: Sequence[object]) -> bool:
     return all(same(x, y) for x, y in zip(a, b, strict=False)) and len(a) == len(b)
 
 
-def same_lists(a: Any, b: Any) -> bool:
+def same_lists(a: Sequence[object], b: Sequence[object]) -> bool:
     return len(a) == len(b) and same_tuples(a, b)
 
 
-def same_dicts(a: Any, b: Any) -> bool:
+def same_dicts(a: Mapping[_K, object], b: Mapping[_K, object]) -> bool:
     return len(a) == len(b) and all(key in b and same(value, b[key]) for key, value in a.items())
 
 
-def stored_key(table: Any, key: Any, either_way: bool) -> Any:
+def stored_key(table: Collection[object], key: object, either_way: bool) -> object:
     """The key that the table already has for `key`, or `finished()`, when classes have their own idea of equality.
 
     CPython compares only keys whose hashes are the same number. Those can be hard to work out, so we compare the
@@ -170,64 +184,64 @@ def stored_key(table: Any, key: Any, either_way: bool) -> Any:
     return found
 
 
-def hash_items(items: Any) -> Any:
+def hash_items(items: Iterable[object]) -> int:
     return hash(tuple([hash(item) for item in items]))
 
 
-def contains(items: Any, wanted: Any) -> bool:
+def contains(items: Iterable[object], wanted: object) -> bool:
     return any(same(item, wanted) for item in items)
 
 
-def count(items: Any, wanted: Any) -> int:
+def count(items: Iterable[object], wanted: object) -> int:
     return len([item for item in items if same(item, wanted)])
 
 
-def index(items: Any, wanted: Any, start: int = 0, stop: int | None = None) -> Any:
+def index(items: Iterable[object], wanted: object, start: int = 0, stop: int | None = None) -> int:
     for position, item in tuple(enumerate(items))[start:stop]:
         if same(item, wanted):
             return position
     fail(ValueError)
 
 
-def has_entry(table: Any, entry: Any) -> bool:
+def has_entry(table: Mapping[object, object], entry: object) -> bool:
     return isinstance(entry, tuple) and len(entry) == 2 and entry[0] in table and same(table[entry[0]], entry[1])
 
 
-def supply(table: Any, key: Any, factory: Any) -> Any:
+def supply(table: dict[_K, _T], key: _K, factory: Callable[[], _T]) -> _T:
     """What a `defaultdict` does about a missing key."""
     table[key] = value = factory()
     return value
 
 
-def joined_entries(table: Any) -> str:
+def joined_entries(table: Mapping[_K, object]) -> str:
     return "{" + ", ".join([f"{key!r}: {value!r}" for key, value in table.items()]) + "}"
 
 
-def as_dict(row: Any) -> Any:
+def as_dict(row: NamedTuple) -> dict[str, object]:
     return dict(zip(row._fields, row, strict=False))
 
 
-def itemgetter(key: Any, /, *more: Any) -> Any:
+def itemgetter(key: _K, /, *more: _K) -> Callable[[Mapping[_K, object]], object]:
     return lambda target: tuple([target[each] for each in (key, *more)]) if more else target[key]
 
 
-def attrgetter(path: str, /, *more: str) -> Any:
+def attrgetter(path: str, /, *more: str) -> Callable[[object], object]:
     if not all(isinstance(each, str) for each in (path, *more)):
         fail(TypeError)
 
-    def get(target: Any) -> Any:
+    def get(target: object) -> object:
         found = tuple([reduce(getattr, each.split("."), target) for each in (path, *more)])
         return found if more else found[0]
 
     return get
 
 
-def collect(iterable: Any) -> Any:
+def collect(iterable: Iterable[_T]) -> tuple[_T, ...]:
     return tuple(item for item in iterable)
 
 
-def take(iterable: Any, most: int) -> Any:
-    items: Any = ()
+def take(iterable: Iterable[_T], most: int) -> tuple[_T, ...]:
+    items: tuple[_T, ...] = ()
     for item in iterable:
         items = (*items, item)
         if len(items) == most:
@@ -235,19 +249,19 @@ def take(iterable: Any, most: int) -> Any:
     return items
 
 
-def take_all(iterable: Any, before: int) -> Any:
+def take_all(iterable: Iterable[_T], before: int) -> tuple[_T, ...]:
     """For unpacking with a star, which calls `__iter__` again for the items after the first few."""
     iterator = iter(iterable)
     items = take(resumed(iterator), before) if before else ()
     return items if len(items) < before else (*items, *iterator)
 
 
-def extend(target: Any, iterable: Any) -> None:
+def extend(target: list[_T], iterable: Iterable[_T]) -> None:
     for item in iterable:
         target.append(item)
 
 
-def update(target: Any, pairs: Any, /, **named: Any) -> None:
+def update(target: dict[object, object], pairs: Iterable[object], /, **named: object) -> None:
     for pair in pairs:
         key, value = listed(pair)
         target[key] = value
@@ -255,13 +269,13 @@ def update(target: Any, pairs: Any, /, **named: Any) -> None:
         target[key] = value
 
 
-def add_all(target: Any, *iterables: Any) -> None:
+def add_all(target: set[_T], *iterables: Iterable[_T]) -> None:
     for iterable in iterables:
         for item in iterable:
             target.add(item)
 
 
-def discard_all(target: Any, *iterables: Any) -> None:
+def discard_all(target: set[_T], *iterables: Iterable[_T]) -> None:
     for iterable in iterables:
         for item in tuple(iterable) if isinstance(iterable, set) else iterable:
             if isinstance(item, set):
@@ -269,25 +283,25 @@ def discard_all(target: Any, *iterables: Any) -> None:
             target.discard(item)
 
 
-def keep_all(target: Any, *iterables: Any) -> None:
+def keep_all(target: set[_T], *iterables: Iterable[object]) -> None:
     kept = target
     for iterable in iterables:
         kept = common_elements(kept, iterable)
     replace_all(target, kept)
 
 
-def toggle_all(target: Any, iterable: Any) -> None:
+def toggle_all(target: set[_T], iterable: Iterable[_T]) -> None:
     others = set(iterable)
     replace_all(target, frozenset(target) ^ frozenset(others))
 
 
-def replace_all(target: Any, elements: Any) -> None:
+def replace_all(target: set[_T], elements: Iterable[_T]) -> None:
     elements = tuple(elements)
     target.clear()
     add_all(target, elements)
 
 
-def combined(change: Any, target: Any, *iterables: Any) -> Any:
+def combined(change: Callable[..., None], target: Set[_T], *iterables: Iterable[_T]) -> set[_T]:
     """A copy of a set, changed by iterables that may themselves change the set."""
     result = set(target)
     before = frozenset(target)
@@ -297,15 +311,15 @@ def combined(change: Any, target: Any, *iterables: Any) -> Any:
     return result
 
 
-def holds(elements: Any, item: Any) -> bool:
+def holds(elements: Set[object], item: object) -> bool:
     """As `in`, which alone lets the item be a set."""
     if isinstance(item, set):
         fail(TypeError)
     return item in elements
 
 
-def intersection(elements: Any, iterable: Any) -> Any:
-    found: Any = frozenset()
+def intersection(elements: Set[object], iterable: Iterable[_T]) -> frozenset[_T]:
+    found: frozenset[_T] = frozenset()
     for item in iterable:
         if holds(elements, item):
             found |= {item}
@@ -314,41 +328,41 @@ def intersection(elements: Any, iterable: Any) -> Any:
     return found
 
 
-def is_subset(elements: Any, iterable: Any) -> bool:
+def is_subset(elements: Set[object], iterable: Iterable[object]) -> bool:
     if _SUBSET_STOPS_EARLY:
         return len(intersection(elements, iterable)) == len(elements)
     return elements <= set_of(iterable)
 
 
-def is_superset(elements: Any, iterable: Any) -> bool:
+def is_superset(elements: Set[object], iterable: Iterable[object]) -> bool:
     return all(holds(elements, item) for item in iterable)
 
 
-def is_disjoint(elements: Any, iterable: Any) -> bool:
+def is_disjoint(elements: Set[object], iterable: Iterable[object]) -> bool:
     return not any(holds(elements, item) for item in iterable)
 
 
-def set_of(iterable: Any) -> Any:
+def set_of(iterable: Iterable[_T]) -> set[_T]:
     return {item for item in iterable}  # noqa: C416, RUF100
 
 
-def dict_of(pairs: Any) -> Any:
+def dict_of(pairs: Iterable[object]) -> dict[object, object]:
     return {key: value for pair in pairs for key, value in (listed(pair),)}
 
 
-def fromkeys(keys: Any, value: Any = None, /) -> Any:
+def fromkeys(keys: Iterable[_K], value: object = None, /) -> dict[_K, object]:
     return {key: value for key in keys}
 
 
-def any_(iterable: Any, /) -> bool:
+def any_(iterable: Iterable[object], /) -> bool:
     return any(item for item in iterable)
 
 
-def all_(iterable: Any, /) -> bool:
+def all_(iterable: Iterable[object], /) -> bool:
     return all(item for item in iterable)
 
 
-def sum_(iterable: Any, /, start: Any = 0) -> Any:
+def sum_(iterable: Iterable[object], /, start: object = 0) -> object:
     if isinstance(start, str | bytes):
         iter(iterable)
         fail(TypeError)
@@ -357,7 +371,9 @@ def sum_(iterable: Any, /, start: Any = 0) -> Any:
     return start
 
 
-def extreme(greatest: bool, /, *arguments: Any, key: Any = None, **options: Any) -> Any:
+def extreme(
+    greatest: bool, /, *arguments: Any, key: Callable[[object], Any] | None = None, **options: object
+) -> object:
     allowed = ("default",) if len(arguments) == 1 else ()
     if not arguments or any(name not in allowed for name in options):
         fail(TypeError)
@@ -371,19 +387,19 @@ def extreme(greatest: bool, /, *arguments: Any, key: Any = None, **options: Any)
     return best if found else options["default"]
 
 
-def precedes(a: Any, b: Any) -> bool:
+def precedes(a: tuple[_Ordered, object], b: tuple[_Ordered, object]) -> bool:
     return bool(a[0] < b[0])
 
 
-def ranked(items: Any, key: Any, reverse: Any) -> Any:
+def ranked(items: Iterable[_T], key: _SortKey, reverse: object) -> tuple[tuple[Any, _T], ...]:
     if not isinstance(reverse, int):
         refuse("sorting with a `reverse` that is not a bool")
     return tuple([(item if key is None else key(item), item) for item in items])
 
 
-def in_order(entries: Any, reverse: Any) -> Any:
+def in_order(entries: Sequence[tuple[_Ordered, _T]], reverse: object) -> Sequence[_T]:
     entries = entries[::-1] if reverse else entries
-    done: Any = ()
+    done: tuple[tuple[_Ordered, _T], ...] = ()
     if are_plain(tuple([rank for rank, _ in entries])):
         for entry in entries:
             place = len([other for other in done if not entry[0] < other[0]])
@@ -393,19 +409,19 @@ def in_order(entries: Any, reverse: Any) -> Any:
     return [item for _, item in (done[::-1] if reverse else done)]
 
 
-def sorted_(iterable: Any, /, **options: Any) -> Any:
+def sorted_(iterable: Iterable[_T], /, **options: Any) -> Sequence[_T]:
     items = tuple(iterable)
     key, reverse = sorting_options(**options)
     return in_order(ranked(items, key, reverse), reverse)
 
 
-def sorting_options(*, key: Any = None, reverse: Any = False) -> Any:
+def sorting_options(*, key: _SortKey = None, reverse: object = False) -> tuple[_SortKey, object]:
     return key, reverse
 
 
-def sort(target: Any, /, *, key: Any = None, reverse: Any = False) -> None:
+def sort(target: list[_T], /, *, key: _SortKey = None, reverse: object = False) -> None:
     """A list is empty while it is being sorted."""
-    items = tuple(target)
+    items: Sequence[_T] = tuple(target)
     target.clear()
     try:
         entries = ranked(items, key, reverse)
@@ -421,7 +437,7 @@ def sort(target: Any, /, *, key: Any = None, reverse: Any = False) -> None:
         target[:] = items
 
 
-def reduce(function: Any, iterable: Any, /, *initial: Any, **named: Any) -> Any:
+def reduce(function: Callable[..., object], iterable: Iterable[object], /, *initial: object, **named: object) -> object:
     if named:
         refuse("reduce() with a keyword")
     if len(initial) > 1:
@@ -434,14 +450,14 @@ def reduce(function: Any, iterable: Any, /, *initial: Any, **named: Any) -> Any:
     return result
 
 
-def pull(iterator: Any) -> Any:
+def pull(iterator: abc.Iterator[object]) -> object:
     try:
         return iterator.__next__()
     except StopIteration:
         return finished()
 
 
-def next_(iterator: Any, /, *default: Any) -> Any:
+def next_(iterator: abc.Iterator[_T], /, *default: _T) -> _T:
     if not is_iterator(iterator) or len(default) > 1:
         fail(TypeError)
     try:
@@ -452,7 +468,7 @@ def next_(iterator: Any, /, *default: Any) -> Any:
         raise
 
 
-def attribute_or(target: Any, name: str, default: Any) -> Any:
+def attribute_or(target: object, name: str, default: object) -> object:
     try:
         return getattr(target, name)
     except AttributeError:
@@ -462,17 +478,17 @@ def attribute_or(target: Any, name: str, default: Any) -> Any:
 class Iterator:
     """The base of the iterators below, whose instances always live in the heap."""
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Self:
         return self
 
 
 class Indexed(Iterator):
     """Over a sequence, which may change on the way."""
 
-    def __init__(self, items: Any, start: int, step: int) -> None:
+    def __init__(self, items: Sequence[object], start: int, step: int) -> None:
         self.items, self.position, self.step = items, start, step
 
-    def __next__(self) -> Any:
+    def __next__(self) -> object:
         position = self.position
         if not 0 <= position < len(self.items):
             self.items = ()
@@ -484,11 +500,11 @@ class Indexed(Iterator):
 class Unchanged(Iterator):
     """Over a dict or a set, which may not."""
 
-    def __init__(self, source: Any, step: int = 1) -> None:
+    def __init__(self, source: Collection[object], step: int = 1) -> None:
         self.source, self.items, self.position, self.step = source, tuple(source), 0, step
         self.removals, self.broken = removals(source), False
 
-    def __next__(self) -> Any:
+    def __next__(self) -> object:
         position = self.position
         if position > len(self.items):
             raise StopIteration
@@ -504,30 +520,30 @@ class Unchanged(Iterator):
 
 
 class Count(Iterator):
-    def __init__(self, start: Any = 0, step: Any = 1) -> None:
+    def __init__(self, start: float = 0, step: float = 1) -> None:
         if type(start) not in (int, float) or type(step) not in (int, float):
             refuse("count() of anything but ints and floats")
         self.value, self.step = start, step
 
     @staticmethod
-    def like(counter: itertools.count[Any]) -> Count | None:
+    def like(counter: itertools.count[int]) -> Count | None:
         """A stand-in for a counter of integers that exists before the run. This runs on CPython."""
         numbers = repr(counter).removeprefix("count(").removesuffix(")").split(", ")
         return Count(*map(int, numbers)) if all(each.lstrip("-").isdigit() for each in numbers) else None
 
-    def __next__(self) -> Any:
+    def __next__(self) -> object:
         value = self.value
         self.value = value + self.step
         return value
 
 
 class Zip(Iterator):
-    def __init__(self, *iterables: Any, strict: Any = False) -> None:
+    def __init__(self, *iterables: Iterable[object], strict: object = False) -> None:
         self.strict = bool(strict)
         self.sources = tuple([iter(each) for each in iterables])
 
-    def __next__(self) -> Any:
-        row: Any = ()
+    def __next__(self) -> tuple[object, ...]:
+        row: tuple[object, ...] = ()
         for source in self.sources:
             item = pull(source)
             if item is finished():
@@ -541,32 +557,34 @@ class Zip(Iterator):
 
 
 class Enumerate(Iterator):
-    def __init__(self, iterable: Any, start: int = 0) -> None:
+    def __init__(self, iterable: Iterable[object], start: int = 0) -> None:
         if not isinstance(start, int):
             fail(TypeError)
         self.source, self.position = iter(iterable), start + 0
 
-    def __next__(self) -> Any:
+    def __next__(self) -> object:
         item = self.source.__next__()
         self.position += 1
         return self.position - 1, item
 
 
 class Map(Iterator):
-    def __init__(self, function: Any, first: Any, /, *others: Any, **named: Any) -> None:
+    def __init__(
+        self, function: Callable[..., object], first: Iterable[object], /, *others: Iterable[object], **named: object
+    ) -> None:
         if named:
             refuse("map() with a keyword")
         self.function, self.source = function, Zip(first, *others)
 
-    def __next__(self) -> Any:
+    def __next__(self) -> object:
         return self.function(*self.source.__next__())
 
 
 class Filter(Iterator):
-    def __init__(self, test: Any, iterable: Any, /) -> None:
+    def __init__(self, test: Callable[[object], object] | None, iterable: Iterable[object], /) -> None:
         self.test, self.source = test, iter(iterable)
 
-    def __next__(self) -> Any:
+    def __next__(self) -> object:
         for item in resumed(self.source):
             if item if self.test is None else self.test(item):
                 return item
@@ -576,11 +594,13 @@ class Filter(Iterator):
 class Generator(Iterator):
     """A generator expression. `expand` gives what one item of its first `for` leads to."""
 
-    def __init__(self, iterable: Any, expand: Any) -> None:
-        self.source, self.expand, self.inner = iter(iterable), expand, None
+    def __init__(self, iterable: Iterable[object], expand: Callable[[object], Iterable[object]]) -> None:
+        self.source: abc.Iterator[object] | None = iter(iterable)
+        self.expand = expand
+        self.inner: abc.Iterator[object] | None = None
         self.running = False
 
-    def __next__(self) -> Any:
+    def __next__(self) -> object:
         if self.running:
             fail(ValueError)
         self.running = True
@@ -589,7 +609,7 @@ class Generator(Iterator):
         finally:
             self.running = False
 
-    def advance(self) -> Any:
+    def advance(self) -> object:
         source, self.source = self.source, None  # an exception ends a generator for good
         if source is None:
             raise StopIteration
@@ -602,23 +622,23 @@ class Generator(Iterator):
                 found = self.expand(item)
             except StopIteration:
                 fail(RuntimeError)
-            nested = isinstance(found, Generator)
+            nested = found if isinstance(found, Generator) else None
             for value in found:
-                self.source, self.inner = source, found if nested else None
+                self.source, self.inner = source, nested
                 return value
         raise StopIteration
 
 
-def chain(*iterables: Any) -> Any:
+def chain(*iterables: Iterable[object]) -> Chain:
     return Chain(iterables)
 
 
 class Chain(Iterator):
-    def __init__(self, iterables: Any, /) -> None:
-        self.sources: Any = iter(iterables)
-        self.active: Any = None
+    def __init__(self, iterables: Iterable[Iterable[object]], /) -> None:
+        self.sources: abc.Iterator[Iterable[object]] | None = iter(iterables)
+        self.active: abc.Iterator[object] | None = None
 
-    def __next__(self) -> Any:
+    def __next__(self) -> object:
         if self.active is not None and (item := pull(self.active)) is not finished():
             return item
         sources, self.sources, self.active = self.sources, None, None  # only an error of theirs ends the chain
@@ -630,22 +650,23 @@ class Chain(Iterator):
         raise StopIteration
 
 
-def product(*iterables: Any, repeat: int = 1) -> Any:
+def product(*iterables: Iterable[_T], repeat: int = 1) -> abc.Iterator[tuple[_T, ...]]:
     if not isinstance(repeat, int):
         fail(TypeError)
     if repeat < 0:
         fail(ValueError)
-    rows: Any = [()]
+    rows: list[tuple[_T, ...]] = [()]
     for items in [tuple(each) for each in iterables if repeat] * repeat:
         rows = [(*row, item) for row in rows for item in items]
     return iter(rows)
 
 
 class ZipLongest(Iterator):
-    def __init__(self, *iterables: Any, fillvalue: Any = None) -> None:
-        self.sources, self.filler = tuple(iter(each) for each in iterables), fillvalue
+    def __init__(self, *iterables: Iterable[object], fillvalue: object = None) -> None:
+        self.sources: tuple[abc.Iterator[object] | None, ...] = tuple(iter(each) for each in iterables)
+        self.filler = fillvalue
 
-    def __next__(self) -> Any:
+    def __next__(self) -> object:
         sources, self.sources = self.sources, ()  # an exception ends it for good
         row = [finished() if source is None else pull(source) for source in sources]
         self.sources = tuple(None if item is finished() else sources[i] for i, item in enumerate(row))
@@ -655,18 +676,18 @@ class ZipLongest(Iterator):
 
 
 class Pairwise(Iterator):
-    def __init__(self, iterable: Any, /) -> None:
+    def __init__(self, iterable: Iterable[object], /) -> None:
         self.source = iter(iterable)
-        self.pair: Any = ()
+        self.pair: tuple[object, ...] = ()
 
-    def __next__(self) -> Any:
+    def __next__(self) -> object:
         source, self.source = self.source, iter(())  # it ends for good with its source, or with an exception
         self.pair = self.pair[1] if self.pair else source.__next__(), source.__next__()
         self.source = source
         return self.pair
 
 
-def ordered(operation: str, a: Any, b: Any) -> Any:
+def ordered(operation: str, a: Sequence[_Ordered], b: Sequence[_Ordered]) -> object:
     """Lexicographic order: by the first items that differ, or else by length."""
     pairs = [(len(a), len(b))]
     x, y = next((pair for pair in zip(a, b, strict=False) if not same(*pair)), None) or pairs[0]

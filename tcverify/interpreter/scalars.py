@@ -50,7 +50,7 @@ def constants(pool: Pool, value: Value) -> dict[Const, Guard]:
     return pool.cache[key]
 
 
-def checked(pool: Pool, python: Any) -> Const:
+def checked(pool: Pool, python: object) -> Const:
     if type(python) is int and python.bit_length() > _LONGEST_INTEGER:
         raise Unsupported(f"an integer of more than {_LONGEST_INTEGER} bits")
     if type(python) is float and math.isnan(python):
@@ -141,7 +141,7 @@ def _rebuilt(pool: Pool, leaf: Value) -> list[tuple[Guard, Any]]:
     raise Unsupported(f"this use of a {pool.kinds(leaf.mask)[0]}")
 
 
-def _instance(record: Record, items: tuple[Any, ...]) -> Any:
+def _instance(record: Record, items: tuple[object, ...]) -> object:
     cls: Any = record.kind.cls
     if record.kind.family is TUPLE:
         return tuple.__new__(cls, items)
@@ -151,7 +151,7 @@ def _instance(record: Record, items: tuple[Any, ...]) -> Any:
     return instance
 
 
-def holds(pool: Pool, test: Callable[..., Any], *values: Value) -> Guard:
+def holds(pool: Pool, test: Callable[..., object], *values: Value) -> Guard:
     """The guard under which a Python predicate that cannot raise is true of the values."""
     key = holds, test, values
     if key not in pool.cache:
@@ -166,6 +166,6 @@ def holds(pool: Pool, test: Callable[..., Any], *values: Value) -> Guard:
     return pool.cache[key]
 
 
-def open_tests(pool: Pool) -> dict[Guard, tuple[Callable[..., Any], tuple[Value, ...]]]:
+def open_tests(pool: Pool) -> dict[Guard, tuple[Callable[..., object], tuple[Value, ...]]]:
     """The inputs that stand for tests on unbounded integers, which the circuit alone cannot decide."""
     return pool.cache.get(holds, {})

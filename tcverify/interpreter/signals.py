@@ -51,7 +51,7 @@ class Assumptions:
     sources: Sources = field(default_factory=Sources)
     levels: dict[Hashable, int] = field(default_factory=dict)
     #: Objects whose `id` is an origin, so that no other object takes it.
-    kept: list[Any] = field(default_factory=list)
+    kept: list[object] = field(default_factory=list)
     #: The definitions that have been seen to lead to themselves, for which one call should serve several threads.
     recursive: set[Hashable] = field(default_factory=set)
     #: Whether the methods of one dispatch may be run side by side, which is exact until the fuel is met.

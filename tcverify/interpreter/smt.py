@@ -18,7 +18,7 @@ from tcverify.logic.circuit import TRUE, Guard
 
 #: Python's operators that mean the same on z3's integers.
 _SAME = {getattr(operator, name) for name in ("add", "sub", "mul", "neg", "eq", "ne", "lt", "le", "gt", "ge")}
-_OTHERS: dict[Any, Any] = {
+_OTHERS: dict[Callable[..., object], Callable[..., z3.ExprRef]] = {
     bool: lambda a: a != 0,
     max: lambda *terms: functools.reduce(lambda a, b: z3.If(a < b, b, a), terms),
     min: lambda *terms: functools.reduce(lambda a, b: z3.If(b < a, b, a), terms),
@@ -33,7 +33,7 @@ _OTHERS: dict[Any, Any] = {
 }
 
 
-def _is_positive(term: Any) -> bool:
+def _is_positive(term: z3.ArithRef) -> bool:
     return z3.is_int_value(term) and term.as_long() > 0
 
 
@@ -49,10 +49,10 @@ class Translator:
 
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
-        self._guards: dict[Guard, Any] = {TRUE: z3.BoolVal(True)}
-        self._integers: dict[Value, Any] = {}
+        self._guards: dict[Guard, z3.BoolRef] = {TRUE: z3.BoolVal(True)}
+        self._integers: dict[Value, z3.ArithRef] = {}
 
-    def guard(self, guard: Guard) -> Any:
+    def guard(self, guard: Guard) -> z3.BoolRef:
         """An input of the circuit is a Boolean variable, unless it stands for a test on integers.
 
         So a test on text that has no bound may come out either way.
@@ -72,18 +72,18 @@ class Translator:
     def _is_on_text(self, arguments: tuple[Value, ...]) -> bool:
         return any(each.mask & self.pool.str.bit for each in arguments)
 
-    def facts(self) -> list[Any]:
+    def facts(self) -> list[z3.BoolRef]:
         """What the circuit requires of its inputs, such as that a position has just one label."""
         return [z3.Or([self.guard(each) for each in clause]) for clause in self.pool.circuit.facts]
 
-    def integer(self, value: Value) -> Any:
+    def integer(self, value: Value) -> z3.ArithRef:
         """The term for a value that can only be an int or a bool, which counts as 0 or 1."""
         if value not in self._integers:
             term = self._integer(value)
             self._integers[value] = term
         return self._integers[value]
 
-    def _integer(self, value: Value) -> Any:
+    def _integer(self, value: Value) -> z3.ArithRef:
         if value.mask & ~(self.pool.int.bit | self.pool.true.mask):
             raise Unsupported("text made from an integer that has no bound")
         if type(value) is Const:
@@ -97,14 +97,14 @@ class Translator:
             return z3.Int(f"n{len(self._integers)}")
         return self._apply(value.function, value.arguments)
 
-    def _cases(self, cases: dict[Any, Guard]) -> Any:
+    def _cases(self, cases: dict[Any, Guard]) -> z3.ArithRef:
         *others, last = cases or [self.pool.const(0)]
         term = self.integer(last)
         for each in reversed(others):
             term = z3.If(self.guard(cases[each]), self.integer(each), term)
         return term
 
-    def _apply(self, function: Callable[..., Any], arguments: tuple[Value, ...]) -> Any:
+    def _apply(self, function: Callable[..., object], arguments: tuple[Value, ...]) -> z3.ExprRef:
         terms = [self.integer(each) for each in arguments]
         if function in _SAME or function in _OTHERS:
             return _OTHERS.get(function, function)(*terms)

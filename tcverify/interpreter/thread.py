@@ -8,7 +8,7 @@ all its questions before it writes anything.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, NoReturn, Protocol, TypeAlias
+from typing import Any, NoReturn, Protocol, TypeAlias, TypeVar
 
 from tcverify.interpreter import scalars, sequences
 from tcverify.interpreter.interning import Pool
@@ -21,6 +21,7 @@ from tcverify.logic.circuit import FALSE, TRUE, Guard
 
 #: Sees the summary of a call before the thread takes it on, and may refuse it.
 Audit: TypeAlias = Callable[["Thread", Summary], None]
+_Case = TypeVar("_Case")
 
 
 class Host(Protocol):
@@ -33,9 +34,14 @@ class Host(Protocol):
     guesses: dict[Guard, tuple[str, int]]
 
     def call_now(
-        self, thread: Thread, function: Value, arguments: Sequence[Value], keywords: Any, audit: Audit | None
+        self,
+        thread: Thread,
+        function: Value,
+        arguments: Sequence[Value],
+        keywords: Mapping[str, Value],
+        audit: Audit | None,
     ) -> Value: ...
-    def try_call(self, function: Any, argument: Value) -> Summary: ...
+    def try_call(self, function: object, argument: Value) -> Summary: ...
 
 
 class Thread:
@@ -105,7 +111,7 @@ class Thread:
         self.tests = {guard: (value, mask)}
         return guard
 
-    def pick(self, key: Hashable, cases: list[tuple[Guard, Any]]) -> Any:
+    def pick(self, key: Hashable, cases: list[tuple[Guard, _Case]]) -> _Case:
         if self.choices is not None and key in self.choices:
             return self.choices[key]
         if len(cases) == 1:
@@ -140,11 +146,11 @@ class Thread:
     def items(self, sequence: Value) -> tuple[Value, ...]:
         return self.pick((tuple, sequence), sequences.rows(self.pool, sequence))
 
-    def call(self, function: Any, /, *arguments: Value, **keywords: Value) -> Value:
+    def call(self, function: object, /, *arguments: Value, **keywords: Value) -> Value:
         """Call a value, or a Python function, from inside an operation. Its exceptions are raised here."""
         return self.audited_call(None, function, *arguments, **keywords)
 
-    def audited_call(self, audit: Audit | None, function: Any, /, *arguments: Value, **keywords: Value) -> Value:
+    def audited_call(self, audit: Audit | None, function: object, /, *arguments: Value, **keywords: Value) -> Value:
         if self.choices is None:
             raise Fork(None, [(TRUE, None)])  # from now on, remember the calls that have been made
         function = function if isinstance(function, Value) else self.pool.const(function)

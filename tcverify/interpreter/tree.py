@@ -8,7 +8,6 @@ there, only when code looks at it.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any
 
 from tcverify.logic.circuit import FALSE, TRUE, Circuit, Guard
 from tcverify.model.space import UNBOUNDED, Space, depth_below
@@ -150,7 +149,9 @@ def _add(circuit: Circuit, a: list[Guard], b: list[Guard], digits: int) -> list[
 class Program:
     """The tree for one depth and size, and the sample programs on which the circuit is run."""
 
-    def __init__(self, circuit: Circuit, space: Space, depth: int | None, size: int | None, sort: Any = None) -> None:
+    def __init__(
+        self, circuit: Circuit, space: Space, depth: int | None, size: int | None, sort: Sort | None = None
+    ) -> None:
         self.circuit, self.space = circuit, space
         self.opened = 0
         #: The mask with a bit for each sample.

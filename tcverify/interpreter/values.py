@@ -142,7 +142,7 @@ class Lazy(Value):
 
     __slots__ = ("arguments", "function", "kind")
 
-    def __init__(self, kind: Kind, function: Callable[..., Any] | None, arguments: tuple[Value, ...]) -> None:
+    def __init__(self, kind: Kind, function: Callable[..., object] | None, arguments: tuple[Value, ...]) -> None:
         self.kind, self.function, self.arguments = kind, function, arguments
         self.mask, self.flags, self.height = kind.bit, SYMBOLIC, 0
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import z3
 
@@ -16,19 +16,19 @@ _QUERY_MILLISECONDS = 5_000
 @dataclass(eq=False)
 class Relation:
     name: str
-    variables: list[Any]
+    variables: list[z3.ArithRef]
     #: Terms over the variables that have few values. The least fixpoint tells rows apart by these alone.
-    features: list[Any]
+    features: list[z3.ExprRef]
 
 
 class Atom(NamedTuple):
     """Where `when` holds, the relation holds of the arguments."""
 
     relation: Relation
-    arguments: list[Any]
-    when: Any
+    arguments: list[z3.ArithRef]
+    when: z3.BoolRef
 
-    def instance(self, formula: Any) -> Any:
+    def instance(self, formula: z3.BoolRef) -> z3.BoolRef:
         """A formula over the relation's variables, said of these arguments."""
         return z3.substitute(formula, *zip(self.relation.variables, self.arguments, strict=True))
 
@@ -39,27 +39,27 @@ class Clause:
 
     name: str
     premises: list[Atom]
-    condition: Any
+    condition: z3.BoolRef
     head: Atom | None
 
 
 class Instance(NamedTuple):
     clause: Clause
-    model: Any
+    model: z3.ModelRef
 
 
 #: For each relation, a formula over its variables.
-Solution: TypeAlias = dict[Relation, Any]
+Solution: TypeAlias = dict[Relation, z3.BoolRef]
 
 
-def solver_for(*formulas: Any) -> Any:
+def solver_for(*formulas: z3.BoolRef) -> z3.Solver:
     solver = z3.SimpleSolver()
     solver.set(timeout=_QUERY_MILLISECONDS)
     solver.add(*formulas)
     return solver
 
 
-def model_of(solver: Any) -> Any:
+def model_of(solver: z3.Solver) -> z3.ModelRef | None:
     """A model, or None if there is none."""
     answer = solver.check()
     if answer == z3.unknown:
@@ -67,7 +67,7 @@ def model_of(solver: Any) -> Any:
     return solver.model() if answer == z3.sat else None
 
 
-def _violations(clause: Clause, solution: Solution) -> Any:
+def _violations(clause: Clause, solution: Solution) -> z3.Solver:
     premises = [z3.Implies(atom.when, atom.instance(solution[atom.relation])) for atom in clause.premises]
     head = [z3.Not(clause.head.instance(solution[clause.head.relation]))] if clause.head else []
     return solver_for(clause.condition, *premises, *head)
@@ -88,7 +88,9 @@ class Fixpoint:
     history: list[Instance] = field(default_factory=list)
 
 
-def least_fixpoint(relations: Sequence[Relation], clauses: Sequence[Clause], fixed: Mapping[Relation, Any]) -> Fixpoint:
+def least_fixpoint(
+    relations: Sequence[Relation], clauses: Sequence[Clause], fixed: Mapping[Relation, z3.BoolRef]
+) -> Fixpoint:
     """The least relations that their features can express, other than the `fixed` ones."""
     found = Fixpoint({relation: fixed.get(relation, z3.BoolVal(False)) for relation in relations})
     open_ = sorted((c for c in clauses if c.head and c.head.relation not in fixed), key=lambda c: len(c.premises))
@@ -127,7 +129,7 @@ class HornSystem:
             head = self._applied(clause.head) if clause.head else z3.BoolVal(False)
             self._rules.append((clause.name, _closed(z3.Implies(body, head))))
 
-    def _applied(self, atom: Atom) -> Any:
+    def _applied(self, atom: Atom) -> z3.BoolRef:
         return self._symbols[atom.relation](atom.when, *atom.arguments)
 
     def to_smtlib(self, comments: Iterable[str]) -> str:
@@ -156,7 +158,7 @@ class HornSystem:
         return None if z3.Probe("has-quantifiers")(formulas) else solution
 
 
-def _closed(formula: Any) -> Any:
+def _closed(formula: z3.BoolRef) -> z3.BoolRef:
     seen, variables, pending = set(), [], [formula]
     while pending:
         term = pending.pop()

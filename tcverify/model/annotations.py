@@ -77,7 +77,7 @@ class AnnotationReader:
             pass
         raise UsageError(f"a limit is given for {getattr(key, '__name__', key)}, which is not in the grammar")
 
-    def _sort(self, annotation: Any, scope: Scope) -> Sort:
+    def _sort(self, annotation: object, scope: Scope) -> Sort:
         members = list(dict.fromkeys(self._members(annotation, scope, ())))
         listed = [member[1] for member in members if member[0] == "class"]
         name = listed[0].__name__ if len(members) == len(listed) == 1 else None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tcverify.errors import UsageError
@@ -163,7 +163,7 @@ class _TableReader:
         return Rule("node", make, tuple(map(self.nonterminal, fields)), constructor_name(make))
 
 
-def _left_at_default(make: Any, count: int) -> list[str]:
+def _left_at_default(make: Callable[..., object], count: int) -> list[str]:
     """The parameters that `count` positional arguments leave out. Complains if they do not fit."""
     try:
         signature = signature_of(make)

@@ -24,7 +24,7 @@ from tcverify.runtime.survey import is_frozen
 from tcverify.systems.formula import Formula
 from tcverify.systems.inputs import LONGEST_RANGE
 
-_ABSENT: Any = object()
+_ABSENT = object()
 _SCALARS = type(None), bool, int, float, str, bytes, enum.Enum, type, types.FunctionType
 _MOST_CONSTANTS, _DEEPEST = 200, 12
 
@@ -33,7 +33,7 @@ _MOST_CONSTANTS, _DEEPEST = 200, 12
 class Shape:
     """What one place in a state may hold."""
 
-    constants: list[Any] = field(default_factory=list)
+    constants: list[object] = field(default_factory=list)
     #: The integers: some ascending ranges, or, for None, all.
     ranges: list[range] | None = field(default_factory=list)
     #: For a class: the shape of each attribute, index or key.
@@ -50,11 +50,11 @@ class Shape:
             words.append(f"{cls.__name__}({inside})")
         return " | ".join(words).replace("False | True", "bool")
 
-    def has(self, constant: Any) -> bool:
+    def has(self, constant: object) -> bool:
         return any(type(each) is type(constant) and repr(each) == repr(constant) for each in self.constants)
 
 
-def shape_of(annotation: Any, example: Any = _ABSENT, depth: int = 0) -> Shape:
+def shape_of(annotation: object, example: object = _ABSENT, depth: int = 0) -> Shape:
     """The shape that an annotation gives, with `example` to fill in what it leaves open, such as a length."""
     if depth > _DEEPEST:
         raise Unsupported("a state whose classes are recursive")
@@ -102,7 +102,7 @@ def _add(shape: Shape, annotation: Any, example: Any, depth: int) -> None:
             shape.constants.append(example)
 
 
-def _fields(cls: type, example: Any) -> list[str] | None:
+def _fields(cls: type, example: object) -> list[str] | None:
     if issubclass(cls, tuple):
         return list(cls._fields) if hasattr(cls, "_fields") else None
     if type(example) is cls and cls.__module__ != "builtins" and not isinstance(example, _SCALARS):
@@ -110,7 +110,7 @@ def _fields(cls: type, example: Any) -> list[str] | None:
     return [each.name for each in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else None
 
 
-def _hints(cls: type) -> dict[str, Any]:
+def _hints(cls: type) -> dict[str, object]:
     try:
         return typing.get_type_hints(cls, include_extras=True)
     except Exception:
@@ -165,7 +165,7 @@ class AnyState:
         self.heap[ref.body] = content
         return ref
 
-    def decode(self, model: Any, shape: Shape | None = None) -> Any:
+    def decode(self, model: Any, shape: Shape | None = None) -> object:
         """The state in a model, as the user's objects."""
         shape = shape or self._shape
         value, cls = next((value, cls) for guard, value, cls in self._cases[id(shape)] if model(guard))
@@ -174,7 +174,7 @@ class AnyState:
         return _build(cls, {name: self.decode(model, part) for name, part in shape.structures[cls].items()})
 
 
-def _build(cls: Any, parts: dict[Any, Any]) -> Any:
+def _build(cls: Any, parts: dict[Any, object]) -> object:
     if cls is dict or cls is list:
         return parts if cls is dict else list(parts.values())
     if issubclass(cls, tuple):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import itertools
 import sys
-from typing import Any
 
 from tcverify.interpreter import prelude
 from tcverify.interpreter.compiler.code import Label
@@ -19,7 +18,7 @@ _FOLDS = set, frozenset, dict, sum, min, max
 _USED_AT_ONCE = ((zip, prelude.zip_now), (enumerate, prelude.enumerate_now), (reversed, prelude.reversed_now))
 
 
-def _is_one_of(python: Any, *candidates: Any) -> bool:
+def _is_one_of(python: object, *candidates: object) -> bool:
     return any(python is each for each in candidates)
 
 
@@ -86,7 +85,7 @@ class Calls(Comprehensions):
                 table = self.compute("add_keywords", table, self.compute("new_dict", run))
         return table
 
-    def folded(self, callee: Any, node: ast.GeneratorExp, call: ast.Call) -> int | None:
+    def folded(self, callee: object, node: ast.GeneratorExp, call: ast.Call) -> int | None:
         """The result of a built-in whose first argument is `node`, or None if the call is not of a form for this."""
         more, names = call.args[1:], [keyword.arg for keyword in call.keywords]
         if callee is next and len(more) <= 1 and not names:

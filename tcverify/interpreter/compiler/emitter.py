@@ -94,7 +94,7 @@ class Emitter:
             self.registers.append(value)
         return self.constants[value]
 
-    def constant(self, python: Any) -> int:
+    def constant(self, python: object) -> int:
         return self.value(self.pool.const(python))
 
     def known(self, register: int) -> Any:
@@ -203,7 +203,7 @@ class Emitter:
         else:
             self.move(source, variable.register)
 
-    def _outside(self, name: str) -> tuple[Hashable, Callable[[], Any]]:
+    def _outside(self, name: str) -> tuple[Hashable, Callable[[], object]]:
         """The origin of a name that no function in sight defines, and how to read it."""
         name, names = self.mangled(name), self.home.globals
         if name in self.home.cells and name not in self.global_names:

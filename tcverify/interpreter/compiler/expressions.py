@@ -11,7 +11,6 @@ import re
 import sys
 import types
 from collections.abc import Callable
-from typing import Any
 
 from tcverify.interpreter.compiler.code import CALL, NEXT, Label
 from tcverify.interpreter.compiler.emitter import Emitter
@@ -45,7 +44,7 @@ class Expressions(Emitter):
     def consumed(self, node: ast.expr) -> int:
         raise NotImplementedError
 
-    def dispatch(self, node: ast.stmt | ast.expr | ast.pattern, *arguments: Any) -> int:
+    def dispatch(self, node: ast.stmt | ast.expr | ast.pattern, *arguments: object) -> int:
         """Compile a node with the method named after its class, or refuse it."""
         outer = self.line, self.column
         self.line, self.column = node.lineno, node.col_offset

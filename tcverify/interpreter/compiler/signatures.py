@@ -46,7 +46,7 @@ def _evaluated(emitter: Emitter, node: ast.expr) -> Any:
     raise LookupError
 
 
-def _checked(python: Any) -> Any:
+def _checked(python: object) -> Any:
     """`python`, if combining it with others runs none of the user's code."""
     if type(python) in PLAIN_METACLASSES:
         hook = getattr(python, "__class_getitem__", None)

@@ -61,7 +61,7 @@ def _is_plain(kind: Kind, name: str) -> bool:
 
 def _node_slot(t: Thread, cell: Cell, name: str) -> Slot:
     node, pool = cell.node, t.pool
-    key: Any = _node_slot, node, name
+    key: tuple[object, ...] = _node_slot, node, name
     return pool.cache.get(key) or pool.cache.setdefault(key, Slot(lambda: pool.field(node.view(-1), -1, name)))
 
 
@@ -124,7 +124,7 @@ def _class_slot(t: Thread, cls: type, name: str) -> Slot:
     return t.host.lifter.slot((id(cls), name), lambda: vars(cls)[name])
 
 
-def _bound(t: Thread, function: Any, instance: Value) -> Value:
+def _bound(t: Thread, function: object, instance: Value) -> Value:
     return t.pool.record(t.pool.kind(Method), (), (t.host.lifter.lift(function), instance))
 
 
@@ -314,7 +314,7 @@ def delete_attribute(t: Thread, target: Value, name: Value, /) -> Value:
     return set_attribute(t, target, name, t.pool.missing)
 
 
-def _set_static(t: Thread, owner: Any, name: str, value: Value) -> Value:
+def _set_static(t: Thread, owner: object, name: str, value: Value) -> Value:
     if not isinstance(owner, type):
         names = vars(owner)
         origins, slot = [(id(names), name)], t.host.lifter.slot((id(names), name), lambda: names[name])

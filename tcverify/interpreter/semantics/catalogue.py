@@ -42,7 +42,7 @@ from tcverify.logic.circuit import TRUE
 from tcverify.model import hints
 from tcverify.model.renaming import fields_of
 
-_Model = Callable[..., Any]
+_Model = Callable[..., object]
 
 OPERATIONS: Mapping[str, _Model] = MappingProxyType({
     "add_keywords": containers.add_keywords, "append_row": iteration.append_row, "attribute": attributes.attribute,
@@ -69,7 +69,7 @@ OPERATIONS: Mapping[str, _Model] = MappingProxyType({
 })  # fmt: skip
 
 #: Built-ins that the prelude defines.
-STAND_INS: Mapping[Any, Any] = MappingProxyType({
+STAND_INS: Mapping[object, object] = MappingProxyType({
     any: prelude.any_, all: prelude.all_, sum: prelude.sum_, sorted: prelude.sorted_, next: prelude.next_,
     zip: prelude.Zip, enumerate: prelude.Enumerate, map: prelude.Map, filter: prelude.Filter,
     dict.fromkeys: prelude.fromkeys, functools.reduce: prelude.reduce, itertools.count: prelude.Count,
@@ -97,7 +97,7 @@ def _with_operation(model: _Model, name: str) -> _Model:
     return lambda t, *operands: model(t, t.pool.const(name), *operands)
 
 
-def _set_methods(cls: Any) -> dict[Any, _Model]:
+def _set_methods(cls: Any) -> dict[object, _Model]:
     algebra = {"union": "or", "intersection": "and", "difference": "sub", "symmetric_difference": "xor"}
     relations = {"issubset": "le", "issuperset": "ge", "isdisjoint": "disjoint"}
     methods = {name: sets.set_algebra(operation, in_place=False) for name, operation in algebra.items()}
@@ -112,7 +112,7 @@ _SCALAR_METHODS = [m for c in (str, int, float) for m in vars(c).values() if typ
 _PURE = [int, float, range, chr, ord, divmod, pow, round, bin, hex, issubclass, math.gcd, math.floor, math.ceil]
 _ARITHMETIC = "add", "sub", "mul", "truediv", "floordiv", "mod", "and", "or", "xor", "lshift", "rshift", "pow"
 
-FUNCTIONS: Mapping[Any, _Model] = MappingProxyType({
+FUNCTIONS: Mapping[object, _Model] = MappingProxyType({
     **{function: _natively(function) for function in (*_PURE, *_SCALAR_METHODS, fields_of)},
     **{getattr(operator, f"__{name}__"): _with_operation(operators.binary, name) for name in _ARITHMETIC},
     **{getattr(operator, name): _with_operation(operators.order, name) for name in ("lt", "le", "gt", "ge")},
@@ -163,7 +163,7 @@ FUNCTIONS: Mapping[Any, _Model] = MappingProxyType({
 })  # fmt: skip
 
 
-def model_of(function: Any) -> _Model | None:
+def model_of(function: object) -> _Model | None:
     """The model of one of Python's functions or classes."""
     if type(function).__hash__ is not None and function in FUNCTIONS:
         return FUNCTIONS[function]

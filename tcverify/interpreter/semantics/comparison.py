@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import sys
-from typing import Any
+from collections.abc import Callable
 
 from tcverify.interpreter import prelude, scalars, sequences, tables
 from tcverify.interpreter.equality import equal, identical, unhashable
@@ -185,7 +185,7 @@ def same(t: Thread, a: Value, b: Value) -> Value:
     return equals(t, a, b)
 
 
-def _unless_identical(t: Thread, a: Value, b: Value, comparison: Any, *more: Value) -> Value:
+def _unless_identical(t: Thread, a: Value, b: Value, comparison: Callable[..., bool], *more: Value) -> Value:
     """True if `a is b`, and otherwise what a function of the prelude says of them."""
     pool = t.pool
     surely: list[Guard] = []

@@ -20,7 +20,7 @@ _CONVERSIONS = (
 )  # fmt: skip
 
 
-def apply(t: Thread, function: Callable[..., Any], /, *arguments: Value, **keywords: Value) -> Value:
+def apply(t: Thread, function: Callable[..., object], /, *arguments: Value, **keywords: Value) -> Value:
     """Call a pure function whose result is made of scalars and classes."""
     pool, names = t.pool, tuple(keywords)
     values = [t.snapshot(value) for value in (*arguments, *keywords.values())]
@@ -47,7 +47,7 @@ def apply(t: Thread, function: Callable[..., Any], /, *arguments: Value, **keywo
     return pool.merge([(guard, _lift(t, result)) for guard, result in results])
 
 
-def search(t: Thread, function: Callable[..., Any], /, *arguments: Value) -> Value:
+def search(t: Thread, function: Callable[..., object], /, *arguments: Value) -> Value:
     """As `apply`, for a function that also hashes its arguments or compares them."""
     for value in arguments:
         _forbid(t, t.snapshot(value), ("__eq__", "__hash__"))
@@ -71,7 +71,7 @@ def _forbid(t: Thread, value: Value, methods: tuple[str, ...]) -> None:
                 _forbid(t, item, methods)
 
 
-def _lift(t: Thread, python: Any) -> Value:
+def _lift(t: Thread, python: object) -> Value:
     if type(python) is tuple:
         return t.pool.row([_lift(t, each) for each in python])
     if t.pool.kind(type(python)).family in (SCALAR, STATIC) or type(python).__module__ in TYPING_MODULES:

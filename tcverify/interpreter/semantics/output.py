@@ -6,7 +6,6 @@ import logging
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType
-from typing import Any
 
 from tcverify.interpreter import prelude
 from tcverify.interpreter.kinds import Defaulting
@@ -91,7 +90,7 @@ def _method(level: int | None) -> Callable[..., Value]:
     return model
 
 
-LOGGING: Mapping[Any, Callable[..., Value]] = MappingProxyType({
+LOGGING: Mapping[object, Callable[..., Value]] = MappingProxyType({
     **{getattr(logging, name): _function(level) for name, level in _LEVELS.items()},
     **{getattr(logging.Logger, name): _method(level) for name, level in _LEVELS.items()},
 })  # fmt: skip

@@ -39,7 +39,7 @@ from tcverify.interpreter.thread import Thread
 from tcverify.interpreter.values import Cell, Const, Merge, Record, Table, Value
 from tcverify.logic.circuit import TRUE
 
-_Converter = Callable[[Any], str]
+_Converter = Callable[[object], str]
 
 
 def _printer(kind: Kind, converter: _Converter) -> Any:
