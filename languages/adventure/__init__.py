@@ -40,8 +40,11 @@ def load(path: str, variant: str | None = None) -> System:
     start = openings[0][1] if len(openings) == 1 else before
     winnable = goal.kind != "treasures" or game.treasures > 0
     if winnable:
-        aim = _GOALS.get(goal.kind, f"store {game.treasures} treasure{'s' * (game.treasures > 1)}").format(goal.number)
+        treasures = "treasures" if game.treasures > 1 else "treasure"
+        aim = _GOALS.get(goal.kind, f"store {game.treasures} {treasures}").format(goal.number)
         aim = f"a Scott Adams adventure: {aim}"
+        if rules.events or chance != LUCKY:
+            aim += f"; {_CHANCES[chance]}"
     else:
         aim = f"the game has no treasures, so name a goal, as in {path}:message-7, :room-3 or :item-2"
     return System(
@@ -49,7 +52,7 @@ def load(path: str, variant: str | None = None) -> System:
         moves.grammar(start),
         rules.step,
         goal=won if winnable else None,
-        about=aim + f"; {_CHANCES[chance]}" * (winnable and (bool(rules.events) or chance != LUCKY)),
+        about=aim,
         show=partial(telling.summary, rules),
         read=rules.words.read,
         write=rules.words.write,
@@ -68,8 +71,9 @@ def _options(game: Game, path: str, variant: str) -> tuple[Goal, str, int]:
             f"(lucky, never, always or dice-SEED), or both, as in {path}:room-3-never"
         )
     goal = Goal(parts[1], int(parts[2])) if parts[1] else Goal()
+    first = 1 if goal.kind == "message" else 0
     last = len({"message": game.messages, "room": game.rooms}.get(goal.kind, game.items)) - 1
-    if parts[1] and not (goal.kind == "message") <= goal.number <= last:
+    if parts[1] and not first <= goal.number <= last:
         raise UsageError(f"{path} has no {goal.kind} {goal.number}; its last is {last}")
     return goal, parts[3] or (DICE if parts[4] else LUCKY), int(parts[5] or 0)
 

@@ -36,8 +36,12 @@ class Narrator(Turn):
                 self.say("To save the game, keep the inputs: they replay it.")
             case 78:
                 self.text += f"{self.counter} "
-            case 84 | 85 | 86:
-                self.text += self.rules.words.noun(self.noun) * (operation != 86) + "\n" * (operation != 84)
+            case 84:
+                self.text += self.rules.words.noun(self.noun)
+            case 85:
+                self.text += self.rules.words.noun(self.noun) + "\n"
+            case 86:
+                self.text += "\n"
             case _ if message_of(operation):
                 self.say(self.game.messages[message_of(operation)])
 
@@ -78,4 +82,5 @@ def summary(rules: Rules, state: State) -> str:
     room = " ".join(rules.game.rooms[state.room].text.removeprefix("*").split())
     carried = Narrator(rules, state).items_at(CARRIED)
     parts = room if len(room) <= 40 else room[:39] + "…", carried and f"carrying {carried}"
-    return "; ".join(filter(None, (*parts, state.phase * (state.phase in (WON, LOST))))) or f"room {state.room}"
+    ending = state.phase if state.phase in (WON, LOST) else ""
+    return "; ".join(filter(None, (*parts, ending))) or f"room {state.room}"

@@ -189,7 +189,11 @@ def _bind(t: Thread, compiled: _Compiled, arguments: Sequence[Value], keywords: 
             bound.append(defaults[index])
     if unused and not code.double_star:
         t.fail(TypeError)
-    return (*bound, *[pool.row(values[count:])] * code.star, *[_table(t, unused)] * code.double_star)
+    if code.star:
+        bound.append(pool.row(values[count:]))
+    if code.double_star:
+        bound.append(_table(t, unused))
+    return tuple(bound)
 
 
 def _dataclass_init(cls: Any, generated: types.FunctionType) -> tuple[types.FunctionType, ast.AST]:

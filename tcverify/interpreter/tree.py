@@ -42,7 +42,8 @@ class Shape:
         self.height = 0
         for key, left in self.rooms.items():
             self.height = max(self.height, program.shape(key[0], key[2], left).height)
-        self.height += any(rule.kind != "atom" for rule in self.rules)
+        if any(rule.kind != "atom" for rule in self.rules):
+            self.height += 1
 
 
 class Position:
