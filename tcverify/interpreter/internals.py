@@ -78,5 +78,5 @@ class Watched(Internal):
     """A loop over a mutable dict or set: what is iterated, the container, and its content at the start."""
 
 
-class Uneven(Internal):
+class StrictZip(Internal):
     """What a strict `zip` yields, and whether it then raises ValueError."""

@@ -174,14 +174,14 @@ def _subject(request: Request) -> object:
     return cell and cell.node
 
 
-def _urgency(entry: _Parked) -> tuple[int, int]:
+def _priority(entry: _Parked) -> tuple[int, int]:
     """Calls on a node's first child go first, so that the arms stay in step."""
     cell = _cell(entry[1])
     return cell.node.order if cell else 1 << 20, entry[0].pc
 
 
 def _make_parked_call(machine: Caller, parked: list[_Parked]) -> None:
-    pool, (caller, request) = machine.pool, min(parked, key=_urgency)
+    pool, (caller, request) = machine.pool, min(parked, key=_priority)
     subject = _subject(request)
     alike = [entry for entry in parked if _subject(entry[1]) is subject]
     groups: dict[Code, list[_Parked]] = {request.code: []}

@@ -68,7 +68,8 @@ class Machine:
         code = _entry(self.pool, len(arguments) + 1, tuple(keywords or ()))
         frame = Frame(code, (self.lifter.lift(function), *arguments), None, TRUE)
         native = getattr(getattr(function, "__func__", function), "__code__", None)
-        frame.wider, frame.site = samples, (native.co_filename, native.co_firstlineno) if native else ("<grammar>", 0)
+        frame.site = (native.co_filename, native.co_firstlineno) if native else ("<grammar>", 0)
+        frame.extra_samples = samples
         return self._interpret(frame, [(TRUE, frame)], heap or {})
 
     def invoke(self, request: Request) -> Summary:
@@ -109,14 +110,14 @@ class Machine:
 
         They run side by side like the arms of a `match`, so a visitor's methods share their calls on a child.
         """
-        frame, variants, wider = thread.frame, self._memo.get(members, []), 0
+        frame, variants, extra_samples = thread.frame, self._memo.get(members, []), 0
         for summary in variants:
             if self._applies(summary, thread.heap):
                 cut = summary.aborts.get(CUT)
                 if cut is None or not thread.is_sampled(cut):
                     self._counts(members[0][1].code)[1] += 1
                     return self._charged(summary, frame)
-                wider = summary.samples
+                extra_samples = summary.samples
                 variants.remove(summary)
                 break
         obstacles = [self._obstacle(request, thread, guard) for guard, request in members]
@@ -127,7 +128,7 @@ class Machine:
         for (guard, request), obstacle in zip(members, obstacles, strict=True):
             callee = Frame(request.code, request.inputs, frame, thread.guard, lead)
             lead = lead or callee
-            callee.wider, callee.together = wider, len(members) > 1
+            callee.extra_samples, callee.together = extra_samples, len(members) > 1
             if not request.code.is_users:
                 callee.site = thread.site()
             if obstacle:
@@ -146,8 +147,8 @@ class Machine:
         for _, request in members:
             if request.code.charged:
                 summary.nesting[request.code.definition] = summary.nesting.get(request.code.definition, 0) + 1
-        if any(callee.starved for _, callee in starts) or any(each not in (None, CUT) for each in obstacles):
-            summary.starved = self._depths(summary)
+        if any(callee.out_of_fuel for _, callee in starts) or any(each not in (None, CUT) for each in obstacles):
+            summary.fuel_depths = self._depths(summary)
         self._memo[members] = [summary, *variants][:_VARIANTS]
         return self._charged(summary, frame)
 
@@ -165,7 +166,7 @@ class Machine:
             if any(each.together for each in stack):  # each was counted as active, though only one is
                 assumptions.together = False
                 raise Restart
-            frame.starved = True
+            frame.out_of_fuel = True
             if not code.is_users:
                 return (*thread.site(), "a built-in on a value that holds itself, or that is nested very deeply")
             if not code.charged:
@@ -194,8 +195,8 @@ class Machine:
         for slot, value in summary.reads:
             if heap.get(slot) is not value:
                 return False
-        if summary.starved is not None:
-            return summary.starved == self._depths(summary)
+        if summary.fuel_depths is not None:
+            return summary.fuel_depths == self._depths(summary)
         return self.has_fuel_for(summary.nesting)
 
     def has_fuel_for(self, nesting: dict[Hashable, int]) -> bool:
@@ -209,7 +210,7 @@ class Machine:
         for definition, need in summary.nesting.items():
             if need >= nesting.get(definition, 0):
                 nesting[definition] = need
-        frame.starved = frame.starved or summary.starved is not None
+        frame.out_of_fuel = frame.out_of_fuel or summary.fuel_depths is not None
         return summary
 
     def _note_cycle(self, caller: Frame, earlier: Frame) -> None:

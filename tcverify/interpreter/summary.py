@@ -41,15 +41,15 @@ class Summary:
     #: How many calls of each definition it may have active at once.
     nesting: dict[Hashable, int] = field(default_factory=dict)
     #: If it met the fuel: how many of those were already active. It applies only with just as many.
-    starved: tuple[int, ...] | None = None
+    fuel_depths: tuple[int, ...] | None = None
 
 
 class Frame:
     """One call, while its threads are running."""
 
     __slots__ = (
-        "_samples", "aborts", "arguments", "code", "errors", "guard", "made", "marks", "nesting", "parent", "parked",
-        "results", "site", "starved", "together", "touched", "unfinished", "waiting", "wider",
+        "_samples", "aborts", "arguments", "code", "errors", "extra_samples", "guard", "made", "marks", "nesting",
+        "out_of_fuel", "parent", "parked", "results", "site", "together", "touched", "unfinished", "waiting",
     )  # fmt: skip
 
     def __init__(
@@ -69,19 +69,19 @@ class Frame:
         self.made: set[Slot] = lead.made if lead else set()
         self.unfinished: list[tuple[Guard, Summary | None]] = lead.unfinished if lead else []
         self.nesting: dict[Hashable, int] = lead.nesting if lead else {}
-        self.starved = self.together = False
+        self.out_of_fuel = self.together = False
         #: Threads by the instruction at which they wait for others, and threads that wait to make a call.
         self.waiting: dict[int, list[Any]] = {}
         self.parked: list[Any] = lead.parked if lead else []
         #: Samples to unroll for besides those that come this way.
-        self.wider = 0
+        self.extra_samples = 0
         self._samples: int | None = None
 
     def samples(self, circuit: Circuit) -> int:
         """The sample programs that make this call."""
         if self._samples is None:
             inherited = self.parent.samples(circuit) if self.parent else 0
-            self._samples = self.wider | (inherited and inherited & circuit.signature(self.guard))
+            self._samples = self.extra_samples | (inherited and inherited & circuit.signature(self.guard))
         return self._samples
 
     def abort(self, reason: Hashable, guard: Guard) -> None:

@@ -135,19 +135,19 @@ class Comprehensions(Expressions):
         if any(isinstance(each, ast.NamedExpr) for each in ast.walk(node)) or node.generators[0].is_async:
             raise Unsupported("this kind of generator expression")
         if "as_function" not in vars(node):  # made once, since shared variables are known by their scope's node
-            vars(node)["as_function"] = _as_function(node, vars(node).get("inherited", _lasting(node)))
+            vars(node)["as_function"] = _as_function(node, vars(node).get("inherited", _shared_targets(node)))
         iterable = self.expression(node.generators[0].iter)
         self.scopes.append({})
         if "inherited" not in vars(node):
-            lasting = self.declare(node, _lasting(node))
-            self.home.shared.update(variable.key for variable in lasting)
-            self.share(lasting, assigned=False)
+            shared = self.declare(node, _shared_targets(node))
+            self.home.shared.update(variable.key for variable in shared)
+            self.share(shared, assigned=False)
         function = self.function(vars(node)["as_function"])
         self.scopes.pop()
         return self.call(self.constant(prelude.Generator), iterable, function)
 
 
-def _lasting(node: ast.GeneratorExp) -> list[str]:
+def _shared_targets(node: ast.GeneratorExp) -> list[str]:
     """The targets that must be the same variables for every item: a closure uses them, or an earlier clause does."""
     targets = _targets(node)
     parts = [node.elt, *node.generators[0].ifs, *node.generators[1:]]
@@ -160,13 +160,13 @@ def _lasting(node: ast.GeneratorExp) -> list[str]:
     return [name for name in targets if name in used or targets.count(name) > 1]
 
 
-def _as_function(node: ast.GeneratorExp, lasting: list[str]) -> ast.FunctionDef:
+def _as_function(node: ast.GeneratorExp, shared: list[str]) -> ast.FunctionDef:
     first, *rest = node.generators
     found: ast.expr = ast.Tuple([node.elt], ast.Load())
     if rest:
         found = ast.GeneratorExp(node.elt, rest)
-        vars(found)["inherited"] = lasting
-    body: list[ast.stmt] = [ast.Nonlocal(lasting), ast.Assign([first.target], ast.Name(ITEM, ast.Load()))]
+        vars(found)["inherited"] = shared
+    body: list[ast.stmt] = [ast.Nonlocal(shared), ast.Assign([first.target], ast.Name(ITEM, ast.Load()))]
     body += [ast.If(test, [], [ast.Return(ast.Tuple([], ast.Load()))]) for test in first.ifs]
     parameters = ast.arguments([], [ast.arg(ITEM)], None, [], [], None, [])
     function = ast.FunctionDef("<genexpr>", parameters, [*body, ast.Return(found)], [], None)  # type: ignore[call-overload, unused-ignore]

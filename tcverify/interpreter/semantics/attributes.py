@@ -169,7 +169,7 @@ def look_up(t: Thread, value: Value, name: str) -> Value:
     if kind.family is OPAQUE and isinstance(member, _FUNCTIONS):
         return _bound(t, member, value)
     if kind.family in (OPAQUE, INTERNAL) or kind.cls in (types.ModuleType, types.FunctionType):
-        if kind.family is INTERNAL and not hasattr(kind.apparent, name) and not _is_lent(t, value, name):
+        if kind.family is INTERNAL and not hasattr(kind.apparent, name) and not _is_delegated(t, value, name):
             return pool.missing
         raise Unsupported(f"the attribute {name} of a {kind}")
     if kind.family is not INSTANCE and not _is_plain(kind, name):
@@ -184,7 +184,7 @@ def look_up(t: Thread, value: Value, name: str) -> Value:
     return found
 
 
-def _is_lent(t: Thread, value: Value, name: str) -> bool:
+def _is_delegated(t: Thread, value: Value, name: str) -> bool:
     """Whether one of our own objects may have the attribute from elsewhere: from `wraps`, or a method's function."""
     methods = [leaf for leaf in t.pool.leaves(value) if type(leaf) is Record and leaf.kind.cls is Method]
     return name == "__wrapped__" or any(look_up(t, each.items[0], name) is not t.pool.missing for each in methods)

@@ -30,7 +30,7 @@ def _classes(t: Thread, spec: Value) -> tuple[Any, ...]:
     return typing.get_args(python) if typing.get_origin(python) in (typing.Union, types.UnionType) else (python,)
 
 
-def _require_honest(t: Thread, value: Value) -> None:
+def _require_exact_type(t: Thread, value: Value) -> None:
     """A built-in's method, or what `itemgetter` gives, poses as a class that is not the one it has on CPython."""
     pool = t.pool
     for leaf in pool.leaves(pool.narrow(value, pool.kind(Method).bit | pool.kind(Closure).bit)):
@@ -57,7 +57,7 @@ def subclasses(t: Thread, value: Value, spec: Value) -> tuple[int, bool]:
         if built_in and any(issubclass(kind.cls, prelude.Iterator) for kind in pool.kinds(value.mask)):
             raise Unsupported("the type of an iterator")
         if cls in (types.FunctionType, types.MethodType, types.BuiltinFunctionType):
-            _require_honest(t, value)
+            _require_exact_type(t, value)
         try:
             mask |= sum(kind.bit for kind in pool.kinds(value.mask) if issubclass(kind.apparent, cls))
         except TypeError:
@@ -122,7 +122,7 @@ def type_(t: Thread, value: Value, /) -> Value:
     cases = [(pool.test(value, kind.bit), kind) for kind in pool.kinds(t.mask(value))]
     if any(issubclass(kind.cls, prelude.Iterator) for _, kind in cases):
         raise Unsupported("the type of an iterator")
-    _require_honest(t, value)
+    _require_exact_type(t, value)
     # So that `type(x) is C`, or a table of handlers by type, teaches what x is.
     t.tests = {guard: (value, kind.bit) for guard, kind in cases if guard != FALSE}
     return pool.merge([(guard, pool.const(kind.apparent)) for guard, kind in cases])

@@ -25,7 +25,7 @@ from tcverify.interpreter.kinds import (
     UNHASHABLE,
     Kind,
 )
-from tcverify.interpreter.semantics import provisos
+from tcverify.interpreter.semantics import side_conditions
 from tcverify.interpreter.semantics.attributes import attribute
 from tcverify.interpreter.semantics.iteration import VIEWS, all_items, part
 from tcverify.interpreter.semantics.storage import content
@@ -47,11 +47,11 @@ def truth(t: Thread, value: Value) -> Guard:
     kind = t.kind(value)
     value = t.narrowed(value)
     if method := kind.method("__bool__"):
-        result = t.audited_call(provisos.no_effects("`__bool__`"), method, value)
+        result = t.audited_call(side_conditions.no_effects("`__bool__`"), method, value)
         t.fail_if(-t.has_class(result, pool.true.mask), TypeError)
         return pool.literal(t.narrowed(result))
     if kind.method("__len__") and kind.member("__bool__") is ABSENT:
-        return truth(t, t.audited_call(provisos.no_effects("`__len__`"), prelude.length, value))
+        return truth(t, t.audited_call(side_conditions.no_effects("`__len__`"), prelude.length, value))
     if kind.family is SCALAR or kind.cls is enum.EnumType:
         return scalars.holds(pool, bool, value)
     if kind.family in (TUPLE, LIST):
@@ -167,7 +167,8 @@ def _structurally_equal(t: Thread, a: Value, kind: Kind, b: Value, other: Kind) 
         return None
     if kind.family in (TUPLE, LIST):
         function = prelude.same_tuples if kind.family is TUPLE else prelude.same_lists
-        return truth(t, t.audited_call(provisos.leaving(t, a, b), function, all_items(t, a), all_items(t, b)))
+        audit = side_conditions.no_writes_to(t, a, b)
+        return truth(t, t.audited_call(audit, function, all_items(t, a), all_items(t, b)))
     if kind.family is DICT:
         return truth(t, t.call(prelude.same_dicts, a, b))
     if kind.family is SET:
@@ -197,11 +198,12 @@ def _unless_identical(t: Thread, a: Value, b: Value, comparison: Callable[..., b
         (surely if known else perhaps).append(shared)
     if t.decide(pool.circuit.any_of(surely)):
         return pool.true
-    doubt = pool.circuit.any_of(perhaps)
+    maybe_same = pool.circuit.any_of(perhaps)
     # A value has no identity. If these may be one object, then it must not matter whether they are compared.
-    result = t.audited_call(provisos.unnoticed("`__eq__`, given one object twice,", doubt), comparison, a, b, *more)
-    if doubt != FALSE:
-        t.refuse_if(pool.circuit.both(-truth(t, result), doubt), "an object that is not equal to itself")
+    audit = side_conditions.unobservable("`__eq__`, given one object twice,", maybe_same)
+    result = t.audited_call(audit, comparison, a, b, *more)
+    if maybe_same != FALSE:
+        t.refuse_if(pool.circuit.both(-truth(t, result), maybe_same), "an object that is not equal to itself")
     return result
 
 
@@ -267,7 +269,7 @@ def _collide(a: object, b: object) -> bool:
 
 
 def key_hash(t: Thread, key: Value) -> Value:
-    return t.audited_call(provisos.stable_hash, prelude.hashed, key)
+    return t.audited_call(side_conditions.stable_hash, prelude.hashed, key)
 
 
 def key_for(t: Thread, table: Value, key: Value, either_way: bool = False) -> Value:
@@ -279,7 +281,7 @@ def key_for(t: Thread, table: Value, key: Value, either_way: bool = False) -> Va
     if not (key.flags & SLOW_EQ or table.flags & SLOW_KEYS):
         t.fail_if(unhashable(pool, key), TypeError)
         return key
-    audit = provisos.no_effects("the `__eq__` or `__hash__` of a key")
+    audit = side_conditions.no_effects("the `__eq__` or `__hash__` of a key")
     stored = t.audited_call(audit, prelude.stored_key, table, key, pool.const(either_way))
     is_new = pool.test(stored, pool.missing.mask)
     if is_new != FALSE:

@@ -7,9 +7,9 @@ from typing import Any
 
 from tcverify.interpreter import prelude, scalars, sequences, tables
 from tcverify.interpreter.equality import equal
-from tcverify.interpreter.internals import Items, Keys, Resumed, Uneven, Values, Watched
+from tcverify.interpreter.internals import Items, Keys, Resumed, StrictZip, Values, Watched
 from tcverify.interpreter.kinds import ABSENT, DICT, HAS_LOCAL, INSTANCE, LIST, OPAQUE, SCALAR, SET, TUPLE, Kind
-from tcverify.interpreter.semantics import provisos
+from tcverify.interpreter.semantics import side_conditions
 from tcverify.interpreter.semantics.storage import content
 from tcverify.interpreter.signals import Unsupported
 from tcverify.interpreter.summary import CUT, FUEL
@@ -102,7 +102,7 @@ def _builtin_items(t: Thread, kind: Kind, value: Value) -> Value | None:
 def all_items(t: Thread, value: Value) -> Value:
     """Everything that iterating over `value` gives, as a sequence."""
     kind = _kind(t, value)
-    if kind.cls is Uneven:
+    if kind.cls is StrictZip:
         t.fail_if(t.pool.literal(part(t, value, 1)), ValueError)
         return part(t, value, 0)
     if (items := _builtin_items(t, kind, value)) is not None:
@@ -122,7 +122,7 @@ def ask_length(t: Thread, iterable: Value) -> None:
     if kind.method("__length_hint__"):
         raise Unsupported("__length_hint__")
     if kind.method("__len__"):
-        t.audited_call(provisos.unnoticed("`__len__`"), prelude.length, iterable)
+        t.audited_call(side_conditions.unobservable("`__len__`"), prelude.length, iterable)
 
 
 def is_builtin(t: Thread, value: Value) -> bool:
@@ -145,7 +145,7 @@ def iterate(t: Thread, value: Value) -> Value:
     pool, kind = t.pool, _kind(t, value)
     if kind.cls is Resumed:
         return part(t, value, 0)
-    if kind.cls in (Uneven, range) or (kind.family is LIST and _is_mutable(t, value)):
+    if kind.cls in (StrictZip, range) or (kind.family is LIST and _is_mutable(t, value)):
         return t.narrowed(value)
     items = _builtin_items(t, kind, value)
     if items is None:
@@ -162,7 +162,7 @@ def next_item(t: Thread, iterator: Value, turns: Turns) -> tuple[Guard, Value]:
         ranges = scalars.constants(pool, t.narrowed(iterator)).items()
         longer = [(guard, pool.const(each.python[index])) for each, guard in ranges if each.python[index:]]
         return pool.circuit.any_of([guard for guard, _ in longer]), pool.merge(longer)
-    if kind.cls is Uneven:
+    if kind.cls is StrictZip:
         there, found = sequences.item(pool, part(t, iterator, 0), index)
         t.fail_if(pool.circuit.both(-there, pool.literal(part(t, iterator, 1))), ValueError)
         return there, found
@@ -222,7 +222,7 @@ def _settled_items(t: Thread, value: Value) -> Value | None:
     container = part(t, value, 0) if kind.cls in VIEWS else t.narrowed(value)
     if any(type(leaf) is Ref and not leaf.flags & HAS_LOCAL for leaf in t.pool.leaves(container)):
         return None
-    if kind.cls is Uneven:
+    if kind.cls is StrictZip:
         raise Unsupported("a strict zip inside another iterator")
     return _builtin_items(t, kind, t.escape(value))
 
@@ -245,22 +245,22 @@ def zip_now(t: Thread, /, *iterables: Value, strict: Value | None = None) -> Val
         reached, row = further, [*row, pool.row([found for _, found in cells])]
     fails = pool.circuit.both(pool.literal(strict), pool.circuit.any_of(uneven))
     items = pool.merge(zipped)
-    return items if fails == FALSE else pool.record(pool.kind(Uneven), (), (items, pool.boolean(fails)))
+    return items if fails == FALSE else pool.record(pool.kind(StrictZip), (), (items, pool.boolean(fails)))
 
 
 def enumerate_now(t: Thread, /, iterable: Value, start: Value | None = None) -> Value:
     pool, start = t.pool, start or t.pool.const(0)
-    uneven = t.mask(iterable) == pool.kind(Uneven).bit
-    items = part(t, iterable, 0) if uneven else _settled_items(t, iterable)
+    is_strict_zip = t.mask(iterable) == pool.kind(StrictZip).bit
+    items = part(t, iterable, 0) if is_strict_zip else _settled_items(t, iterable)
     if items is None or type(start) is not Const or start.kind is not pool.int:
-        if uneven:
+        if is_strict_zip:
             raise Unsupported("a strict zip inside another iterator")
         return t.call(prelude.Enumerate, iterable, start)
     first = start.python
     items = sequences.transform(
         pool, items, lambda row: [pool.row((pool.const(i), x)) for i, x in enumerate(row, first)]
     )
-    return pool.record(pool.kind(Uneven), (), (items, part(t, iterable, 1))) if uneven else items
+    return pool.record(pool.kind(StrictZip), (), (items, part(t, iterable, 1))) if is_strict_zip else items
 
 
 def _reversible(t: Thread, value: Value) -> Kind:

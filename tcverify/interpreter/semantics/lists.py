@@ -7,7 +7,7 @@ import sys
 
 from tcverify.interpreter import prelude, sequences
 from tcverify.interpreter.kinds import SCALAR, TUPLE
-from tcverify.interpreter.semantics import provisos
+from tcverify.interpreter.semantics import side_conditions
 from tcverify.interpreter.semantics.containers import edit, integers, searched
 from tcverify.interpreter.semantics.iteration import all_items, ask_length, is_builtin, plain
 from tcverify.interpreter.semantics.storage import content, is_private, new_container, store
@@ -61,7 +61,7 @@ def index_(t: Thread, sequence: Value, value: Value, /, *bounds: Value) -> Value
         t.fail(TypeError)
     limits = [integers(t, each) for each in bounds]
     return t.audited_call(
-        provisos.leaving(t, sequence), prelude.index, all_items(t, sequence), t.snapshot(value), *limits
+        side_conditions.no_writes_to(t, sequence), prelude.index, all_items(t, sequence), t.snapshot(value), *limits
     )
 
 

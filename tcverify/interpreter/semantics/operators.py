@@ -24,7 +24,7 @@ from tcverify.interpreter.kinds import (
     Kind,
     is_generated,
 )
-from tcverify.interpreter.semantics import containers, lists, native, provisos, sets
+from tcverify.interpreter.semantics import containers, lists, native, sets, side_conditions
 from tcverify.interpreter.semantics import strings as text
 from tcverify.interpreter.semantics.comparison import as_set, fields_of, is_declined, mixed
 from tcverify.interpreter.semantics.iteration import all_items
@@ -187,7 +187,8 @@ def order(t: Thread, operation: Value, a: Value, b: Value) -> Value:
     if left.family is right.family is SET:
         return sets.set_relation(name)(t, a, b)
     if left.family is right.family and left.family in (TUPLE, LIST):
-        return t.audited_call(provisos.leaving(t, a, b), prelude.ordered, operation, all_items(t, a), all_items(t, b))
+        audit = side_conditions.no_writes_to(t, a, b)
+        return t.audited_call(audit, prelude.ordered, operation, all_items(t, a), all_items(t, b))
     if left.family is right.family is SCALAR:
         return native.apply(t, _function(name), a, b)
     return _unsupported_operands(t, name, left, _MIRROR[name], right)

@@ -9,7 +9,7 @@ from types import MappingProxyType
 
 from tcverify.interpreter import prelude
 from tcverify.interpreter.kinds import Defaulting
-from tcverify.interpreter.semantics import native, provisos
+from tcverify.interpreter.semantics import native, side_conditions
 from tcverify.interpreter.semantics.comparison import truth
 from tcverify.interpreter.semantics.strings import str_
 from tcverify.interpreter.signals import Unsupported
@@ -73,7 +73,8 @@ def _log(
         native.forbid_conversions(t, *parts[1:])
         if any(issubclass(kind.cls, Defaulting) for each in parts[1:] for kind in t.pool.kinds(each.mask)):
             raise Unsupported("logging a defaultdict")
-        t.audited_call(provisos.unnoticed("the text of a log message"), prelude.logged, *parts, *options.values())
+        audit = side_conditions.unobservable("the text of a log message")
+        t.audited_call(audit, prelude.logged, *parts, *options.values())
     return t.pool.none
 
 

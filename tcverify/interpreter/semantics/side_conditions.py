@@ -25,7 +25,7 @@ def no_effects(what: str, when: Guard = TRUE) -> Audit:
     return audit
 
 
-def unnoticed(what: str, when: Guard = TRUE) -> Audit:
+def unobservable(what: str, when: Guard = TRUE) -> Audit:
     """For a call that CPython may not make at all."""
 
     def audit(t: Thread, summary: Summary) -> None:
@@ -37,7 +37,7 @@ def unnoticed(what: str, when: Guard = TRUE) -> Audit:
     return audit
 
 
-def leaving(t: Thread, *sequences: Value) -> Audit:
+def no_writes_to(t: Thread, *sequences: Value) -> Audit:
     """For a call that is given the items of these sequences, while CPython would see them change."""
     bodies = {leaf.body for each in sequences for leaf in t.pool.leaves(each) if type(leaf) is Ref}
 
