@@ -594,7 +594,7 @@ class Filter(Iterator):
 class Generator(Iterator):
     """A generator expression. `expand` gives what one item of its first `for` leads to."""
 
-    def __init__(self, iterable: Iterable[object], expand: Callable[[object], Iterable[object]]) -> None:
+    def __init__(self, iterable: Iterable[object], expand: Callable[[object], Any]) -> None:
         self.source: abc.Iterator[object] | None = iter(iterable)
         self.expand = expand
         self.inner: abc.Iterator[object] | None = None
@@ -622,9 +622,9 @@ class Generator(Iterator):
                 found = self.expand(item)
             except StopIteration:
                 fail(RuntimeError)
-            nested = found if isinstance(found, Generator) else None
+            nested = isinstance(found, Generator)
             for value in found:
-                self.source, self.inner = source, nested
+                self.source, self.inner = source, found if nested else None
                 return value
         raise StopIteration
 
