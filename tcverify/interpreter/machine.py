@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 from tcverify.interpreter import joining as scheduler
 from tcverify.interpreter.calling import Callees, Request
@@ -58,7 +57,7 @@ class Machine:
 
     def call(
         self,
-        function: Any,
+        function: object,
         arguments: Sequence[Value],
         heap: Heap | None = None,
         samples: int = 0,
@@ -69,14 +68,15 @@ class Machine:
         code = _entry(self.pool, len(arguments) + 1, tuple(keywords or ()))
         frame = Frame(code, (self.lifter.lift(function), *arguments), None, TRUE)
         native = getattr(getattr(function, "__func__", function), "__code__", None)
-        frame.wider, frame.site = samples, (native.co_filename, native.co_firstlineno) if native else ("<grammar>", 0)
+        frame.site = (native.co_filename, native.co_firstlineno) if native else ("<grammar>", 0)
+        frame.extra_samples = samples
         return self._interpret(frame, [(TRUE, frame)], heap or {})
 
     def invoke(self, request: Request) -> Summary:
         """Make again, from the top, a call that has been made before."""
         return self.summarise(request, Thread(self, Frame(_entry(self.pool, 1, ()), (), None, TRUE), [], {}))
 
-    def try_call(self, function: Any, argument: Value) -> Summary:
+    def try_call(self, function: object, argument: Value) -> Summary:
         """What a method does with `argument`, apart from whatever is running."""
         calls, self._active = self._active, {}
         try:
@@ -85,7 +85,12 @@ class Machine:
             self._active = calls
 
     def call_now(
-        self, thread: Thread, function: Value, arguments: Sequence[Value], keywords: Any, audit: Audit | None
+        self,
+        thread: Thread,
+        function: Value,
+        arguments: Sequence[Value],
+        keywords: Mapping[str, Value],
+        audit: Audit | None,
     ) -> Value:
         result = self.callees.resolve(thread, function, arguments, keywords)
         if isinstance(result, Value):
@@ -105,25 +110,25 @@ class Machine:
 
         They run side by side like the arms of a `match`, so a visitor's methods share their calls on a child.
         """
-        frame, variants, wider = thread.frame, self._memo.get(members, []), 0
+        frame, variants, extra_samples = thread.frame, self._memo.get(members, []), 0
         for summary in variants:
             if self._applies(summary, thread.heap):
                 cut = summary.aborts.get(CUT)
                 if cut is None or not thread.is_sampled(cut):
                     self._counts(members[0][1].code)[1] += 1
                     return self._charged(summary, frame)
-                wider = summary.samples
+                extra_samples = summary.samples
                 variants.remove(summary)
                 break
         obstacles = [self._obstacle(request, thread, guard) for guard, request in members]
         if len(members) == 1 and obstacles[0]:
-            cuts: Any = [(TRUE, None)] if obstacles[0] is CUT else []
+            cuts: list[tuple[Guard, Summary | None]] = [(TRUE, None)] if obstacles[0] is CUT else []
             return Summary(self.pool.nothing, FALSE, self.pool.nothing, aborts={obstacles[0]: TRUE}, unfinished=cuts)
         lead, starts = None, []
         for (guard, request), obstacle in zip(members, obstacles, strict=True):
             callee = Frame(request.code, request.inputs, frame, thread.guard, lead)
             lead = lead or callee
-            callee.wider, callee.together = wider, len(members) > 1
+            callee.extra_samples, callee.together = extra_samples, len(members) > 1
             if not request.code.is_users:
                 callee.site = thread.site()
             if obstacle:
@@ -142,8 +147,8 @@ class Machine:
         for _, request in members:
             if request.code.charged:
                 summary.nesting[request.code.definition] = summary.nesting.get(request.code.definition, 0) + 1
-        if any(callee.starved for _, callee in starts) or any(each not in (None, CUT) for each in obstacles):
-            summary.starved = self._depths(summary)
+        if any(callee.out_of_fuel for _, callee in starts) or any(each not in (None, CUT) for each in obstacles):
+            summary.fuel_depths = self._depths(summary)
         self._memo[members] = [summary, *variants][:_VARIANTS]
         return self._charged(summary, frame)
 
@@ -161,7 +166,7 @@ class Machine:
             if any(each.together for each in stack):  # each was counted as active, though only one is
                 assumptions.together = False
                 raise Restart
-            frame.starved = True
+            frame.out_of_fuel = True
             if not code.is_users:
                 return (*thread.site(), "a built-in on a value that holds itself, or that is nested very deeply")
             if not code.charged:
@@ -190,8 +195,8 @@ class Machine:
         for slot, value in summary.reads:
             if heap.get(slot) is not value:
                 return False
-        if summary.starved is not None:
-            return summary.starved == self._depths(summary)
+        if summary.fuel_depths is not None:
+            return summary.fuel_depths == self._depths(summary)
         return self.has_fuel_for(summary.nesting)
 
     def has_fuel_for(self, nesting: dict[Hashable, int]) -> bool:
@@ -205,7 +210,7 @@ class Machine:
         for definition, need in summary.nesting.items():
             if need >= nesting.get(definition, 0):
                 nesting[definition] = need
-        frame.starved = frame.starved or summary.starved is not None
+        frame.out_of_fuel = frame.out_of_fuel or summary.fuel_depths is not None
         return summary
 
     def _note_cycle(self, caller: Frame, earlier: Frame) -> None:
@@ -276,7 +281,9 @@ class Machine:
             self.profile[code][2] += own
         return summary
 
-    def _record_effects(self, summary: Summary, frame: Frame, entry: Heap, errors: list[Any]) -> None:
+    def _record_effects(
+        self, summary: Summary, frame: Frame, entry: Heap, errors: list[tuple[Guard, Value, Heap]]
+    ) -> None:
         pool = self.pool
         changes: list[Heap] = []
         for exits in (frame.results, errors):
