@@ -9,6 +9,7 @@ from __future__ import annotations
 import dis
 import functools
 import gc
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -40,6 +41,11 @@ def nested_code(code: CodeType) -> Iterator[CodeType]:
         if isinstance(constant, CodeType):
             yield constant
             yield from nested_code(constant)
+
+
+def names_in(code: CodeType) -> tuple[str, ...]:
+    """The globals and attributes that the code mentions, apart from those of the code nested in it."""
+    return code.co_names
 
 
 def standing_in(fresh: CodeType, original: CodeType, scaffold: str, constants: dict[str, object]) -> CodeType:
@@ -121,6 +127,12 @@ def only_stores_arguments(init: FunctionType) -> bool:
 def is_generated(function: object) -> bool:
     """Whether `dataclasses` wrote the function. It leaves no other mark."""
     return type(function) is FunctionType and "__create_fn__" in function.__code__.co_qualname
+
+
+def is_derived_ordering(function: FunctionType) -> bool:
+    """Whether `functools.total_ordering` supplied the method. Only its private name says so."""
+    code = function.__code__
+    return code.co_filename == functools.__file__ and bool(re.fullmatch(r"_[lg][te]_from_[lg][te]", code.co_name))
 
 
 # Frames. Nothing else tells these cases apart.

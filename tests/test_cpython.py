@@ -132,3 +132,21 @@ def test_vars_can_be_hooked():
     cpython.replace_dict_descriptor(Hooked, property(lambda self: {"hooked": True}))
     Hooked.changed = True
     assert vars(Hooked()) == {"hooked": True}
+
+
+def test_the_names_that_code_mentions():
+    def function(local):
+        return len(local.field), lambda: print
+
+    assert set(cpython.names_in(function.__code__)) == {"len", "field"}
+
+
+def test_a_derived_ordering_is_told_from_a_written_one():
+    @functools.total_ordering
+    class Rank:
+        def __lt__(self, other):
+            return False
+
+    assert all(map(cpython.is_derived_ordering, (Rank.__le__, Rank.__gt__, Rank.__ge__)))
+    assert not cpython.is_derived_ordering(Rank.__lt__)
+    assert not cpython.is_derived_ordering(functools.total_ordering)

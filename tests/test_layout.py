@@ -67,8 +67,7 @@ def test_no_two_modules_or_packages_share_a_name():
 
 
 def test_only_one_module_relies_on_cpythons_internals():
-    internals = (
-        r"import (dis|ctypes|opcode)\b|from (dis|opcode) |\.(get_referents|co_code|co_consts|f_lasti|gi_frame)\b"
-    )
+    internals = r"import (dis|ctypes|opcode)\b|from (dis|opcode) "
+    internals += r"|\.(get_referents|co_code|co_consts|co_names|f_lasti|gi_frame)\b"
     internals += r"|\.__(flags|dictoffset|basicsize)__|__create_fn__|_lru_cache_wrapper"
     assert [name for name, path in MODULES.items() if re.search(internals, path.read_text("utf-8"))] == ["cpython"]

@@ -11,6 +11,7 @@ import typing
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from tcverify.cpython import names_in
 from tcverify.interpreter import prelude, tables
 from tcverify.interpreter.compiler.code import Code
 from tcverify.interpreter.compiler.functions import compile_function
@@ -215,7 +216,7 @@ def _dataclass_init(cls: Any, generated: types.FunctionType) -> tuple[types.Func
         elif not field.init and field.default is not dataclasses.MISSING and "__slots__" in vars(cls):
             names[f"default·{field.name}"], value = field.default, f"default·{field.name}"
         lines += [f"set·({this}, {field.name!r}, {value})"] if value else []
-    if "__post_init__" in code.co_names:
+    if "__post_init__" in names_in(code):
         stored = {field.name for field in dataclasses.fields(cls)}
         passed = [name for name in cls.__dataclass_fields__ if name in parameters and name not in stored]
         lines.append(f"{this}.__post_init__({', '.join(passed)})")

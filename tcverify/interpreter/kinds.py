@@ -5,8 +5,6 @@ from __future__ import annotations
 import abc
 import dataclasses
 import enum
-import functools
-import re
 import sys
 import types
 import typing
@@ -15,6 +13,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from tcverify import cpython
+from tcverify.cpython import is_derived_ordering
 from tcverify.model.source import is_own_file, is_user_file
 
 if TYPE_CHECKING:
@@ -84,9 +83,9 @@ def is_interpreted(function: object) -> bool:
     """Whether this is a function whose source we follow: the user's, or our own."""
     if type(function) is not types.FunctionType:
         return False
+    if is_derived_ordering(function):
+        return True
     filename = function.__code__.co_filename
-    if filename == functools.__file__:  # the methods that `total_ordering` derives
-        return re.fullmatch(r"_[lg][te]_from_[lg][te]", function.__code__.co_name) is not None
     if filename.startswith("<frozen") or is_generated(function):
         return False
     return filename.startswith("<") or is_user_file(filename) or is_own_file(filename)

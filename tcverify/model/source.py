@@ -11,7 +11,7 @@ from collections.abc import Callable
 from types import CodeType
 from typing import TypeAlias
 
-from tcverify.cpython import nested_code, operations
+from tcverify.cpython import names_in, nested_code, operations
 
 Definition: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
@@ -141,7 +141,7 @@ def _holds(node: Definition, code: CodeType) -> bool:
 def _same_code(fresh: CodeType, running: CodeType) -> bool:
     if fresh == running:
         return True
-    if any(name.startswith("@py") for code in (running, *nested_code(running)) for name in code.co_names):
+    if any(name.startswith("@py") for code in (running, *nested_code(running)) for name in names_in(code)):
         return "pytest" in sys.modules  # it rewrites assertions, and keeps their meaning
     return operations(fresh) == operations(running)
 

@@ -135,9 +135,10 @@ class Form:
         return leaf.kind, entries_of(pool, leaf.content)
 
     def columns(self, key: Value | None = None) -> list[Column]:
-        found = [Column(True, key)] * (len(self._cases) > 1)
+        found = [Column(True, key)] if len(self._cases) > 1 else []
         for name, case in self._cases.items():
-            found += [Column(False, key)] * (name is int)
+            if name is int:
+                found.append(Column(False, key))
             for part, form in case.parts.items():
                 found += form.columns(key or (part if _is_keyed(case.example) else None))
         return found
@@ -155,13 +156,14 @@ class Form:
             for part, form in case.parts.items():
                 inside += form.row(pool.merge([(guard, parts.get(part, pool.missing)) for guard, _, parts in matching]))
             found += [pool.choose(here, each, unused) for each in inside]
-        return [pool.merge(tags)] * (len(tags) > 1) + found
+        return [pool.merge(tags), *found] if len(tags) > 1 else found
 
     def arbitrary(self, unknowns: Unknowns | None = None) -> Value:
         """A new value that may be anything of this form."""
         pool, unknowns = self._pool, unknowns or Unknowns()
         tag = unbounded(pool)
-        unknowns.variables += [tag] * (len(self._cases) > 1)
+        if len(self._cases) > 1:
+            unknowns.variables.append(tag)
         values = [self._arbitrary(name, case, unknowns) for name, case in self._cases.items()]
         return one_of(pool, values, lambda index: scalars.holds(pool, operator.eq, tag, pool.const(index)))
 

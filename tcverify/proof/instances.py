@@ -64,15 +64,19 @@ class Reader:
         if type(leaf) is Box:
             entries = entries_of(pool, leaf.content)
             present = [self.leaf(key) for key in self.leaf(tables.keys(pool, leaf.content)).items]
-            pairs = (self.word(key) + f": {self.show(entries[key])}" * (leaf.kind.family is DICT) for key in present)
-            return f"{{{', '.join(pairs)}}}"
+            if leaf.kind.family is DICT:
+                items = [f"{self.word(key)}: {self.show(entries[key])}" for key in present]
+            else:
+                items = [self.word(key) for key in present]
+            return f"{{{', '.join(items)}}}"
         if (
             type(leaf) is not Record
             or leaf.kind.bit & pool.exceptions
             or (not leaf.items and leaf.kind is not pool.tuple)
         ):
             return pool.kinds(leaf.mask)[0].name
-        return f"{leaf.kind.name * (leaf.kind is not pool.tuple)}({', '.join(map(self.show, leaf.items))})"
+        name = "" if leaf.kind is pool.tuple else leaf.kind.name
+        return f"{name}({', '.join(map(self.show, leaf.items))})"
 
     def word(self, value: Value) -> str:
         """As `show`, with no quotes around a name."""
@@ -125,7 +129,8 @@ def describe_step(reader: Reader, step: Step) -> list[tuple[str, str]]:
         for made, verb in zip(calls, ("checking it ", "running it "), strict=True):
             for call in made:
                 arguments = reader.arguments(call.arguments)
-                parts.append(verb + f"with {arguments} " * bool(arguments) + reader.outcome(call.outcome, "gives "))
+                given = f"with {arguments} " if arguments else ""
+                parts.append(verb + given + reader.outcome(call.outcome, "gives "))
         return f"{subject}: {'; '.join(parts)}" + ("" if calls[0] else "; it is never checked")
 
     made: list[list[Call]] = [[call for guard, call in run.calls if reader.holds(guard)] for run in step.runs]
@@ -208,7 +213,7 @@ def _cell(reader: Reader, claim: Claim, side: Side) -> str:
     if claim.key is not None:
         return ", ".join(map(reader.show, side.unknowns.entries.get(claim.key, []))) or "unbound"
     arguments = reader.arguments(side.arguments, with_dicts=False)
-    return reader.outcome(side.outcome, "") + f" (given {arguments})" * bool(arguments)
+    return reader.outcome(side.outcome, "") + (f" (given {arguments})" if arguments else "")
 
 
 def _formula(term: Any, negated: bool = False, nested: bool = False) -> str:
@@ -220,10 +225,11 @@ def _formula(term: Any, negated: bool = False, nested: bool = False) -> str:
         return f"({text})" if nested else text
     if z3.is_app(term) and term.decl().kind() in _COMPARISONS and z3.is_int(term.arg(0)):
         left, right = term.children()
-        sign = _COMPARISONS[term.decl().kind()][negated]
+        plain, opposite = _COMPARISONS[term.decl().kind()]
+        sign = opposite if negated else plain
         if z3.is_int_value(left):
             left, right, sign = right, left, sign.translate(str.maketrans("<>", "><"))
         if z3.is_int_value(right) and (sign, right.as_long()) == (">", -1):
             sign, right = ">=", 0
         return " ".join(f"{left} {sign} {right}".split())
-    return "not " * negated + " ".join(str(term).split())
+    return ("not " if negated else "") + " ".join(str(term).split())

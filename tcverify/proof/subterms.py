@@ -200,7 +200,8 @@ class _Callees(Callees):
         def outline(item: Value | None) -> Any:
             """A variable's place in the group, a closure's parts, or a constant. Anything else raises."""
             if type(item) is Ref and item.kind.cls is Variable:
-                group.extend([item] * (item not in group))
+                if item not in group:
+                    group.append(item)
                 return group.index(item)
             if type(item) is Record and item.kind.cls is Closure:
                 return tuple(map(outline, item.items))

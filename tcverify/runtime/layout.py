@@ -6,7 +6,7 @@ import dataclasses
 from dataclasses import dataclass
 from types import FunctionType, MemberDescriptorType
 
-from tcverify.cpython import is_generated, only_stores_arguments
+from tcverify.cpython import is_generated, names_in, only_stores_arguments
 from tcverify.model.syntax import Rule
 from tcverify.runtime.survey import ABSENT, attributes_of, read_slot, slots_of
 
@@ -89,8 +89,8 @@ def _only_stores(cls: type, arguments: int) -> bool:
         if init is not None:
             if type(init) is not FunctionType or not only_stores_arguments(init):
                 return False
-            assigned.update(init.__code__.co_names)
-            if "super" not in init.__code__.co_names:
+            assigned.update(names_in(init.__code__))
+            if "super" not in names_in(init.__code__):
                 break
     held = [_inherited(cls, name) for name in assigned]
     return all(type(each) is MemberDescriptorType or not hasattr(type(each), "__set__") for each in held)

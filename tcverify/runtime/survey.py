@@ -26,7 +26,7 @@ from types import (
 from typing import Any
 
 from tcverify import cpython
-from tcverify.cpython import CachedFunction, Target, is_generated, is_written_in_python, nested_code, writes
+from tcverify.cpython import CachedFunction, Target, is_generated, is_written_in_python, names_in, nested_code, writes
 from tcverify.model.source import is_own_file, is_user_file
 
 CONTAINERS = (dict, list, set, bytearray, collections.deque)
@@ -136,7 +136,7 @@ class Survey:
         self._found.functions.append(function)
         self._found.objects.append(function)
         codes = [function.__code__, *nested_code(function.__code__)]
-        names = dict.fromkeys(name for code in codes for name in code.co_names)
+        names = dict.fromkeys(name for code in codes for name in names_in(code))
         self.names.update(names)
         for code in codes:
             self._note_writes(code, function)
