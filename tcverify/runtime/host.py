@@ -117,13 +117,28 @@ def limit_address_space(allowance: int | None, stack: int) -> bool:
     with contextlib.suppress(OSError):  # if the kernel must kill something, let it not be the process that reports
         Path("/proc/self/oom_score_adj").write_text("1000")
     with contextlib.suppress(OSError, ValueError):
-        mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-        wanted = mapped + (stack + _free_memory() * 2 // 3 if allowance is None else allowance + (128 << 20))
+        wanted = _mapped_memory() + (stack + _free_memory() * 2 // 3 if allowance is None else allowance + (128 << 20))
         soft, hard = resource.getrlimit(resource.RLIMIT_AS)
         if soft == resource.RLIM_INFINITY or wanted < soft:
             resource.setrlimit(resource.RLIMIT_AS, (wanted, hard))
         return True
     return False
+
+
+def is_near_its_limit() -> bool:
+    """Whether this process has all but used up what `limit_address_space` left it."""
+    if not forks():
+        return False
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    with contextlib.suppress(OSError):
+        return limit != resource.RLIM_INFINITY and _mapped_memory() > limit - (32 << 20)
+    return False
+
+
+def _mapped_memory() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[0]) * os.sysconf("SC_PAGE_SIZE")
 
 
 def resident_memory() -> int | None:

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 _STACK_BYTES = 255 << 20  # Windows allows less than 256 MB
 _RECURSION_LIMIT = 20_000
 _SECONDS_BETWEEN_LOOKS = 0.1
+#: A worker's exit code when it may have no room even to say so. glibc has the same, for a solver's exceptions.
+_NO_MEMORY = 127
 _BOOT = "import sys; sys.path[:] = sys.argv[1:]; from tcverify.runtime.workers import serve_spawned; serve_spawned()"
 
 
@@ -181,7 +183,7 @@ class Worker:
 
 
 def _cause_of_death(code: int) -> Stopped:
-    if code == 127:  # glibc's way, when a solver's exception finds no memory either
+    if code == _NO_MEMORY:
         return Stopped(Halt.OUT_OF_MEMORY)
     if code >= 0:
         return Stopped(Halt.EXITED, str(code))
@@ -229,7 +231,6 @@ class _Server:
         self._sending = threading.Lock()
         self._codec = Codec(())
         self._watch: Watch | None = None
-        self._out_of_memory = pickle.dumps(Ended(Stopped(Halt.OUT_OF_MEMORY)))  # there may be no room to, later
 
     def serve(self, load: Callable[[], Task]) -> NoReturn:
         try:
@@ -270,7 +271,7 @@ class _Server:
             if not limited:
                 ceiling = ceiling or host.default_allowance()
                 if ceiling and (host.resident_memory() or 0) > ceiling:
-                    return self._send(self._out_of_memory)
+                    os._exit(_NO_MEMORY)
             with contextlib.suppress(Exception):  # the other thread may have moved on meanwhile
                 if self._watch and (item := self._watch.look()) is not None:
                     self._send(self._codec.dumps(item))
@@ -295,13 +296,14 @@ class _Server:
             self._connection.send_bytes(data)
 
     def _fail(self, error: BaseException) -> None:
-        # The second is how CPython fails when it has no memory for a frame.
-        if isinstance(error, MemoryError) or (isinstance(error, SystemError) and "without exception set" in str(error)):
-            self._send(self._out_of_memory)
-        elif isinstance(error, UsageError | InternalError | Stopped):
-            self._send(pickle.dumps(Ended(error)))
-        else:
-            self._send(pickle.dumps(Ended(exhausted(error) if is_exhaustion(error) else _internal(error))))
+        with contextlib.suppress(MemoryError):
+            if isinstance(error, UsageError | InternalError | Stopped):
+                return self._send(pickle.dumps(Ended(error)))
+            # This is how CPython fails when it has no memory for a frame.
+            no_frame = isinstance(error, SystemError) and "without exception set" in str(error)
+            if not (isinstance(error, MemoryError) or no_frame):
+                return self._send(pickle.dumps(Ended(exhausted(error) if is_exhaustion(error) else _internal(error))))
+        os._exit(_NO_MEMORY)
 
 
 def _internal(error: BaseException) -> InternalError:

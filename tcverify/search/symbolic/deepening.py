@@ -13,6 +13,8 @@ from tcverify.interpreter.signals import Restart
 from tcverify.logic.prover import GaveUp, Prover
 from tcverify.model.outcomes import Ending, Label
 from tcverify.model.space import UNBOUNDED
+from tcverify.runtime.host import is_near_its_limit
+from tcverify.runtime.workers import Ended, Watch
 from tcverify.search.audit import Auditor
 from tcverify.search.events import NOTABLE, Covered, Event
 from tcverify.search.question import Bounds, Contains, Job, Reaches
@@ -28,7 +30,8 @@ _WORTH_COLLECTING = 50_000
 _UNCHECKED_SECONDS = 1.0
 
 
-def search(job: Job) -> Iterator[Event]:
+def search(job: Job) -> Iterator[Event | Watch]:
+    yield Watch(_mind_the_memory)
     gc.disable()  # an encoding is millions of objects that all stay alive until it is dropped whole
     try:
         yield from Search(job).run()
@@ -36,6 +39,11 @@ def search(job: Job) -> Iterator[Event]:
         raise Stopped(Halt.SOLVER_GAVE_UP) from None
     except RecursionError:
         raise Stopped(Halt.OUT_OF_STACK) from None
+
+
+def _mind_the_memory() -> Ended | None:
+    """Small objects can fill memory to the last byte. CPython then has no room to raise `MemoryError`, and spins."""
+    return Ended(Stopped(Halt.OUT_OF_MEMORY)) if is_near_its_limit() else None
 
 
 class Search(Knowledge):

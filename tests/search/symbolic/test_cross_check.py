@@ -18,7 +18,7 @@ from tcverify.soundness import claims as soundness
     [
         (tcverify.check, ["stlc"], {"depth": 4}),
         (tcverify.check, ["arithmetic"], {"depth": 9}),
-        (tcverify.check, [replace(stlc.language, depth=None)], {"timeout": 0.7}),
+        (tcverify.check, [replace(stlc.language, depth=None)], {"timeout": 2}),
         (tcverify.diff, ["stlc", "stlc"], {"depth": 4}),
         (tcverify.prove, ["let-arithmetic"], {}),
     ],
