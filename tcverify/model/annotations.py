@@ -135,6 +135,9 @@ class AnnotationReader:
                 return [("domain", annotation)]
             if annotation is bool:
                 return [("atom", bool, False), ("atom", bool, True)]
+            if issubclass(annotation, enum.Flag):
+                advice = "List the combinations that matter in a Grammar"
+                self.omissions.append(f"a {annotation.__name__} is always one flag, never none or several. {advice}")
             if issubclass(annotation, enum.Enum):
                 return [("atom", annotation, member) for member in annotation]
             if annotation.__module__ != "builtins":

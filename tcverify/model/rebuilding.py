@@ -6,6 +6,7 @@ import ast
 import dataclasses
 import enum
 import functools
+import keyword
 import math
 import sys
 from types import FunctionType, MethodType
@@ -39,7 +40,9 @@ class _Writer:
     def value(self, value: object) -> str:
         """A literal or a constructor."""
         if isinstance(value, enum.Enum):
-            return f"{self.value(type(value))}.{value.name}"
+            cls, name = self.value(type(value)), str(value.name)
+            is_attribute = name.isidentifier() and not keyword.iskeyword(name)  # a combination of flags is not
+            return f"{cls}.{name}" if is_attribute else f"{cls}({self.value(value.value)})"
         if type(value) is float and not math.isfinite(value):
             return f"float('{value}')"
         if type(value) is list or type(value) is tuple:

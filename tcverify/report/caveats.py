@@ -119,16 +119,16 @@ def _why_no_value(job: Job, answer: Answer) -> str | None:
     assert answer.covered is not None
     suspended = _observed(job, answer, Symptom.SUSPENDED)
     if suspended and answer.audit and not answer.audit.valued:
-        return (
-            f"the evaluator returns a {suspended[0][0].what}, whose code never runs. Wrap it in a function that runs it"
-        )
+        lazy = _a(suspended[0][0].what)
+        return f"the evaluator returns {lazy}, whose code never runs. Wrap it in a function that runs it"
     if answer.covered.valued:
         return None
     causes = []
     if program := _example(job, answer, Ending.OUT_OF_FUEL):
         causes.append(f"runs out of fuel ({job.bounds.fuel}), as {program} does; raise --fuel")
     if program := _example(job, answer, Ending.ALLOWED):
-        errors = [f", with {_cited(error)}" for error, _ in _observed(job, answer, Symptom.ALLOWED_ERROR)]
+        observed = _observed(job, answer, Symptom.ALLOWED_ERROR, Symptom.ALLOWED_SLIP)
+        errors = [f", with {_cited(error)}" for error, _ in observed]
         causes.append(f"ends in an allowed error, as {program} does{''.join(errors[:1])}")
     return f"each {', or '.join(causes) or 'runs out of fuel'}"
 
@@ -145,9 +145,12 @@ def caveats(job: Job, answer: Answer) -> list[str]:
     for error, program in _observed(job, answer, Symptom.SLIP):
         advice = "`rejects` takes that for a rejection, but the checker did not raise it on purpose"
         warnings.append(f"checking {program} raises {_cited(error)}. {advice}")
+    for error, program in _observed(job, answer, Symptom.ALLOWED_SLIP):
+        advice = "`allowed` takes that for no fault, but the evaluator did not raise it on purpose"
+        warnings.append(f"running {program} raises {_cited(error)}. {advice}")
     if answer.audit and answer.audit.valued:
         for result, program in _observed(job, answer, Symptom.SUSPENDED):
-            warnings.append(f"the evaluator returns a {result.what} for {program}, and its code was never run")
+            warnings.append(f"the evaluator returns {_a(result.what)} for {program}, and its code was never run")
     if covered and covered.valued and (endless := _example(job, answer, Ending.OUT_OF_FUEL)):
         warnings.append(f"some programs ran out of fuel ({job.bounds.fuel}); the smallest found is {endless}")
     return warnings
@@ -160,9 +163,9 @@ def _example(job: Job, answer: Answer, label: Label) -> str | None:
     return _text(job, smallest) if smallest else None
 
 
-def _observed(job: Job, answer: Answer, symptom: Symptom) -> list[tuple[Observation, str]]:
+def _observed(job: Job, answer: Answer, *symptoms: Symptom) -> list[tuple[Observation, str]]:
     observations = answer.audit.observations if answer.audit else {}
-    return [(each, _text(job, tree)) for each, tree in observations.items() if each.symptom is symptom]
+    return [(each, _text(job, tree)) for each, tree in observations.items() if each.symptom in symptoms]
 
 
 def _text(job: Job, tree: Tree) -> str:
@@ -171,3 +174,7 @@ def _text(job: Job, tree: Tree) -> str:
 
 def _cited(observation: Observation) -> str:
     return f"{observation.what} ({observation.where})" if observation.where else observation.what
+
+
+def _a(noun: str) -> str:
+    return f"an {noun}" if noun[0] in "aeiou" else f"a {noun}"

@@ -49,6 +49,8 @@ class Symptom(Enum):
     SUSPENDED = auto()
     #: The error that the conclusion was allowed to end in.
     ALLOWED_ERROR = auto()
+    #: As ALLOWED_ERROR, but one that the conclusion did not mean to raise.
+    ALLOWED_SLIP = auto()
     #: A constructor raised.
     UNBUILT = auto()
 

@@ -12,10 +12,10 @@ from tcverify.model.outcomes import Ending, Label
 from tcverify.model.source import blame
 from tcverify.search.question import Observation, Symptom
 
-SUSPENDED = GeneratorType, CoroutineType, AsyncGeneratorType
+_SUSPENDED = GeneratorType, CoroutineType, AsyncGeneratorType, map, filter
 #: What Python raises for a slip in a checker. A checker may mean one, as when `env[name]` rejects an unbound name.
 _SLIPS = NameError, AttributeError, TypeError, LookupError, ValueError, ArithmeticError, ImportError
-#: Naming these in `rejects` means only those that the checker raises itself.
+#: Naming these in `rejects` or `allowed` means only those that the user's code raises itself.
 _NEVER_MEANT = NameError, TypeError
 
 
@@ -41,7 +41,7 @@ def diagnosis(
         except SIGNALS:
             raise
         except BaseException as error:
-            return Observation(Symptom.SLIP, *blame(error)) if _is_slip(error, language) else None
+            return Observation(Symptom.SLIP, *blame(error)) if _is_slip(error, language.rejects) else None
         if not runs or language.evaluate is None:
             return None
         try:
@@ -49,8 +49,9 @@ def diagnosis(
         except SIGNALS:
             raise
         except BaseException as error:
-            return Observation(Symptom.ALLOWED_ERROR, *blame(error))
-        return Observation(Symptom.SUSPENDED, type(value).__name__) if isinstance(value, SUSPENDED) else None
+            symptom = Symptom.ALLOWED_SLIP if _is_slip(error, language.allowed) else Symptom.ALLOWED_ERROR
+            return Observation(symptom, *blame(error))
+        return Observation(Symptom.SUSPENDED, type(value).__name__) if isinstance(value, _SUSPENDED) else None
 
     return diagnose
 
@@ -59,9 +60,9 @@ def _is_builtin(cls: type) -> bool:
     return cls.__module__ == "builtins"
 
 
-def _is_slip(error: BaseException, language: Language) -> bool:
-    if not (isinstance(error, _SLIPS) and isinstance(error, language.rejects) and _is_builtin(type(error))):
+def _is_slip(error: BaseException, tolerated: tuple[type[BaseException], ...]) -> bool:
+    if not (isinstance(error, _SLIPS) and isinstance(error, tolerated) and _is_builtin(type(error))):
         return False
-    named = any(isinstance(error, cls) and issubclass(cls, _SLIPS) for cls in language.rejects)
+    named = any(isinstance(error, cls) and issubclass(cls, _SLIPS) for cls in tolerated)
     on_purpose = error.__traceback__ is not None and began_at_raise(error.__traceback__)
     return (isinstance(error, _NEVER_MEANT) or not named) and not on_purpose

@@ -1,6 +1,7 @@
 """A pass that tested nothing is not a pass, and one that left something out says so."""
 
 import abc
+import enum
 import functools
 import json
 import math
@@ -85,6 +86,29 @@ def test_allowed_hides_stuck_only_by_naming_it(engine):
     assert case("vacuous.py:allowed_swallows_stuck", engine=engine).findings[0].kind == "stuck"
     named = Language(Term, lambda term: "int", run, allowed=(Exception, Stuck))
     assert tcverify.check(named, size=3, engine=engine).verdict == "no-counterexample"
+
+
+def test_a_lazy_map_is_no_value():
+    result = tcverify.check(Language(Term, type, lambda term: map(stuck, [term])), size=3)
+    assert (result.verdict, "returns a map" in result.reason) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize(("allowed", "warns"), [(Exception, True), (ZeroDivisionError, False)])
+def test_allowed_warns_of_a_slip_that_it_does_not_name(allowed, warns):
+    def run(term):
+        return term.value if isinstance(term, Lit) else 1 // 0
+
+    result = tcverify.check(Language(Term, type, run, allowed=allowed), size=3)
+    assert result.verdict == "no-counterexample"
+    assert any("ZeroDivisionError" in each and "test_passes.py:" in each for each in result.warnings) == warns
+
+
+Access = enum.Flag("Access", "READ WRITE")
+
+
+def test_flags_are_never_combined_and_a_pass_says_so():
+    Open = make_dataclass("Open", [("access", Access)])
+    assert "always one flag" in tcverify.check(Language(Open, type, type), size=2).warnings[0]
 
 
 @pytest.mark.parametrize("variant", ["none_checker", "false_checker"])
@@ -275,6 +299,12 @@ def tagged(tag):
 def test_the_python_form_evaluates(grammar):
     result = tcverify.check(Language(grammar, type, stuck), engine="enumerate")
     assert eval(result.findings[0].python) == result.counterexample
+
+
+@pytest.mark.parametrize("flags", [Access(0), Access.READ, Access.READ | Access.WRITE])
+def test_the_python_form_of_flags_evaluates(flags):
+    result = tcverify.check(Language(Grammar("term", term=[(Lit, "flags")], flags=[flags]), type, stuck))
+    assert eval(result.findings[0].python) == Lit(flags)
 
 
 def test_a_float_field_is_searched():
