@@ -5,21 +5,21 @@ from __future__ import annotations
 import textwrap
 from collections import Counter
 from dataclasses import asdict, dataclass
-from enum import StrEnum
 
+from tcverify.model.outcomes import Word
 from tcverify.report.plain import short_path
 from tcverify.report.result import Json, Result
 from tcverify.report.text import table
 
 
-class Part(StrEnum):
+class Part(Word):
     CONSTRUCTOR = "constructor"
     FUNCTION = "function"
     BRANCH = "branch"
     SOMETIMES = "sometimes"
 
 
-class Status(StrEnum):
+class Status(Word):
     REACHED = "reached"
     UNREACHED = "unreached"
     UNKNOWN = "unknown"

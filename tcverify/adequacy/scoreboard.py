@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import textwrap
 from dataclasses import asdict, dataclass, field
-from enum import StrEnum
 
-from tcverify.model.outcomes import Fault, Label
+from tcverify.model.outcomes import Fault, Label, Word
 from tcverify.model.reading import counted
 from tcverify.report.plain import short_path
 from tcverify.report.result import Json, Result, Searched
 from tcverify.report.text import HEADLINES, extent, footer, headline
 
 
-class Fate(StrEnum):
+class Fate(Word):
     KILLED = "killed"
     INCONCLUSIVE = "inconclusive"
     SURVIVED = "survived"

@@ -6,12 +6,14 @@ from enum import StrEnum
 from typing import TypeAlias
 
 
-class _Word(StrEnum):
+class Word(StrEnum):
+    """A name that results show to users. It compares and prints as the string that it is in the JSON."""
+
     def __repr__(self) -> str:
         return repr(self.value)
 
 
-class Ending(_Word):
+class Ending(Word):
     """How a run ends that is no finding. A premise is a checker or an assumption, and a conclusion follows it."""
 
     #: From a premise only: go on to the conclusion.
@@ -33,7 +35,7 @@ class Ending(_Word):
     UNREADABLE = "unreadable"
 
 
-class Fault(_Word):
+class Fault(Word):
     """The kinds of finding. docs/verdicts.md and docs/diff.md say what each means."""
 
     STUCK = "stuck"
@@ -54,7 +56,7 @@ class Fault(_Word):
     HARMFUL = "goes-wrong"
 
 
-class Verdict(_Word):
+class Verdict(Word):
     NO_COUNTEREXAMPLE = "no-counterexample"
     PROVED = "proved"
     COUNTEREXAMPLE = "counterexample"

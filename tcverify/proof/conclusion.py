@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Any
 
+from tcverify.model.outcomes import Word
 
-class Method(StrEnum):
+
+class Method(Word):
     """Where the relations of a proof came from."""
 
     SPACER = "spacer"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
 from tcverify.errors import Stopped
 from tcverify.explain.retracing import explain
@@ -11,7 +10,7 @@ from tcverify.explain.transcript import Explanation
 from tcverify.model.definition import Language
 from tcverify.model.hints import Discarded
 from tcverify.model.judging import always_fine, checker_only, checking, running
-from tcverify.model.outcomes import GOES_WRONG, Ending, Fault, Label, Verdict
+from tcverify.model.outcomes import GOES_WRONG, Ending, Fault, Label, Verdict, Word
 from tcverify.model.printing import to_sexpr
 from tcverify.model.rebuilding import to_python
 from tcverify.model.syntax import Syntax, Tree, size_of
@@ -23,7 +22,7 @@ from tcverify.search.replay import run_alone
 from tcverify.soundness.claims import completeness_question
 
 
-class Outcome(StrEnum):
+class Outcome(Word):
     """With a finding's kinds, ALLOWED and OUT_OF_FUEL, these are the ways in which `run` can end."""
 
     VALUE = "value"
