@@ -1,0 +1,1 @@
+"""Checking a language rule by rule, with typed holes for subterms. docs/rules.md gives the argument."""

@@ -1,0 +1,270 @@
+"""The fixpoint: run every rule in every situation until nothing more is learnt.
+
+Cheap tasks go first, so that the costly ones, such as a join of every pair of types, usually run only once. A costly
+task also takes random paths as it goes, which raise most alarms long before it is done.
+"""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from random import Random
+from typing import NamedTuple
+
+from tcverify.language.hints import SIGNALS
+from tcverify.language.syntax import Rule, Sort, Syntax
+from tcverify.search.rules.alarms import Alarm, Place, alarm_of
+from tcverify.search.rules.facts import Bucket, Facts
+from tcverify.search.rules.instances import Failed, Instances, Subject, Trouble
+from tcverify.search.rules.judge import Judge, Situation
+from tcverify.search.rules.machine import Machine
+from tcverify.search.rules.nodes import Part, Template
+from tcverify.search.rules.terms import Pattern, exported
+from tcverify.search.rules.world import Object, Path, Pruned, Restart, Side, Unmodelled, Wrong
+
+#: Paths of one task before another may have a turn, and random paths that go with each turn after the first.
+_TURN = 400
+_RANDOM_PATHS = 40
+#: A task that has had this many paths may never end, so from then on most of its paths are random.
+_ENDLESS = 10_000
+_MOST_RESTARTS = 300
+_MOST_REFUSALS = 10
+_HISTORIES = 12
+
+
+class Refusal(NamedTuple):
+    """An assumption of the argument that does not hold, as a sentence, and where that showed."""
+
+    reason: str
+    place: Place | None
+    side: Side
+
+
+@dataclass(eq=False)
+class _Task:
+    run: Callable[[], None]
+    #: The enumeration in progress, or None when it is done.
+    path: Path | None = None
+    #: The universe's version and the number of facts when the enumeration began.
+    stamp: tuple[int, int] = (-1, 0)
+    reads: set[Bucket] = field(default_factory=set)
+    paths: int = 0
+    #: The paths of the last enumeration if it took one turn, and otherwise all that the task has had.
+    cost: int = 0
+    is_disturbed: bool = False
+
+
+class Analysis:
+    def __init__(self, subject: Subject, syntax: Syntax, random: Random, extra: list[Object] | None = None) -> None:
+        """`extra` are more of the user's classes, such as the other checker's."""
+        self.machine = Machine(syntax, [*subject.functions, *(extra or ())])
+        self.judge = Judge(self.machine, {Side.CHECKER: subject.rejects, Side.RIVAL: subject.rival_rejects})
+        with self.machine.running():
+            self.instances = Instances(self.judge, subject)
+        self._random, self._restarts = random, 0
+        #: How many times a rule has been run, in all.
+        self.runs = 0
+        self.forget()
+
+    def forget(self) -> None:
+        """Start again, keeping only what has been found out about how the language is written."""
+        machine = self.machine
+        for each in (machine.universe, machine.links, self.judge, self.instances):
+            each.forget()
+        machine.library.obligations.clear()
+        machine.world.written.clear()
+        machine.world.kept.clear()
+        #: For each sort of annotations, how each of its shapes is written, with the sorts of the blanks.
+        self.spellings: dict[Sort, dict[Pattern, tuple[Template, list[Sort]]]] = {}
+        self.alarms: dict[Hashable, Alarm] = {}
+        self.set_depth(machine.world.depth)
+
+    def set_depth(self, depth: int) -> None:
+        world = self.machine.world
+        world.depth, world.bounded = depth, False
+        self.machine.values.facts = Facts(world)
+        self._tasks: dict[Hashable, _Task] = {}
+        self.refusal: Refusal | None = None
+        self.is_done = False
+
+    def advance(self, paths: int) -> None:
+        """Work until the cheap tasks have nothing left to do, and about this many paths have been run, or all have."""
+        limit = self.runs + paths
+        with self.machine.running():
+            while True:
+                try:
+                    self.machine.values.facts.close()
+                    task = min(self._unfinished(), key=lambda each: each.cost, default=None)
+                    is_costly = task is None or task.cost >= _TURN
+                    if task is None and self.refusal is None:
+                        self.refusal = self._broken_assumption()
+                    if task is None or (is_costly and self.refusal is not None):
+                        self.is_done = True
+                        return
+                    if is_costly and self.runs >= limit:
+                        return
+                    self._turn(task)
+                except Restart:
+                    self._restarts += 1
+                    self.forget()
+                    if self._restarts > _MOST_RESTARTS:
+                        self.refusal, self.is_done = Refusal("the checker's types never settle", None, Side.CHECKER), True
+                        return
+                except Unmodelled as error:
+                    self._refuse(error)
+                    self.is_done = True
+                    return
+
+    def _wanted(self) -> Iterator[tuple[Hashable, Callable[[], None]]]:
+        instances, nodes = self.instances, self.machine.nodes
+        yield None, instances.program
+        situations = list(self.judge.situations)
+        paired = {each.checker for each in situations if each.other is not None}
+        for situation in situations:
+            if situation.other is not None or situation.checker not in paired:
+                for rule in nodes.rules[situation.checker.sort]:
+                    yield (situation, rule), partial(instances.rule, situation, rule)
+        for sort in nodes.type_sorts:
+            yield sort, partial(self._list_annotations, sort)
+        for obligation in self.machine.library.obligations:
+            yield obligation, partial(instances.printable, obligation)
+        for tag in instances.assumed:
+            yield tag, partial(instances.invariant, tag)
+
+    def _unfinished(self) -> list[_Task]:
+        """The newest first, so that a context which grows is seen to before its variants multiply."""
+        tasks = [self._tasks.get(key) or self._tasks.setdefault(key, _Task(run)) for key, run in self._wanted()]
+        return [task for task in reversed(tasks) if task.path is not None or self._is_stale(task)]
+
+    def _version(self) -> int:
+        return self.machine.universe.version + (len(self.judge.situations) if self.judge.was_unpaired else 0)
+
+    def _is_stale(self, task: _Task) -> bool:
+        return task.stamp[0] != self._version() or self.machine.values.facts.grown_since(task.stamp[1], task.reads)
+
+    def _turn(self, task: _Task) -> None:
+        facts = self.machine.values.facts
+        if task.path is None or self._is_stale(task):
+            task.path, task.stamp, task.reads, task.paths = Path(), (self._version(), facts.count), set(), 0
+            task.is_disturbed = False
+        facts.reads, path, refusals = task.reads, task.path, 0
+        self.judge.unpaired = False
+        for _ in range(_TURN):
+            task.paths += 1
+            refusals += 0 if self._attempt(task.run, path) else 1
+            if refusals > _MOST_REFUSALS or not path.advance():
+                task.path = None
+                break
+        task.is_disturbed |= path.disturbed or self.judge.unpaired
+        task.cost = task.paths if task.path is None and task.paths < _TURN else task.cost + _TURN
+        if task.path is not None:
+            draws = Path(self._random)
+            for _ in range(_RANDOM_PATHS if task.cost < _ENDLESS else 2 * _TURN):
+                self._attempt(task.run, draws)
+                draws.advance()
+
+    def _attempt(self, run: Callable[[], None], path: Path) -> bool:
+        """Run one path, and note any alarm. False if it met something that is not modelled."""
+        self.runs += 1
+        self.machine.begin(path)
+        self.judge.begin()
+        self.instances.run = None
+        try:
+            try:
+                run()
+            except (*SIGNALS, Failed) as error:
+                raise self.machine.world.signal or error from error.__cause__
+        except Pruned:
+            pass
+        except (Failed, Wrong) as error:
+            self._alarm(error)
+        except Restart:
+            raise
+        except SIGNALS as error:
+            self._refuse(error)
+            return False
+        return True
+
+    def _refuse(self, error: BaseException) -> None:
+        if self.refusal is None:
+            side = self.machine.world.side
+            what = str(error) if isinstance(error, Unmodelled) else "recurses on something other than its subterms"
+            run = self.instances.run
+            rule = f", in the rule for {run.node.rule!r}," if run and run.node.rule else ""
+            self.refusal = Refusal(f"the {side.value}{rule} {what}", self._place(error), side)
+
+    def _place(self, error: BaseException | None) -> Place | None:
+        """The innermost line of the user's that the exception passed, or else the function that was running."""
+        users = self.machine.library.users
+        frames = list(traceback.walk_tb(error.__traceback__)) if error else []
+        lines = [Place(frame.f_code.co_filename, line) for frame, line in frames if id(frame.f_code) in users]
+        return lines[-1] if lines else self.machine.last_place()
+
+    def _alarm(self, error: Failed | Wrong) -> None:
+        cause = error.__cause__ if isinstance(error, Failed) else error
+        is_checking = self.machine.world.side is not Side.EVALUATOR
+        wrong = Trouble.CHECKER_CRASH if is_checking else Trouble.GOES_WRONG
+        trouble, run = error.trouble if isinstance(error, Failed) else wrong, self.instances.run
+        place = self._place(cause) if cause else None
+        key = trouble, run and run.node.rule, place
+        history = self.machine.values.history()
+        if key not in self.alarms:
+            self.alarms[key] = alarm_of(self.machine, run, trouble, cause, place)
+        histories = self.alarms[key].histories
+        if history not in histories:
+            histories.append(history)
+            if len(histories) > _HISTORIES:
+                del histories[self._random.randrange(_HISTORIES // 3, len(histories))]
+
+    def _list_annotations(self, sort: Sort) -> None:
+        nodes, universe = self.machine.nodes, self.machine.universe
+        nodes.is_listing = True
+        try:
+            part = nodes.root(sort, self.machine.world.pick(nodes.rules[sort]))
+            term = universe.term(part.value)
+        finally:
+            nodes.is_listing = False
+        universe.learn_shapes(term, universe.domain(sort))
+        blanks: list[Part] = []
+        template = nodes.template(part, blanks)
+        if all(blank.alias is not None for blank in blanks):
+            pattern = exported([*(blank.alias for blank in blanks), term])[-1]
+            self.spellings.setdefault(sort, {}).setdefault(pattern, (template, [blank.sort for blank in blanks]))
+
+    def _broken_assumption(self) -> Refusal | None:
+        """What can be checked only once every rule has been run."""
+        machine, world = self.machine, self.machine.world
+        for file, line, what in machine.unreadable:
+            return Refusal(f"the language's code cannot be followed: {what}", Place(file, line), Side.CHECKER)
+        for (side, cls), place in world.written.items():
+            if (side, cls) in world.kept:
+                return Refusal(f"the {side.value} changes a {cls.__name__} that it also keeps", place, side)
+        for side in self.instances.untidy & self.judge.guarding:
+            return Refusal(f"the {side.value} catches an exception that may leave its state changed", None, side)
+        if any(self._tasks[key].is_disturbed for key, _ in self._wanted()):
+            reason = "a rule does not behave the same way each time, or has no counterpart in the other checker"
+            return Refusal(reason, None, Side.CHECKER)
+        results = [machine.universe.domain(each.checker).shapes for each in self.judge.situations]
+        heads = {shape.head for shapes in results for shape in shapes}
+        is_wrapped = any(shape.arity and not shape.weight for shapes in results for shape in shapes)
+        for sort in machine.nodes.type_sorts if world.bounded and not is_wrapped else ():
+            if heads.isdisjoint(shape.head for shape in machine.universe.domain(sort).shapes):
+                return Refusal(f"the checker compares or stores {sort.name}, which is not a type", None, Side.CHECKER)
+        return None
+
+    def untested(self) -> list[Rule]:
+        """The constructors of terms that no rule accepted."""
+        nodes = self.machine.nodes
+        rules = dict.fromkeys(rule for sort in nodes.term_sorts for rule in nodes.rules[sort] if rule.kind == "node")
+        checked = {rule for each in self.judge.situations for rule in each.checker.sort.rules}
+        return [rule for rule in rules if rule in checked and rule not in self.instances.accepted]
+
+    def checkers(self) -> list[Situation]:
+        """One situation for each way in which the checker calls itself."""
+        return list({each.checker: each for each in sorted(self.judge.situations, key=_is_paired)}.values())
+
+
+def _is_paired(situation: Situation) -> bool:
+    return situation.other is not None

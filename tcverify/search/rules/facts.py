@@ -1,0 +1,235 @@
+"""The values that each type may have: the invariant, grown until no rule adds to it.
+
+An address is a tag with some types, such as "a term of type T" or "the field `content` of a cell of type T". A fact puts
+a value at every address that matches a pattern. Inside the value, whatever came from another address is just a token
+for that address. An edge says that everything at one address is also at another.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from tcverify.language.syntax import Rule
+from tcverify.search.rules.freezing import Skeleton
+from tcverify.search.rules.terms import (
+    Pattern,
+    Shape,
+    Term,
+    Variable,
+    depth_of,
+    exported,
+    imported,
+    matches,
+    may_unify,
+    overlap,
+    resolved,
+    unify,
+)
+from tcverify.search.rules.world import Pruned, Unmodelled, World
+
+#: An address's tag, and the outermost shape of its last type, or None where that may be anything.
+Bucket: TypeAlias = tuple[Shape, Shape | None]
+
+_MOST_FORMS = 400
+_LONGEST_HISTORY = 8
+
+
+class Step(NamedTuple):
+    """A rule that helped a value on its way, with the types that it was used at."""
+
+    rule: Rule | None
+    types: tuple[Pattern, ...]
+    #: How many of the types, from the first, are those of the node and its subterms. The rest are variables'.
+    own: int = 0
+
+
+class Value(NamedTuple):
+    """A skeleton, whose numbered terms are kept apart from it."""
+
+    skeleton: Skeleton
+    #: For each term: True for the address of a token that is only read, None for a type that the evaluator holds
+    #: as data, and False for the rest.
+    readable: tuple[bool | None, ...]
+
+
+@dataclass(eq=False)
+class Fact:
+    #: The address, and then the value's terms.
+    patterns: tuple[Pattern, ...]
+    value: Value
+    history: tuple[Step, ...]
+
+
+@dataclass(eq=False)
+class Edge:
+    source: Pattern
+    target: Pattern
+    history: tuple[Step, ...]
+    #: For each group of facts at the source, how many have been carried over.
+    carried: dict[Pattern, int] = field(default_factory=dict)
+
+
+def bucket_of(address: Pattern) -> Bucket:
+    last = address[-1] if len(address) > 1 else 0
+    return address[0], None if type(last) is int else last[0]
+
+
+class Facts:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._tags: dict[Hashable, Shape] = {}
+        #: By tag, by outermost shape, and by address.
+        self._facts: dict[Shape, dict[Shape | None, dict[Pattern, list[Fact]]]] = {}
+        self._by_value: dict[tuple[Shape, Value], list[Fact]] = {}
+        self.count = 0
+        self._latest: dict[Shape, dict[Shape | None, int]] = {}
+        self._closed_at = 0, 0, 0
+        self._offered: set[Hashable] = set()
+        self._edges: dict[tuple[Pattern, ...], Edge] = {}
+        self._into: dict[Bucket, list[Edge]] = {}
+        #: Edges are followed only as far as some run looks.
+        self._demanded: dict[Bucket, None] = {}
+        #: What the runs since this was last emptied have looked at.
+        self.reads: set[Bucket] = set()
+
+    def tag(self, name: Hashable, arity: int) -> Shape:
+        if (name, arity) not in self._tags:
+            self._tags[name, arity] = Shape(name, arity)
+        return self._tags[name, arity]
+
+    def _groups(self, bucket: Bucket) -> Iterator[tuple[Pattern, list[Fact]]]:
+        tag, shape = bucket
+        by_shape = self._facts.get(tag, {})
+        for key in list(by_shape) if shape is None else (shape, None):
+            yield from list(by_shape.get(key, {}).items())
+
+    def grown_since(self, count: int, buckets: set[Bucket]) -> bool:
+        """Whether any of these buckets has gained a fact since there were `count` facts in all."""
+        for tag, shape in buckets:
+            latest = self._latest.get(tag, {})
+            if any(latest.get(key, 0) > count for key in (latest if shape is None else (shape, None))):
+                return True
+        return False
+
+    def at(self, address: Term) -> list[Fact]:
+        """The facts that may apply."""
+        last = resolved(address[-1]) if len(address) > 1 else None
+        bucket = address[0], None if last is None or type(last) is Variable else last[0]
+        self.reads.add(bucket)
+        self._demanded[bucket] = None
+        return [fact for pattern, group in self._groups(bucket) if may_unify(address, pattern) for fact in group]
+
+    # Adding.
+
+    def offer(self, address: Term, value: Value, terms: list[Term]) -> Fact | None:
+        """The fact, without its history and not yet added, if it says something new."""
+        patterns = exported([address, *terms])
+        if (patterns, value) in self._offered:
+            return None
+        self._offered.add((patterns, value))
+        static = [patterns[0], *(each for each, how in zip(patterns[1:], value.readable, strict=True) if how is not None)]
+        if max(map(depth_of, static)) > self._world.depth:
+            self._world.bounded = True
+            return None
+        if any(self._covers(known, patterns) for known in self._by_value.get((address[0], value), ())):
+            return None
+        return Fact(patterns, value, ())
+
+    def add(self, fact: Fact) -> None:
+        tag, shape = bucket_of(fact.patterns[0])
+        self._facts.setdefault(tag, {}).setdefault(shape, {}).setdefault(fact.patterns[0], []).append(fact)
+        self.count += 1
+        self._latest.setdefault(tag, {})[shape] = self.count
+        self._by_value.setdefault((tag, fact.value), []).append(fact)
+        if len(self._by_value) > _MOST_FORMS * len(self._facts):
+            raise Unmodelled("builds values of ever more forms")
+
+    def _covers(self, known: Fact, patterns: tuple[Pattern, ...]) -> bool:
+        """Whether an instance of `known` is the same fact, but for tokens that stand for more."""
+        binding: dict[int, Pattern] = {}
+        if not matches(known.patterns[0], patterns[0], binding):
+            return False
+        for general, specific, readable in zip(known.patterns[1:], patterns[1:], known.value.readable, strict=True):
+            attempt = dict(binding)
+            if matches(general, specific, attempt):
+                binding = attempt
+            elif not readable or (wider := _substituted(general, binding)) is None or not self._flows(specific, wider):
+                return False
+        return True
+
+    def _flows(self, source: Pattern, target: Pattern) -> bool:
+        if (source, target) in self._edges:
+            return True
+        tag, shape = bucket_of(target)
+        for edge in (*self._into.get((tag, shape), ()), *self._into.get((tag, None), ())):
+            binding: dict[int, Pattern] = {}
+            if matches(edge.target, target, binding) and matches(edge.source, source, binding):
+                return True
+        return False
+
+    def connect(self, source: Term, target: Term) -> Edge | None:
+        """The edge, if it is new."""
+        patterns = exported([source, target])
+        if patterns[0] == patterns[1] or patterns in self._edges:
+            return None
+        edge = self._edges[patterns] = Edge(patterns[0], patterns[1], ())
+        self._into.setdefault(bucket_of(edge.target), []).append(edge)
+        return edge
+
+    # Following edges.
+
+    def close(self) -> None:
+        """Carry facts along the edges into every bucket that is looked at, and into those that feed them."""
+        while self._closed_at != (size := (self.count, len(self._edges), len(self._demanded))):
+            self._closed_at = size
+            for edge, source in self._wanted():
+                for pattern, group in self._groups(source):
+                    done = edge.carried.get(pattern, 0)
+                    if done < len(group):
+                        edge.carried[pattern] = len(group)
+                        for fact in group[done:] if overlap(edge.source, pattern) else ():
+                            self._carry(edge, fact)
+
+    def _wanted(self) -> list[tuple[Edge, Bucket]]:
+        wanted: dict[tuple[Edge, Bucket], None] = {}
+        buckets = list(self._demanded)
+        for tag, shape in buckets:
+            keys = [key for key in self._into if key[0] is tag] if shape is None else [(tag, shape), (tag, None)]
+            for edge in (edge for key in keys for edge in self._into.get(key, ())):
+                source = bucket_of(edge.source)
+                if len(edge.source) > 1 and type(edge.source[-1]) is int and edge.source[-1] == edge.target[-1]:
+                    source = source[0], shape
+                wanted[edge, source] = None
+                if source not in self._demanded:
+                    self._demanded[source] = None
+                    buckets.append(source)
+        return list(wanted)
+
+    def _carry(self, edge: Edge, fact: Fact) -> None:
+        source, target = imported(self._world, (edge.source, edge.target))
+        address, *terms = imported(self._world, fact.patterns)
+        try:
+            if not unify(self._world, source, address):
+                return
+        except Pruned:
+            return
+        if (new := self.offer(target, fact.value, terms)) is None:
+            return
+        used = Step(None, exported([*source[1:], *target[1:]]))
+        new.history = shortened((*fact.history, *edge.history, used))
+        self.add(new)
+
+
+def shortened(history: tuple[Step, ...]) -> tuple[Step, ...]:
+    steps = tuple(dict.fromkeys(history))
+    return steps if len(steps) <= 2 * _LONGEST_HISTORY else steps[:_LONGEST_HISTORY] + steps[-_LONGEST_HISTORY:]
+
+
+def _substituted(pattern: Pattern, binding: dict[int, Pattern]) -> Pattern:
+    """None if the pattern has a variable that is not bound."""
+    if type(pattern) is int:
+        return binding.get(pattern)
+    children = [_substituted(child, binding) for child in pattern[1:]]
+    return None if any(child is None for child in children) else (pattern[0], *children)

@@ -1,0 +1,271 @@
+"""Well-typed programs of any size, built bottom up from a table of instances, and made smaller by type.
+
+Each term is kept with its type and with what it needs of its free variables, so that it fits wherever both suit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+from random import Random
+from typing import NamedTuple, TypeVar
+
+from tcverify.language.syntax import Rule, Tree
+from tcverify.search.rules.facts import Step
+from tcverify.search.rules.scopes import Position
+from tcverify.search.rules.table import Goal, Instance, Needs, Socket, any_type, plugged
+from tcverify.search.rules.terms import Pattern, matches
+
+T = TypeVar("T")
+
+#: Terms kept for each goal, besides the least for each set of needs.
+_KEPT = 24
+_TRIES = 4
+
+
+class Derivation(NamedTuple):
+    instance: Instance
+    children: tuple[Derivation, ...]
+    needs: Needs
+    size: int
+    #: A bit for each step of the alarm's history that the term holds.
+    steps: int
+
+    @property
+    def tree(self) -> Tree:
+        return plugged(self.instance.template, [child.tree for child in self.children])
+
+
+class Generator:
+    def __init__(
+        self, instances: list[Instance], history: Sequence[Step], sequences: set[Rule], largest: int, random: Random
+    ) -> None:
+        """`history` is what to steer towards. `sequences` are the rules that run all their subterms."""
+        self._random, self._largest = random.random, largest
+        self._roots = [each for each in instances if each.goal is None]
+        self._instances = [each for each in instances if each.goal is not None]
+        self._steps = {each: _steps_in(each, history) for each in instances}
+        self.all_steps = 0
+        self._bank: dict[Goal, list[Derivation]] = {}
+        self._least: dict[Goal, list[Derivation]] = {}
+        self._uses: dict[Goal, list[tuple[Instance, int]]] = {}
+        for instance in self._instances:
+            self.all_steps |= self._steps[instance]
+            for index, socket in enumerate(instance.sockets):
+                self._uses.setdefault(socket.goal, []).append((instance, index))
+        self._sequences = sequences
+        self._open: list[Derivation] = []
+        self._seed_bank()
+        self._weigh(random)
+
+    def _pick(self, items: Sequence[T]) -> T:
+        return items[int(self._random() * len(items))]
+
+    def _seed_bank(self) -> None:
+        """Find a small term for every goal that has one."""
+        for _ in range(6):
+            before = sum(map(len, self._least.values()))
+            for instance in self._instances:
+                if not instance.is_suspect and all(socket.goal in self._least for socket in instance.sockets):
+                    for fill in (self._smallest, self._small):
+                        if (made := self._apply(instance, {}, fill)) is not None:
+                            self._keep(made)
+            if sum(map(len, self._least.values())) == before:
+                return
+
+    def _weigh(self, random: Random) -> None:
+        """Each rule gets a random share, and the steps of the history get as much as all the rest."""
+        usable = [each for each in self._instances if all(socket.goal in self._least for socket in each.sockets)]
+        groups: dict[object, list[Instance]] = {}
+        for instance in usable:
+            groups.setdefault(self._steps[instance] or instance.rule, []).append(instance)
+        shares = {key: random.random() ** 2 for key in groups if type(key) is not int}
+        steered = sum(shares.values()) / max(len(groups) - len(shares), 1) or 1.0
+        weights = []
+        for key, group in groups.items():
+            merits = [4.0 if each.goal in self._uses else 1.0 for each in group]
+            weights += [merit * shares.get(key, steered) / sum(merits) for merit in merits]
+        self._usable = [instance for group in groups.values() for instance in group]
+        self._totals = list(accumulate(weights))
+        self._choices = random.choices
+
+    # Putting terms together.
+
+    def _smallest(self, socket: Socket) -> Derivation | None:
+        options = [(len(needs), each.size, each) for each in self._least[socket.goal] if (needs := _outside(each.needs, socket)) is not None]
+        return min(options, key=lambda option: option[:2])[2] if options else None
+
+    def _small(self, socket: Socket) -> Derivation:
+        return self._pick(self._least[socket.goal])
+
+    def _varied(self, socket: Socket) -> Derivation:
+        if self._random() < 0.3:
+            return self._small(socket)
+        one, other = self._pick(self._bank[socket.goal]), self._pick(self._bank[socket.goal])
+        return one if _merit(one) >= _merit(other) else other
+
+    def _apply(
+        self, instance: Instance, given: dict[int, Derivation], fill: Callable[[Socket], Derivation | None]
+    ) -> Derivation | None:
+        needs, size, steps = instance.needs, instance.size, self._steps[instance]
+        children = dict(given)
+        for index in (*given, *(index for index in range(len(instance.sockets)) if index not in given)):
+            socket = instance.sockets[index]
+            if index not in given and socket.goal not in self._least:
+                return None
+            for _ in range(1 if index in given else _TRIES):
+                child = given[index] if index in given else fill(socket)
+                if child is not None and (merged := _merged(needs, _outside(child.needs, socket))) is not None:
+                    break
+            else:
+                return None
+            children[index], needs, size, steps = child, merged, size + child.size, steps | child.steps
+        return Derivation(instance, tuple(children[index] for index in range(len(children))), needs, size, steps)
+
+    def _keep(self, term: Derivation) -> None:
+        for goal in (term.instance.goal, any_type(term.instance.goal)):
+            least, bank = self._least.setdefault(goal, []), self._bank.setdefault(goal, [])
+            index = next((index for index, each in enumerate(least) if each.needs == term.needs), None)
+            if index is None and len(least) < _KEPT and (len(term.needs) < 2 or not least):
+                least.append(term)
+            elif index is not None and term.size < least[index].size:
+                least[index] = term
+            if len(bank) < _KEPT:
+                bank.append(term)
+            else:
+                one, other = (int(self._random() * _KEPT) for _ in range(2))
+                bank[one if _merit(bank[one]) < _merit(bank[other]) else other] = term
+
+    def _closed(self, term: Derivation) -> Derivation | None:
+        """A whole program around the term, with a binder for each variable that it needs."""
+        for _ in range(5):
+            goals = term.instance.goal, any_type(term.instance.goal)
+            places = [(root, i) for root in self._roots for i, socket in enumerate(root.sockets) if socket.goal in goals]
+            for root, index in [self._pick(places) for _ in range(_TRIES)] if places else ():
+                if (program := self._apply(root, {index: term}, self._varied)) is not None:
+                    return program
+            uses = self._uses.get(goals[0], [])
+            binders = [use for use in uses if _binds(use[0].sockets[use[1]], term.needs)]
+            uses = [use for use in binders if use[0].rule in self._sequences] or binders or uses
+            for instance, index in [self._pick(uses) for _ in range(2 * _TRIES)] if uses else ():
+                fill = self._smallest if self._random() < 0.5 else self._varied
+                if (wrapped := self._apply(instance, {index: term}, fill)) and len(wrapped.needs) <= len(term.needs):
+                    term = wrapped
+                    break
+        return None
+
+    def _aliased(self) -> Derivation | None:
+        """Some terms that use one variable, run twice in a row, so that each sees what the others wrote."""
+        needs = self._pick(self._open).needs
+        terms = [each for each in self._open if each.needs == needs]
+        chosen = [self._pick(terms) for _ in range(2 + int(6 * self._random()))]
+        whole = chosen[-1]
+        for term in (*reversed(chosen[:-1]), *reversed(chosen)):
+            joiners = [
+                instance
+                for instance, index in self._uses.get(term.instance.goal, ())
+                if index == 0 and instance.rule in self._sequences and len(instance.sockets) == 2
+                if instance.sockets[1].goal == whole.instance.goal and instance.goal in self._uses
+                if not _binds(instance.sockets[1], needs)
+            ]
+            if joiners:
+                whole = self._apply(self._pick(joiners), {0: term, 1: whole}, self._small) or whole
+        return whole
+
+    def programs(self, count: int) -> Iterator[Derivation]:
+        """Make `count` terms, and give those that are worth running, as programs."""
+        for instance in self._choices(self._usable, cum_weights=self._totals, k=count) if self._usable else ():
+            term = self._apply(instance, {}, self._smallest if instance.is_suspect and self._random() < 0.3 else self._varied)
+            if term is None or term.size > self._largest:
+                continue
+            if not instance.is_suspect:
+                self._keep(term)
+            if len(term.needs) == 1 and term.instance.goal in self._uses and (term.steps or not self.all_steps):
+                self._open = [*self._open[-60:], term]
+            share = (term.steps.bit_count() + 1) / (self.all_steps.bit_count() + 1)
+            wanted = [term] if instance.is_suspect or self._random() < (0.6 if self.all_steps else 0.2) * share**2 else []
+            wanted += filter(None, [self._aliased()]) if self._open and self._random() < 0.03 else []
+            yield from filter(None, map(self._closed, wanted))
+        for root in self._roots[:count] if len(self._roots) > 1 else ():
+            yield from filter(None, [self._apply(root, {}, self._varied)])
+
+    # Shrinking.
+
+    def shrink(self, program: Derivation, holds: Callable[[Tree], bool]) -> Tree:
+        """Put least terms of the same type, or a term's own subterms, in its place while `holds` stays true."""
+        while True:
+            before = program.size
+            program = self._shrunk(program, lambda candidate: holds(candidate.tree))
+            if program.size == before:
+                return program.tree
+
+    def _shrunk(self, term: Derivation, holds: Callable[[Derivation], bool]) -> Derivation:
+        goal = term.instance.goal
+        if goal is not None:
+            inside = [each for each in _below(term) if each.instance.goal == goal]
+            same_sort = [each for each in term.children if any_type(each.instance.goal) == any_type(goal)]
+            least = [each for each in self._least.get(goal, ()) if each.needs.items() <= term.needs.items()]
+            for option in sorted([*least, *inside[:8], *same_sort], key=lambda each: each.size):
+                if option.size < term.size and holds(option):
+                    return self._shrunk(option, holds)
+        for index in range(len(term.children)):
+            child = self._shrunk(term.children[index], lambda new, i=index, t=term: holds(_with_child(t, i, new)))  # type: ignore[misc]
+            term = _with_child(term, index, child)
+        return term
+
+
+def _with_child(term: Derivation, index: int, child: Derivation) -> Derivation:
+    children = (*term.children[:index], child, *term.children[index + 1 :])
+    return term._replace(children=children, size=term.size - term.children[index].size + child.size)
+
+
+def _below(term: Derivation) -> Iterator[Derivation]:
+    for child in term.children:
+        yield child
+        yield from _below(child)
+
+
+def _merit(term: Derivation) -> float:
+    return term.steps.bit_count() - term.size / 16 if term.steps else 0.0
+
+
+def _steps_in(instance: Instance, history: Sequence[Step]) -> int:
+    bits = 1 << len(history) if instance.is_suspect else 0
+    for number, step in enumerate(history):
+        if step.rule is not None and step.rule is instance.rule and step.own == instance.step.own:
+            binding: dict[int, Pattern] = {}
+            if all(matches(*pair, binding) for pair in zip(step.types[: step.own], instance.step.types, strict=False)):
+                bits |= 1 << number
+    return bits
+
+
+def _binds(socket: Socket, needs: Needs) -> bool:
+    return any(
+        name is None or name == key
+        for ordinal, key in needs
+        for name, _ in (socket.scopes[ordinal][1] if ordinal < len(socket.scopes) else ())
+    )
+
+
+def _outside(needs: Needs, socket: Socket) -> Needs | None:
+    """What is still needed of the parent's context, or None if the term does not fit the socket's."""
+    rest = {}
+    for (ordinal, key), type_ in needs.items():
+        is_open, bindings = socket.scopes[ordinal]
+        if type(key) is Position:
+            found = bindings[key.index :][:1]
+            key = Position(key.index - len(bindings)) if bindings else key
+        else:
+            found = tuple(binding for binding in bindings if binding[0] == key)
+        if found or not is_open:
+            if type_ != (found[0][1] if found else None):
+                return None
+        else:
+            rest[ordinal, key] = type_
+    return rest
+
+
+def _merged(one: Needs, other: Needs | None) -> Needs | None:
+    if other is None or any(one.get(key, type_) != type_ for key, type_ in other.items()):
+        return None
+    return {**one, **other} if other else one

@@ -1,0 +1,353 @@
+"""Running one rule: the checker on a node with holes and then, if it accepts, the evaluator or the other checker."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from types import MethodType
+
+from tcverify.engines.native.survey import ABSENT
+from tcverify.language.definition import Stuck
+from tcverify.language.hints import SIGNALS
+from tcverify.language.syntax import Rule, Sort
+from tcverify.search.rules.arguments import ArgumentThawer, Supply
+from tcverify.search.rules.facts import Step
+from tcverify.search.rules.judge import Judge, Situation
+from tcverify.search.rules.nodes import Hole, Part
+from tcverify.search.rules.premises import Judgement, Premise
+from tcverify.search.rules.printing import Obligation
+from tcverify.search.rules.scopes import Folded, View
+from tcverify.search.rules.terms import Shape, Term, Variable, exported, identical
+from tcverify.search.rules.values import Some
+from tcverify.search.rules.world import Object, Restart, Side, Unmodelled, force
+
+
+class Trouble(enum.Enum):
+    """What an alarm is about."""
+
+    CHECKER_CRASH = "the checker crashes"
+    GOES_WRONG = "the evaluator goes wrong"
+    NOT_A_VALUE = "the result is not a value"
+    WRONG_TYPE = "the result does not have its type"
+    ACCEPTS_TOO_MUCH = "only the second checker accepts"
+    REJECTS_TOO_MUCH = "only the reference accepts"
+    DIFFERENT_TYPE = "the checkers give different types"
+    DIFFERENT_CONTEXT = "the checkers check a subterm in different contexts"
+
+
+class Failed(Exception):
+    """The run shows that the induction does not go through. Its cause, if any, is the user's exception."""
+
+    def __init__(self, trouble: Trouble) -> None:
+        self.trouble = trouble
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The user's functions. There is either an evaluator or a second checker."""
+
+    typecheck: Callable[[Object], Object]
+    rejects: tuple[type[BaseException], ...]
+    evaluate: Callable[[Object], Object] | None = None
+    allowed: tuple[type[BaseException], ...] = ()
+    is_value: Callable[[Object], Object] | None = None
+    has_type: Callable[[Object, Object], Object] | None = None
+    rival: Callable[[Object], Object] | None = None
+    rival_rejects: tuple[type[BaseException], ...] = ()
+    same_type: Callable[[Object, Object], Object] | None = None
+
+    @property
+    def functions(self) -> list[Object]:
+        given = self.typecheck, self.evaluate, self.is_value, self.has_type, self.rival, self.same_type
+        return [*filter(None, given), *self.rejects, *self.allowed, *self.rival_rejects]
+
+
+@dataclass
+class Run(Supply):
+    """What is known of the run in progress."""
+
+    judge: Judge
+    node: Part
+    #: None for a whole program.
+    situation: Situation | None = None
+    views: dict[int, View] = field(default_factory=dict)
+    types: dict[int, Term] = field(default_factory=dict)
+    #: The node's type, once a checker has accepted it.
+    result: Term = None
+
+    def type_argument(self, index: int, where: Hashable) -> Object:
+        assert self.situation is not None
+        machine = self.judge.machine
+        if index not in self.types:
+            self.types[index] = Variable(machine.world, machine.universe.domain((self.situation.checker, index)))
+        return self.types[index]
+
+    def value_argument(self, index: int) -> Object:
+        assert self.situation is not None and self.situation.other is not None
+        return self.judge.machine.values.some(self.judge.argument_address(self.situation.other, index))
+
+    def view(self, ordinal: int) -> View:
+        machine = self.judge.machine
+        if ordinal not in self.views:
+            keys = None if machine.world.side is Side.EVALUATOR else self.judge.keys.get(ordinal)
+            self.views[ordinal] = View(machine, ordinal, keys)
+        return self.views[ordinal]
+
+    def holes(self, part: Part | None = None) -> Iterator[Hole]:
+        part = self.node if part is None else part
+        if type(part) is Hole and part.rule is None:
+            yield part
+        for child in part.children:
+            yield from self.holes(child)
+
+    def step(self) -> Step:
+        premises = [premise for hole in self.holes() for premise in hole.premises]
+        terms = [*(premise.result for premise in premises), *self.types.values()]
+        terms += [] if self.result is None else [self.result]
+        count = len(terms)
+        terms += [type_ for view in self.views.values() for type_ in view.types.values()]
+        for premise in premises:
+            terms += [*premise.types, *(type_ for scope in premise.scopes for _, type_ in scope.bindings)]
+        return Step(self.node.rule, exported(term for term in terms if term is not ABSENT), count)
+
+
+class Instances:
+    def __init__(self, judge: Judge, subject: Subject) -> None:
+        self.judge, self.subject, self.machine = judge, subject, judge.machine
+        self._world, self._library = judge.machine.world, judge.machine.library
+        self._other = Side.EVALUATOR if subject.rival is None else Side.RIVAL
+        self.run: Run | None = None
+        self.machine.values.step = lambda: self.run.step() if self.run else Step(None, ())
+        self._library.on_turn = self._turn
+        has_type = subject.has_type.__func__ if type(subject.has_type) is MethodType else subject.has_type
+        if code := getattr(has_type, "__code__", None):
+            judge.shortcut = id(code), self._has_type
+            self._library.watched.add(id(code))
+        self.forget()
+
+    def forget(self) -> None:
+        self.accepted: set[Rule] = set()
+        #: The rules that evaluate two or more subterms.
+        self.sequences: set[Rule] = set()
+        #: The sides whose rules may raise with their arguments changed.
+        self.untidy: set[Side] = set()
+        #: The tags of the addresses at which `has_type` has been taken to hold.
+        self.assumed: dict[Shape, None] = {}
+
+    def _begin(self, node: Part, situation: Situation | None) -> Run:
+        self.run = Run(self.judge, node, situation)
+        return self.run
+
+    def _turn(self) -> None:
+        if self._world.side is Side.EVALUATOR and (self.judge.visited or self.machine.values.opened):
+            self.machine.revisit(None)
+
+    def _switch(self, side: Side) -> None:
+        world = self._world
+        world.side, world.guarded = side, False
+        self.judge.was_rejected = False
+        if side is Side.RIVAL:  # it gets objects of its own, made from the same choices
+            for token in world.forced:
+                token.value = token
+            self.machine.universe.built.clear()
+
+    # The checkers.
+
+    def _checked(self, check: Callable[[], Object], thawer: ArgumentThawer | None) -> Object:
+        """What a checker returns, or ABSENT if it rejects."""
+        world, judge = self._world, self.judge
+        try:
+            result = check()
+        except SIGNALS:
+            raise
+        except BaseException as error:
+            if world.signal is not None:
+                raise world.signal from None
+            is_passed_up = thawer is not None and type(error).__name__ in self.machine.caught
+            if not isinstance(error, judge.rejects[world.side]) and not is_passed_up:
+                raise Failed(Trouble.CHECKER_CRASH) from error
+            if thawer is not None:
+                judge.note_raised(error)
+                self._note_exit(thawer)
+            return ABSENT
+        if judge.was_rejected:
+            raise Unmodelled("catches the rejection of a subterm, and accepts the program")
+        self._require_tidy(thawer)
+        return result
+
+    def _note_exit(self, thawer: ArgumentThawer) -> None:
+        if self._world.effects and not thawer.is_restored():
+            self.untidy.add(self._world.side)
+
+    def _require_tidy(self, thawer: ArgumentThawer | None) -> None:
+        world = self._world
+        if world.signal is not None:
+            raise world.signal
+        if world.effects and thawer is not None and not thawer.is_restored():
+            raise Unmodelled("leaves its context, its environment or its own state changed")
+
+    def _enter(self, run: Run, judgement: Judgement) -> tuple[Callable[[], Object], ArgumentThawer]:
+        machine = self.machine
+        machine.writes.hide(Side)
+        thawer = ArgumentThawer(self._world, machine.links, run.node.force(), run)
+        target, args, kwargs = thawer.call(judgement.skeleton, machine.writes.state[judgement.side])
+        return lambda: self.judge.invoke(target, args, kwargs), thawer
+
+    def check(self, situation: Situation, rule: Rule) -> Run:
+        """Run the checker's rule. The run has a `result` if it accepts."""
+        run = self._begin(self.machine.nodes.root(situation.checker.sort, rule), situation)
+        result = self._checked(*self._enter(run, situation.checker))
+        if result is not ABSENT:
+            run.result = self.machine.universe.term(result)
+        return run
+
+    def check_program(self) -> tuple[Run, Object]:
+        run = self._begin(self.machine.nodes.part(self.machine.syntax.start), None)
+        self.judge.is_root = True
+        self.machine.writes.reset()
+        result = self._checked(lambda: self._library.callee(self.subject.typecheck)(run.node), None)
+        return run, result
+
+    # Whole tasks.
+
+    def rule(self, situation: Situation, rule: Rule) -> None:
+        run, universe = self.check(situation, rule), self.machine.universe
+        if run.result is not None:
+            if universe.pool is None:
+                universe.learn(run.result, universe.domain(situation.checker))
+            if self._other is Side.EVALUATOR:
+                self.judge.note_type(run.result, universe.domain(situation.checker))
+            self.accepted.add(rule)
+        if situation.other is None:
+            return
+        if self._other is Side.RIVAL:
+            asked = [premise for hole in run.holes() for premise in hole.premises]
+            self._switch(Side.RIVAL)
+            self._agree(run, asked, run.result, self._checked(*self._enter(run, situation.other)))
+        elif run.result is not None:
+            self._evaluate(run, situation.checker, situation.other)
+
+    def _evaluate(self, run: Run, checker: Judgement, evaluator: Judgement) -> None:
+        judge, values, world = self.judge, self.machine.values, self._world
+        scopes = [Folded(view, None, ()) for view in run.views.values()]
+        premise = Premise(checker, list(run.types.values()), scopes, run.result)
+        itself = Hole(self.machine.nodes, checker.sort, 0)
+        itself.premises.append(premise)
+        self._switch(Side.EVALUATOR)
+        evaluate, thawer = self._enter(run, evaluator)
+        judge.own = run.node.value, evaluator.function, itself
+        try:
+            value, address = evaluate(), judge.value_address(premise, evaluator)
+            self._require_tidy(thawer)
+        except SIGNALS:
+            raise
+        except BaseException as error:
+            if world.signal is not None:
+                raise world.signal from None
+            is_allowed = isinstance(error, self.subject.allowed) and not isinstance(error, Stuck)
+            names = [cls.__name__ for cls in type(error).__mro__ if cls.__module__ != "builtins"]
+            if not is_allowed and (isinstance(error, Stuck) or self.machine.caught.isdisjoint(names)):
+                raise Failed(Trouble.GOES_WRONG) from error
+            self._note_exit(thawer)
+            value, address = error, judge.thrown_address(None if is_allowed else premise)
+        world.check_cells()
+        values.flow(value, address)
+        if len(judge.visited) > 1 and len(set(map(id, judge.visited))) == len(list(run.holes())) and run.node.rule:
+            self.sequences.add(run.node.rule)
+
+    def _agree(self, run: Run, asked: list[Premise], wanted: Term, answer: Object) -> None:
+        if answer is ABSENT:
+            if wanted is not None:
+                raise Failed(Trouble.REJECTS_TOO_MUCH)
+            return
+        given = self.machine.universe.term(answer)
+        if wanted is None:
+            run.result = given
+            raise Failed(Trouble.ACCEPTS_TOO_MUCH)
+        if {id(each) for each in asked} != {id(each) for each in self.judge.agreed}:
+            raise Failed(Trouble.DIFFERENT_CONTEXT)
+        if not identical(wanted, given):
+            raise Failed(Trouble.DIFFERENT_TYPE)
+
+    def program(self) -> None:
+        """The code around the recursion, on a whole program."""
+        run, type_ = self.check_program()
+        subject, callee = self.subject, self._library.callee
+        if subject.rival is not None:
+            asked = [premise for hole in run.holes() for premise in hole.premises]
+            wanted = None if type_ is ABSENT else self.machine.universe.term(type_)
+            self._switch(Side.RIVAL)
+            self._agree(run, asked, wanted, self._checked(lambda: callee(subject.rival)(run.node), None))
+            self._switch(Side.CHECKER)
+            if wanted is not None and subject.same_type is not None:
+                self._holds(Trouble.DIFFERENT_TYPE, lambda: callee(subject.same_type)(type_, type_))
+        elif type_ is not ABSENT:
+            self._switch(Side.EVALUATOR)
+            self._holds(Trouble.GOES_WRONG, lambda: self._finish(callee(subject.evaluate)(run.node), type_))
+
+    def _finish(self, value: Object, type_: Object) -> bool:
+        subject, library = self.subject, self._library
+        self._world.check_cells()
+        if subject.is_value is not None and not library.force(library.callee(subject.is_value)(value)):
+            raise Failed(Trouble.NOT_A_VALUE)
+        if subject.has_type is not None and not library.force(library.callee(subject.has_type)(value, type_)):
+            raise Failed(Trouble.WRONG_TYPE)
+        return True
+
+    def _holds(self, trouble: Trouble, test: Callable[[], Object]) -> None:
+        try:
+            holds = bool(force(test()))
+        except (*SIGNALS, Failed):
+            raise
+        except BaseException as error:
+            holds = trouble is Trouble.GOES_WRONG and isinstance(error, self.subject.allowed)
+            if self._world.signal is None and (not holds or isinstance(error, Stuck)):
+                raise Failed(trouble) from error
+        if self._world.signal is not None:
+            raise self._world.signal
+        if not holds:
+            raise Failed(trouble)
+
+    # `has_type` as an invariant: it is assumed of each token at its own type, and shown of each value by induction.
+
+    def _has_type(self, function: Object, *args: Object) -> Object:
+        value, type_ = args[-2:]
+        if self._world.side is Side.EVALUATOR and type(value) is Some and value.fact is None:
+            universe = self.machine.universe
+            if len(value.address) == 2 and universe.is_type(type_):
+                if identical(value.address[1], universe.term(type_, keep=False)):
+                    self.assumed[value.address[0]] = None
+                    return True
+        return function(*args)
+
+    def invariant(self, tag: Shape) -> None:
+        """Show `has_type` of every value at the addresses with this tag."""
+        self.run = None
+        self._switch(Side.EVALUATOR)
+        self.machine.writes.hide(Side)
+        type_ = Variable(self._world, self.machine.universe.anything)
+        value = self.machine.values.some((tag, type_))
+        value.force()
+        try:
+            self._holds(Trouble.WRONG_TYPE, lambda: force(self._library.callee(self.subject.has_type)(value, type_)) is True)
+        except Failed:
+            self.judge.shortcut = None
+            raise Restart from None
+
+    def printable(self, obligation: Obligation) -> None:
+        """Show that printing one more layer of a type, a term or a value raises nothing."""
+        side, how, what = obligation
+        machine, world = self.machine, self._world
+        self.run, world.side = None, side
+        machine.writes.hide(Side)
+        if isinstance(what, Shape):
+            token: Object = machine.values.some((what, *[Variable(world, None) for _ in range(what.arity)]))
+        elif isinstance(what, Sort):
+            world.side = Side.CHECKER if side is Side.EVALUATOR else side
+            token = machine.nodes.root(what, world.pick(machine.nodes.rules[what]))
+        else:
+            token = Variable(world, what)  # type: ignore[arg-type]
+        token.force()
+        trouble = Trouble.CHECKER_CRASH if side is not Side.EVALUATOR else Trouble.NOT_A_VALUE
+        self._holds(trouble, lambda: self._library.text(how, token) is not None)

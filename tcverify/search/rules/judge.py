@@ -1,0 +1,327 @@
+"""Answering a recursive call on a hole, for any term that could fill it.
+
+The checker is told an arbitrary type. The evaluator must first show that its environment suits the context in which the
+hole was checked, and then gets any value of the hole's type. The other checker of a `diff` gets the same type as the
+first, if it asks about the same context.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from types import FunctionType
+from typing import NamedTuple
+
+from tcverify.engines.native.survey import ABSENT
+from tcverify.search.rules import forms
+from tcverify.search.rules.arguments import ArgumentFreezer
+from tcverify.search.rules.freezing import Skeleton, Thawer
+from tcverify.search.rules.internals import active_calls
+from tcverify.search.rules.machine import Machine
+from tcverify.search.rules.nodes import Hole
+from tcverify.search.rules.operations import Model
+from tcverify.search.rules.premises import Judgement, Premise
+from tcverify.search.rules.scalars import Text
+from tcverify.search.rules.scopes import Folded, Keys, Position
+from tcverify.search.rules.terms import Term, Variable, constrain, identical
+from tcverify.search.rules.world import Object, Pruned, Restart, Side, Token, Unmodelled, Wrong, force
+
+_MOST_JUDGEMENTS = 60
+
+
+class Situation(NamedTuple):
+    """A way in which the checker calls itself on a term, with a way in which the other side then visits that term."""
+
+    checker: Judgement
+    other: Judgement | None
+
+
+class Judge:
+    def __init__(self, machine: Machine, rejects: dict[Side, tuple[type[BaseException], ...]]) -> None:
+        self.machine, self._world, self._universe = machine, machine.world, machine.universe
+        self.rejects = rejects
+        library = machine.library
+        library.intercept, library.dispatch, library.hole_method = self._intercept, self._dispatch, self._method
+        machine.nodes.on_look, machine.nodes.on_reclassify = self._discover, self._forget_functions
+        #: The functions that look at terms, by side and `id` of code, with the position and name of that parameter.
+        self._functions: dict[tuple[Side, int], tuple[int, str]] = {}
+        #: Stands in for one function that is not a judgement: the `id` of its code, and what to call.
+        self.shortcut: tuple[int, Callable[..., Object]] | None = None
+        self.forget()
+        self.begin()
+
+    def forget(self) -> None:
+        self._judgements: dict[Hashable, Judgement] = {}
+        self.situations: dict[Situation, None] = {}
+        self.keys: dict[int, Keys] = {}
+        #: The exceptions with which each checker's rules end.
+        self._raised: dict[Side, dict[Skeleton, None]] = {side: {} for side in Side}
+        #: The sides that enter a `try` or a `with` around a call on a subterm.
+        self.guarding: set[Side] = set()
+        #: Whether a path was dropped, lately or ever, because a function of the other checker had no counterpart yet.
+        self.unpaired = self.was_unpaired = False
+
+    def _forget_functions(self) -> None:
+        self._functions.clear()
+
+    def begin(self) -> None:
+        #: The node whose rule is running, with the evaluator's function for it.
+        self.own: tuple[Object, Hashable, Hole] | None = None
+        self.is_root = False
+        self.was_rejected = False
+        #: The holes that the evaluator has run, and the premises that the other checker has relied on.
+        self.visited: list[Hole] = []
+        self.agreed: list[Premise] = []
+
+    # Finding the recursive functions.
+
+    def _discover(self, hole: Hole) -> None:
+        """The innermost function to have been given just this hole is one whose calls should not be followed."""
+        library = self.machine.library
+        for call in active_calls(library.users):
+            code = call.code
+            names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+            given = {name: call.variables.get(name) for name in names}
+            peers = [name for name, each in given.items() if type(each) is Hole and each.sort is hole.sort]
+            if not peers or code.co_name in ("<listcomp>", "<genexpr>"):
+                continue
+            key = self._world.side, id(code)
+            if len(peers) == 1 and given[peers[0]] is hole and key not in self._functions:
+                self._functions[key] = names.index(peers[0]), peers[0]
+                library.watched.add(id(code))
+                raise Restart
+            return
+
+    def _intercept(self, function: FunctionType, /, *args: Object, **kwargs: Object) -> Object:
+        code, side = function.__code__, self._world.side
+        if self.shortcut is not None and self.shortcut[0] == id(code):
+            return self.shortcut[1](function, *args, **kwargs)
+        if (side, id(code)) in self._functions:
+            index, name = self._functions[side, id(code)]
+            is_positional = index < min(len(args), code.co_argcount)
+            subject = args[index] if is_positional else kwargs.get(name)
+            if isinstance(subject, Token) and (settled := self.machine.nodes.settle(subject)) is not subject:
+                subject = settled
+                if is_positional:
+                    args = (*args[:index], settled, *args[index + 1 :])
+                else:
+                    kwargs[name] = settled
+            if type(subject) is Hole and subject.rule is None:
+                return self._call(function, id(code), subject, subject, args, kwargs)
+            if self.own is not None and subject is self.own[0] and self.own[1] == id(code):
+                return self._call(function, id(code), self.own[2], subject, args, kwargs)
+        return function(*args, **kwargs)
+
+    def _dispatch(self, function: Object, /, *args: Object, **kwargs: Object) -> Object:
+        """A call of a `functools.singledispatch` function."""
+        if type(args[0]) is Hole and args[0].rule is None:
+            return self._call(function, id(function), args[0], args[0], args, kwargs)
+        return self.invoke(function, list(args), kwargs)
+
+    def _method(self, hole: Hole, name: str) -> Model | None:
+        dialect = self.machine.nodes.dialect if self._world.side is Side.RIVAL else {}
+        makers = [dialect.get(rule, rule.make) for rule in hole.sort.rules]
+        methods = [getattr(make, name, None) for make in makers if isinstance(make, type)]
+        if hole.rule is not None or len(methods) < len(makers) or not all(type(m) is FunctionType for m in methods):
+            return None
+        return Model(partial(self._send, name, hole))
+
+    def _send(self, name: str, hole: Hole, /, *args: Object, **kwargs: Object) -> Object:
+        return self._call(name, name, hole, hole, (hole, *args), kwargs)
+
+    def invoke(self, target: Object, args: list[Object], kwargs: dict[str, Object]) -> Object:
+        """Run a judgement on a node."""
+        library = self.machine.library
+        if type(target) is str:
+            method = library.attribute(args[0], target)
+            self.machine.entered = getattr(method, "__code__", None)
+            return library.callee(method)(*args[1:], **kwargs)
+        if not library.is_users(target):
+            return library.callee(target.dispatch(library.callee(type)(args[0])))(*args, **kwargs)
+        self.machine.entered = target.__code__
+        return target(*args, **kwargs)
+
+    # Calls on holes.
+
+    def _call(
+        self, target: Object, function: Hashable, hole: Hole, subject: Object, args: Sequence[Object], kwargs: Object
+    ) -> Object:
+        machine, world = self.machine, self._world
+        freezer = ArgumentFreezer(world, self._universe, machine.links, function, subject)
+        skeleton = freezer.call(target, args, kwargs, machine.writes.state[world.side])
+        key = world.side, hole.sort, skeleton
+        if (judgement := self._judgements.get(key)) is None:
+            if len(self._judgements) >= _MOST_JUDGEMENTS:
+                raise Unmodelled("passes ever more kinds of argument down to its subterms")
+            judgement = self._judgements[key] = Judgement(world.side, function, hole.sort, skeleton, len(self._judgements))
+        if world.cells:
+            world.check_cells()
+        if world.guarded:
+            self.guarding.add(world.side)
+        if world.side is Side.EVALUATOR:
+            return self._evaluate(hole, judgement, freezer)
+        if world.guarded or self.is_root:
+            self._maybe_reject()
+        if world.side is Side.RIVAL:
+            return self._compare(hole, judgement, freezer)
+        return self._universe.token(self._check(hole, judgement, freezer).result)
+
+    def _check(self, hole: Hole, judgement: Judgement, freezer: ArgumentFreezer) -> Premise:
+        world, universe = self._world, self._universe
+        scopes = [self._context(ordinal, scope) for ordinal, scope in enumerate(freezer.scopes)]
+        for index, type_ in enumerate(freezer.types):
+            self.note_type(type_, universe.domain((judgement, index)))
+        for premise in hole.premises:
+            if premise.judgement is judgement and self._is_same(premise, freezer.types, scopes):
+                return premise
+        if hole.premises and self.machine.writes.annotates:
+            raise Unmodelled("writes on the nodes of a subterm, and checks it twice")
+        self.situations[Situation(judgement, None)] = None
+        premise = Premise(judgement, freezer.types, scopes, Variable(world, universe.domain(judgement)))
+        hole.premises.append(premise)
+        return premise
+
+    def note_type(self, term: Term, domain: Object) -> None:
+        """A type has been given to a subterm or a variable."""
+        if self._universe.pool is None:
+            self._universe.learn(term, domain)
+            constrain(self._world, term, 1)
+
+    def _context(self, ordinal: int, scope: Folded) -> Folded:
+        universe = self._universe
+        if ordinal not in self.keys:
+            self.keys[ordinal] = Keys(universe.domain(ordinal))
+        keys, bindings = self.keys[ordinal], []
+        assert scope.style is not None
+        for key, payload in scope.bindings:
+            self.machine.links.note_keys(keys.possible, key, scope.style)
+            bindings.append((key, ABSENT if payload is ABSENT else universe.term(payload)))
+        for _, term in bindings:
+            if term is not ABSENT:
+                self.note_type(term, keys.domain)
+        if scope.view is None or any(term is ABSENT for _, term in bindings):
+            folded = Folded(None, None, tuple(bindings))
+            named = [force(key) for key, _ in bindings if key is not None]
+            certain = {key for key in named if folded.lookup(key) is not ABSENT}
+            if scope.view is not None:
+                certain |= (keys.certain or set()) - set(named)
+            if keys.certain is None or not keys.certain <= certain:
+                keys.certain = certain if keys.certain is None else keys.certain & certain
+                universe.version += 1
+        return Folded(scope.view, None, tuple(bindings))
+
+    def _is_same(self, premise: Premise, types: list[Term], scopes: list[Folded]) -> bool:
+        """Whether the contexts bind the same variables to the same types."""
+        if len(types) != len(premise.types) or len(scopes) != len(premise.scopes):
+            return False
+        pairs = [*zip(premise.types, types, strict=True)]
+        for ordinal, (one, other) in enumerate(zip(premise.scopes, scopes, strict=True)):
+            pairs += [pair[1:] for pair in self._aligned(ordinal, one, other)]
+        return all(a is b if a is ABSENT or b is ABSENT else identical(a, b) for a, b in pairs)
+
+    def _aligned(self, ordinal: int, context: Folded, other: Folded) -> list[tuple[Object, Object, Object]]:
+        """What two scopes hold under each key at which they may differ from a common view."""
+        one, two = context.bindings, other.bindings
+        if context.view is other.view and len(one) == len(two):
+            pairs = list(zip(one, two, strict=True))
+            if all(a is b or (type(a) is type(b) is str and a == b) for (a, _), (b, _) in pairs):
+                if len(pairs) < 2 or all(name is None for name, _ in one):
+                    return [(name, left, right) for (name, left), (_, right) in pairs]
+        keys: Object = dict.fromkeys(force(name) for name, _ in (*one, *two) if name is not None)
+        if context.view is not other.view or any(name is None for name, _ in (*one, *two)):
+            keys |= self.keys[ordinal].possible
+        return [(key, context.lookup(key), other.lookup(key)) for key in keys]
+
+    # Rejections and other exceptions.
+
+    def note_raised(self, error: BaseException) -> None:
+        known, side = self._raised[self._world.side], self._world.side
+        skeleton = _outline(error)
+        if skeleton not in known:
+            known[skeleton] = None
+            if side in self.guarding or not isinstance(error, self.rejects[side]):
+                self._universe.version += 1
+
+    def _maybe_reject(self) -> None:
+        """Outside a `try`, a subterm's rejection simply ends the rule, and needs no path of its own."""
+        world = self._world
+        rejects = self.rejects[world.side]
+        options = [each for each in self._raised[world.side] if world.guarded or not issubclass(each[1].cls, rejects)]
+        if options and (skeleton := world.pick([None, *options])) is not None:
+            self.was_rejected = True
+            raise Thawer(world).thaw(skeleton)
+
+    # The evaluator.
+
+    def value_address(self, premise: Premise, evaluator: Judgement) -> Term:
+        name = evaluator.function, premise.judgement.function if premise.types else None
+        return (self.machine.values.facts.tag(name, len(premise.types) + 1), *premise.types, premise.result)
+
+    def thrown_address(self, premise: Premise | None) -> Term:
+        """Where the exceptions go that a rule raises for another to catch. Allowed errors have one address in all."""
+        types = premise.types if premise else []
+        return (self.machine.values.facts.tag(("thrown", premise and premise.judgement), len(types)), *types)
+
+    def argument_address(self, evaluator: Judgement, index: int) -> Term:
+        return (self.machine.values.facts.tag((evaluator, index), 0),)
+
+    def _evaluate(self, hole: Hole, judgement: Judgement, freezer: ArgumentFreezer) -> Object:
+        machine, world, values = self.machine, self._world, self.machine.values
+        if not hole.premises:
+            raise Wrong("it runs a subterm that the checker never checked")
+        premise = main_premise(hole)
+        self.situations[Situation(premise.judgement, judgement)] = None
+        self.visited.append(hole)
+        for ordinal, (context, environment) in enumerate(zip(premise.scopes, freezer.scopes, strict=False)):
+            for key, type_, value in self._aligned(ordinal, context, environment):
+                if type_ is ABSENT:
+                    continue
+                if value is ABSENT:
+                    name = f"variable {key.index}" if type(key) is Position else force(key)
+                    raise Wrong(f"it runs a subterm without {name}, which the checker took to be bound")
+                values.flow(value, machine.variable_address(type_))
+        for index, value in enumerate(freezer.values):
+            values.flow(value, self.argument_address(judgement, index))
+        if values.shared:
+            values.refresh()
+        if machine.caught or world.guarded:
+            for address in (self.thrown_address(premise), *([self.thrown_address(None)] if world.guarded else [])):
+                if values.facts.at(address) and not world.maybe():
+                    raise values.some(address).force()
+        return values.some(self.value_address(premise, judgement))
+
+    # The other checker.
+
+    def _compare(self, hole: Hole, judgement: Judgement, freezer: ArgumentFreezer) -> Object:
+        scopes = [self._context(ordinal, scope) for ordinal, scope in enumerate(freezer.scopes)]
+        partners = [each.checker for each in self.situations if each.other is judgement]
+        for premise in hole.premises:
+            if (not partners or premise.judgement in partners) and self._is_same(premise, freezer.types, scopes):
+                break
+        else:
+            # By induction it answers as the first checker would, had that been asked about this context.
+            if not partners:
+                self.unpaired = self.was_unpaired = True
+                raise Pruned
+            premise = self._check(hole, partners[0], freezer)
+        self.situations[Situation(premise.judgement, judgement)] = None
+        self.agreed.append(premise)
+        return self._universe.token(premise.result)
+
+
+def main_premise(hole: Hole) -> Premise:
+    """Every premise holds, so any will do. One with a context says most."""
+    return max(reversed(hole.premises), key=lambda premise: len(premise.scopes))
+
+
+def _outline(value: Object, depth: int = 0) -> Skeleton:
+    """An exception with its text and its details left out."""
+    if type(value) is str or type(value) is Text:
+        return ("text",)
+    if forms.is_atom(value) and type(value) is not int:
+        return "atom", forms.atom_key(value)
+    if depth == 0 or (depth == 1 and type(value) is tuple):
+        form, children = forms.parts(value)
+        number = None if depth else 0
+        return "node", form, number, None, tuple([_outline(child, depth + 1) for child in children])
+    return "junk", "the details of a subterm's rejection"

@@ -1,0 +1,449 @@
+"""The hooks that rewritten code calls. Each does what Python would, forcing no more of its operands than it must."""
+
+from __future__ import annotations
+
+import collections
+import collections.abc
+import contextlib
+import operator
+from collections.abc import Callable, Hashable, Iterator
+from functools import partial
+from types import FunctionType, GeneratorType
+
+from tcverify.engines.native.survey import ABSENT
+from tcverify.language.hints import SIGNALS
+from tcverify.search.rules import forms, scalars
+from tcverify.search.rules.comparing import Comparing, is_name
+from tcverify.search.rules.nodes import Hole, Nodes
+from tcverify.search.rules.rewriting import Shape
+from tcverify.search.rules.scalars import Integer, Text
+from tcverify.search.rules.scopes import Row, Table
+from tcverify.search.rules.universe import Universe
+from tcverify.search.rules.values import Values
+from tcverify.search.rules.world import Object, Origin, Proxy, Side, Token, Unmodelled, World, class_of, force
+from tcverify.search.rules.writes import Writes
+
+_BINARY = {
+    **{"Add": "add", "Sub": "sub", "Mult": "mul", "Div": "truediv", "FloorDiv": "floordiv", "Mod": "mod"},
+    **{"Pow": "pow", "LShift": "lshift", "RShift": "rshift", "BitOr": "or", "BitXor": "xor", "BitAnd": "and"},
+    "MatMult": "matmul",
+}
+_UNARY = {"USub": "neg", "UAdd": "pos", "Invert": "invert"}
+_MATCH_THEMSELVES = bool, bytearray, bytes, dict, float, frozenset, int, list, set, str, tuple
+_ITERATORS = GeneratorType, zip, map, filter, enumerate
+_OWN_ORDER = tuple, list, str, bytes, range, dict, *map(type, ({}.keys(), {}.values(), {}.items()))
+_LARGEST_SET = 4
+
+
+class Model:
+    """A method of something that is not really there, such as a hole or a `Table`."""
+
+    __slots__ = ("function",)
+
+    def __init__(self, function: Callable[..., Object]) -> None:
+        self.function = function
+
+    def __call__(self, *args: Object, **kwargs: Object) -> Object:
+        return self.function(*args, **kwargs)
+
+
+class _Target:
+    """Stands on the left of an assignment or after `del`, and passes the write on."""
+
+    __slots__ = ("_access",)
+
+    def __init__(self, operations: Operations, owner: Object) -> None:
+        object.__setattr__(self, "_access", (operations, owner))
+
+    def __getattr__(self, name: str) -> Object:
+        return self._access[0].attribute(self._access[1], name)
+
+    def __setattr__(self, name: str, value: Object) -> None:
+        self._access[0].set_attribute(self._access[1], name, value)
+
+    def __delattr__(self, name: str) -> None:
+        self._access[0].set_attribute(self._access[1], name, ABSENT)
+
+    def __setitem__(self, key: Object, value: Object) -> None:
+        self._access[0].set_item(self._access[1], key, value)
+
+    def __delitem__(self, key: Object) -> None:
+        self._access[0].set_item(self._access[1], key, ABSENT)
+
+
+class Operations(Comparing):
+    signals = SIGNALS
+
+    def __init__(self, world: World, universe: Universe, nodes: Nodes, values: Values, writes: Writes) -> None:
+        super().__init__(world, universe, nodes)
+        self.values, self.writes = values, writes
+        self.note_guard, self.note_signal = world.note_guard, world.note_signal
+        #: Gives a method of a hole, or None if its constructors do not all have one of that name.
+        self.hole_method: Callable[[Hole, str], Model | None] = lambda hole, name: None
+        self.on_turn: Callable[[], None] = lambda: None
+
+    def method(self, owner: Object, name: str) -> Model | None:
+        raise NotImplementedError
+
+    def interpolated(self, template: Object, operands: Object) -> Object:
+        raise NotImplementedError
+
+    def is_stateful(self, value: Object) -> bool:
+        return any(value is owner for state in self.writes.state.values() for owner in state)
+
+    def refuse(self, reason: str) -> None:
+        raise Unmodelled(reason)
+
+    def force(self, value: Object) -> Object:
+        """For a test of its truth, which a hole can answer."""
+        if isinstance(value, Token):
+            value = self.nodes.settle(value)
+            return value if type(value) is Hole else force(value)
+        return value
+
+    # Attributes and items.
+
+    def attribute(self, owner: Object, name: str) -> Object:
+        if isinstance(owner, Token):
+            owner = self.nodes.settle(owner)
+            if type(owner) is Hole and (method := self.hole_method(owner, name)) is not None:
+                return method
+            owner = force(owner)
+            if isinstance(owner, Proxy):
+                return owner.cls if name == "__class__" else self.method(owner, name) or owner.attribute(name)
+        if name == "__dict__":
+            raise Unmodelled("reads an object's __dict__")
+        return getattr(owner, name)
+
+    def target(self, owner: Object) -> _Target:
+        return _Target(self, owner)
+
+    reader = target
+
+    def set_attribute(self, owner: Object, name: str, value: Object, setter: Object = setattr) -> None:
+        owner = force(owner)
+        if isinstance(owner, Proxy):
+            raise AttributeError(f"'{owner.cls.__name__}' object has no attribute '{name}'")
+        if name in ("__class__", "__dict__"):
+            raise Unmodelled(f"assigns an object's {name}")
+        self.writes.change(owner, partial(delattr, owner, name) if value is ABSENT else partial(setter, owner, name, value))
+
+    def slice(self, *parts: Object) -> slice:
+        return slice(*parts)
+
+    def item(self, owner: Object, key: Object) -> Object:
+        owner = force(owner)
+        cls = type(owner)
+        if cls is Table:
+            key = self.key(key)
+            if (payload := owner.lookup(key)) is ABSENT:
+                raise KeyError(key)
+            return payload
+        if cls is Row:
+            return self._row_item(owner, force(key))
+        if cls is Integer:
+            raise TypeError("'int' object is not subscriptable")
+        if isinstance(owner, Proxy):
+            raise Unmodelled("indexes an unknown string")
+        if type(method := getattr(cls, "__getitem__", None)) is FunctionType and not isinstance(owner, type):
+            return self.callee(method)(owner, key)
+        if hasattr(cls, "__missing__"):
+            raise Unmodelled(f"indexes a {cls.__name__}")
+        key = force(key)
+        if type(key) is Integer and isinstance(owner, tuple | list | str):
+            key = next((each for each in range(-len(owner), len(owner)) if self.equal(key, each)), len(owner))
+        return owner[self.plain(key)]
+
+    def _row_item(self, row: Row, key: Object) -> Object:
+        rest = row.copy()
+        if type(key) is slice:
+            start, stop, step = (self.plain(each) for each in (key.start, key.stop, key.step))
+            if (start, stop, step) == (None, None, -1):
+                return _Reversed(row)
+            if step is not None or (start or 0) < 0 or (stop is not None and stop >= 0):
+                raise Unmodelled("slices a list of unknown length")
+            for end in [False] * (start or 0) + [True] * -(stop or 0):
+                rest.take(end)
+            return rest
+        if type(key) is Integer and key.length_of is row.middle:
+            index = key.offset - len(row.front) - len(row.back)
+            if index >= 0:
+                raise IndexError("list index out of range")
+            if scalars.compare(self.world, "Lt", key, 0):
+                raise Unmodelled("indexes a context by a negative number that depends on its length")
+        else:
+            index = operator.index(self.plain(key))
+            is_far = not row.opens_at(index < 0) and not -len(row.back) <= index < len(row.front)
+            if is_far and type(length := row.length()) is int:
+                if not -length <= index < length:
+                    raise IndexError("list index out of range")
+                index += length if index < 0 else -length
+        for _ in range(-index if index < 0 else index + 1):
+            if (item := rest.take(index < 0)) is ABSENT:
+                raise IndexError("list index out of range")
+        return item
+
+    def set_item(self, owner: Object, key: Object, value: Object) -> None:
+        owner = force(owner)
+        if type(owner) is Table:
+            if value is ABSENT:
+                if owner.cls is not dict:
+                    raise Unmodelled("deletes from a ChainMap")
+                self.item(owner, key)
+            self.writes.change(owner, partial(owner.bind, key if is_name(key) else self.key(key), value))
+            return
+        if isinstance(owner, Proxy):
+            raise Unmodelled(f"assigns an item of an unknown {owner.cls.__name__}")
+        name, operands = ("__delitem__", ()) if value is ABSENT else ("__setitem__", (value,))
+        if type(method := getattr(type(owner), name, None)) is FunctionType:
+            self.callee(method)(owner, key, *operands)
+        elif type(force(key)) is slice or method is None:
+            raise Unmodelled("assigns a slice, or an item of something that has none") if method else TypeError(name)
+        else:
+            self.writes.change(owner, partial(method, owner, self.plain(key), *operands))
+
+    # Operators.
+
+    def unary(self, name: str, operand: Object) -> Object:
+        operand = force(operand)
+        if type(operand) is Integer:
+            return operand if name == "UAdd" else self.binary("Sub", 0 if name == "USub" else -1, operand)
+        return self.natively(getattr(operator, _UNARY[name]), f"__{_UNARY[name]}__", operand)
+
+    def binary(self, name: str, left: Object, right: Object) -> Object:
+        left = force(left)
+        if name == "Mod" and class_of(left) is str:
+            return self.interpolated(left, right)
+        right = force(right)
+        one, other = class_of(left), class_of(right)
+        if scalars.is_integer(left) and scalars.is_integer(right) and Integer in (type(left), type(right)):
+            return scalars.arithmetic(self.world, name, left, right)
+        if name == "Add" and one is other is str and Text in (type(left), type(right)):
+            return Text(self.world)
+        if name == "Add" and one in (list, tuple):
+            if one is not other and (isinstance(right, Proxy) or other in forms.SCALARS or other in (list, tuple)):
+                raise TypeError(f"can only concatenate {one.__name__} to {one.__name__}")
+            if one is other:
+                return self.spliced(one is list, (True, True), left, right)
+        if name == "BitOr" and one is other is dict:
+            return self.dict_display((left,), (right,))
+        if name == "Mult" and type(left) in (list, tuple):
+            return left * self.plain(right)
+        method = f"__{_BINARY[name]}__"
+        return self.natively(getattr(operator, method), method, left, right)
+
+    def in_place(self, name: str, left: Object, right: Object) -> Object:
+        left, method = force(left), f"__i{_BINARY[name]}__"
+        own = getattr(class_of(left), method, None)
+        if own is None:
+            return self.binary(name, left, right)
+        if type(own) is FunctionType:
+            return self.callee(own)(left, right)
+        if type(left) is set:
+            return self.writes.change(left, partial(getattr(operator, method), left, self.plain(right)))
+        if (class_of(left), name) not in ((list, "Add"), (dict, "BitOr")):
+            raise Unmodelled(f"changes a {class_of(left).__name__} in place")
+        self.callee(self.attribute(left, "extend" if name == "Add" else "update"))(right)
+        return left
+
+    # Displays.
+
+    def spliced(self, is_list: bool, starred: tuple[bool, ...], *parts: Object) -> Object:
+        world, kind = self.world, list if is_list else tuple
+        items: list[Object] = []
+        row = None
+        is_growing = False
+        for is_starred, part in zip(starred, parts, strict=True):
+            if not is_starred:
+                items.append(part)
+                continue
+            part = force(part)
+            is_growing |= world.origin(part) is Origin.VALUE
+            if type(part) is Row and row is None:
+                row = Row(kind, [*items, *part.front], part.middle, part.back)
+                items = row.back
+            elif type(part) is Row and world.side is Side.EVALUATOR and hasattr(part.middle, "address"):
+                raise Unmodelled("joins two lists of unknown length")
+            else:
+                items += self.collect(part)
+        result = kind(items) if row is None else row
+        if is_growing and row is None and items:
+            self.values.grown.add(id(result))
+            world.held.append(result)
+        return result
+
+    def dict_display(self, *entries: tuple[Object, ...]) -> Object:
+        """Each entry is a key with its value, or a mapping alone."""
+        made: Object = {}
+        for entry in entries:
+            source = force(entry[0]) if len(entry) == 1 else None
+            if type(source) is Table and type(made) is dict:
+                earlier, made = made, source.copy()
+                pairs = [(key, value) for key, value in earlier.items() if made.lookup(key) is ABSENT]
+            else:
+                pairs = [entry] if len(entry) == 2 else list(self.keywords(source).items())
+            for key, value in pairs:
+                if type(made) is Table:
+                    made.bind(key if is_name(key) else self.key(key), value)
+                else:
+                    made[self.key(key)] = value
+        return made
+
+    def keywords(self, mapping: Object) -> dict[Hashable, Object]:
+        mapping = force(mapping)
+        if type(mapping) is Table:
+            return mapping.contents()
+        if type(mapping) is dict:
+            return mapping
+        if isinstance(mapping, Proxy) or not hasattr(mapping, "keys"):
+            raise TypeError(f"'{class_of(mapping).__name__}' object is not a mapping")
+        keys = self.collect(self.callee(self.attribute(mapping, "keys"))())
+        return {self.key(key): self.item(mapping, key) for key in keys}
+
+    def set_of(self, items: list[Object]) -> set[Object]:
+        return set(map(self.key, items))
+
+    # Iteration.
+
+    def each(self, iterable: Object) -> Iterator[Object]:
+        world, iterable = self.world, force(iterable)
+        cls = type(iterable)
+        if cls in _ITERATORS:
+            if world.is_constant(iterable):
+                raise Unmodelled("advances an iterator that outlives a call")
+            return iterable  # type: ignore[no-any-return]
+        if cls is Row or cls is _Reversed:
+            return iterable.items(from_end=False) if cls is Row else iterable.row.items(from_end=True)  # type: ignore[no-any-return]
+        if cls is Table:
+            iterable = iterable.contents()
+        elif cls is set or cls is frozenset:
+            if len(iterable) > _LARGEST_SET:
+                raise Unmodelled("loops over a large set, whose order may vary")
+            iterable = world.shuffled(list(iterable))
+        elif type(method := getattr(class_of(iterable), "__iter__", None)) is FunctionType and cls is not type(Side):
+            return self.each(self.callee(method)(iterable))
+        elif method is None and not hasattr(class_of(iterable), "__getitem__"):
+            raise TypeError(f"'{class_of(iterable).__name__}' object is not iterable")
+        elif not isinstance(iterable, (*_OWN_ORDER, type)):
+            raise Unmodelled(f"loops over an unknown {class_of(iterable).__name__}")
+        return self.counted(iter(iterable))
+
+    def counted(self, items: Iterator[Object]) -> Iterator[Object]:
+        world, turn = self.world, [0]
+        turns = world.turns
+        turns.append(turn)  # type: ignore[arg-type]
+        try:
+            for item in items:
+                world.tick()
+                turn[0] += 1
+                yield item
+        finally:
+            turns[:] = [each for each in turns if each is not turn]
+
+    def loop(self, iterable: Object, shape: Shape) -> Iterator[Object]:
+        items = self.each(iterable)
+        return items if shape is None else (self.unpack(item, shape) for item in items)
+
+    def made(self, item: Object) -> Object:
+        """An item for a comprehension or a generator. Whoever takes it may keep it out of sight."""
+        self.world.effects += 1
+        return item
+
+    def delegate(self, iterable: Object) -> Iterator[Object]:
+        return map(self.made, self.each(iterable))
+
+    def collect(self, iterable: Object) -> list[Object]:
+        iterable = force(iterable)
+        return list(iterable if type(iterable) in (tuple, list) else self.delegate(iterable))
+
+    def unpack(self, value: Object, shape: Shape) -> Object:
+        if shape is None:
+            return value
+        shapes, star = shape
+        value = force(value)
+        if type(value) is Row and star is not None:
+            raise Unmodelled("unpacks a list of unknown length")
+        items = self.collect(value)
+        if len(items) < len(shapes) - 1 or (star is None and len(items) != len(shapes)):
+            return items  # Python raises its own error
+        if star is not None:
+            shapes = (*shapes[:star], *[None] * (len(items) - len(shapes) + 1), *shapes[star + 1 :])
+        return list(map(self.unpack, items, shapes)) if any(shapes) else items
+
+    def turn(self) -> bool:
+        self.world.tick()
+        self.on_turn()
+        return True
+
+    def manager(self, manager: Object) -> Object:
+        manager = force(manager)
+        known = isinstance(manager, contextlib.suppress | contextlib.nullcontext) or hasattr(manager, "gen")
+        if not known and not isinstance(manager, Proxy) and hasattr(manager, "__enter__"):
+            self.callee(type(manager).__enter__), self.callee(type(manager).__exit__)
+        return manager
+
+    # Patterns. Each gives the parts of the subject, or None if it has another form.
+
+    def match_class(self, subject: Object, cls: type, count: int, *names: str) -> Object:
+        if isinstance(subject, Token):
+            subject = subject.force()
+            if isinstance(subject, Proxy):
+                if not issubclass(subject.cls, cls):
+                    return None
+                if names or count > 1:
+                    raise Unmodelled(f"matches the attributes of an unknown {subject.cls.__name__}")
+                return (subject,)
+        if isinstance(subject, Proxy) or not isinstance(subject, cls):
+            return None
+        if count:
+            positional = getattr(cls, "__match_args__", None)
+            if positional is None and count == 1 and issubclass(cls, _MATCH_THEMSELVES) and not names:
+                return (subject,)
+            if positional is None or count > len(positional) or not set(names).isdisjoint(positional[:count]):
+                raise TypeError(f"{cls.__name__}() does not accept these sub-patterns")
+            names = (*positional[:count], *names)
+        try:
+            return [getattr(subject, name) for name in names]
+        except AttributeError:
+            return None
+
+    def match_sequence(self, subject: Object, count: int, star: int | None) -> Object:
+        subject = force(subject)
+        if type(subject) is Row:
+            rest, before = subject.copy(list), count if star is None else star
+            from_end = star is None and not subject.opens_at(False)
+            first = [rest.take(from_end) for _ in range(before)]
+            last = [rest.take(True) for _ in range(count - before - 1)]
+            if any(item is ABSENT for item in first + last) or (star is None and rest):
+                return None
+            return (first[::-1] if from_end else first) if star is None else [*first, rest, *reversed(last)]
+        if not isinstance(subject, tuple | list):
+            if isinstance(subject, collections.abc.Sequence | _Reversed) and not isinstance(subject, str | bytes):
+                raise Unmodelled(f"matches a {type(subject).__name__} as a sequence")
+            return None
+        if star is None:
+            return subject if len(subject) == count else None
+        after = len(subject) - (count - star - 1)
+        return None if after < star else [*subject[:star], list(subject[star:after]), *subject[after:]]
+
+    def match_mapping(self, subject: Object, has_rest: bool, *keys: Object) -> Object:
+        subject = force(subject)
+        if not issubclass(class_of(subject), collections.abc.Mapping):
+            return None
+        entries = self.keywords(subject)
+        if not all(key in entries for key in keys):
+            return None
+        return [*(entries[key] for key in keys), {key: each for key, each in entries.items() if key not in keys}]
+
+
+class _Reversed(Proxy):
+    """A list of unknown length, backwards. It can only be looped over."""
+
+    __slots__ = ("row",)
+
+    def __init__(self, row: Row) -> None:
+        self.row = row
+
+    @property
+    def cls(self) -> type:
+        return self.row.cls

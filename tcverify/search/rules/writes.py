@@ -1,0 +1,108 @@
+"""Deciding, before each write to an object, whether the argument still holds after it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from tcverify.engines.native.survey import Survey, attributes_of
+from tcverify.search.rules import forms
+from tcverify.search.rules.nodes import Nodes
+from tcverify.search.rules.values import Values
+from tcverify.search.rules.world import Junk, Object, Origin, Place, Proxy, Restart, Side, Unmodelled, World, class_of
+
+_OTHER_SIDE = Junk("state that the other side keeps")
+
+
+class Writes:
+    def __init__(self, world: World, nodes: Nodes, values: Values, roots: list[Object], owners: list[Object]) -> None:
+        """`roots` lead to all of the user's code, and `owners` are the instances that exist before any run."""
+        self._world, self._nodes, self._values, self._roots = world, nodes, values, roots
+        self._owners = [each for each in owners if not callable(each) or not hasattr(each, "__code__")]
+        #: The instances that each side keeps state in. Their attributes count as arguments of every call.
+        self.state: dict[Side, list[Object]] = {side: [] for side in Side}
+        self._saved: dict[int, tuple[Object, dict[str, Object]]] = {}
+        #: Gives the line of the user's that is running.
+        self.here: Callable[[], Place | None] = lambda: None
+        #: Whether the checker annotates the program's nodes.
+        self.annotates = False
+
+    def change(self, target: Object, write: Callable[[], Object]) -> Object:
+        """Do `write`, which changes `target` and nothing else."""
+        world, origin, cls = self._world, self._world.origin(target), class_of(target)
+        if origin is Origin.SHARED:
+            result = write()
+            self._values.written(target)
+            return result
+        world.effects += 1
+        if origin is Origin.ARGUMENT:
+            self._note(cls)
+        elif origin is Origin.NODE and world.side is Side.CHECKER and cls in self._nodes.classes:
+            self.annotates = True
+        elif origin is Origin.VALUE and not isinstance(target, Proxy) and cls not in self._nodes.classes:
+            if cls in self._values.mutable:
+                raise Unmodelled(f"changes a {cls.__name__} that it has already passed on")
+            self._values.mutable.add(cls)
+            raise Restart
+        elif origin is not None:
+            what = "an environment that a value holds" if isinstance(target, Proxy) else origin.value
+            raise Unmodelled(f"changes {what} in place")
+        elif world.is_constant(target) or forms.is_atom(target):
+            self._adopt(target)
+        return write()
+
+    def _note(self, cls: type) -> None:
+        key = self._world.side, cls
+        if key not in self._world.written:
+            self._world.written[key] = self.here()
+
+    def _adopt(self, target: Object) -> None:
+        state = self.state[self._world.side]
+        if any(owner is target for owner in state):
+            self._note(type(target))
+            return
+        for owner in self._owners:
+            attributes = attributes_of(owner)
+            if attributes is None or any(owner is each for each in state):
+                continue
+            if owner is target or any(held is target for held in attributes.values()):
+                self.restore()
+                self._require_sole_owner(owner, attributes)
+                self._saved[id(owner)] = owner, dict(attributes)
+                state.append(owner)
+                raise Restart
+        raise Unmodelled("changes state that outlives a call")
+
+    def _require_sole_owner(self, owner: Object, attributes: dict[str, Object]) -> None:
+        """Each run gives the owner copies of its containers, so nothing else may hold them."""
+        saved, survey = dict(attributes), Survey()
+        attributes.clear()
+        try:
+            survey.walk(self._roots)
+        finally:
+            attributes.update(saved)
+        if any(survey.has_seen(held) for held in saved.values() if type(held) in (list, dict, set)):
+            raise Unmodelled("changes state that outlives a call")
+
+    def reset(self) -> None:
+        """Give each stateful object what it had at first, with containers of its own."""
+        for owner, saved in self._saved.values():
+            vars(owner).clear()
+            vars(owner).update({name: _copied(held) for name, held in saved.items()})
+
+    def restore(self) -> None:
+        for owner, saved in self._saved.values():
+            vars(owner).clear()
+            vars(owner).update(saved)
+
+    def hide(self, sides: Iterable[Side]) -> None:
+        """In the middle of a program, one side cannot know what state the other is in."""
+        for owner in (owner for side in sides for owner in self.state[side]):
+            vars(owner).update(dict.fromkeys(vars(owner), _OTHER_SIDE))
+
+
+def _copied(held: Object) -> Object:
+    if type(held) is list:
+        return list(map(_copied, held))
+    if type(held) is dict:
+        return {key: _copied(each) for key, each in held.items()}
+    return set(held) if type(held) is set else held
