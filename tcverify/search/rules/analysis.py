@@ -60,7 +60,8 @@ class Analysis:
     def __init__(self, subject: Subject, syntax: Syntax, random: Random, extra: list[Object] | None = None) -> None:
         """`extra` are more of the user's classes, such as the other checker's."""
         self.machine = Machine(syntax, [*subject.functions, *(extra or ())])
-        self.judge = Judge(self.machine, {Side.CHECKER: subject.rejects, Side.RIVAL: subject.rival_rejects})
+        rejects = {Side.CHECKER: subject.rejects, Side.RIVAL: subject.rival_rejects}
+        self.judge = Judge(self.machine, rejects, is_diff=subject.rival is not None)
         with self.machine.running():
             self.instances = Instances(self.judge, subject)
         self._random, self._restarts = random, 0
@@ -79,12 +80,13 @@ class Analysis:
         #: For each sort of annotations, how each of its shapes is written, with the sorts of the blanks.
         self.spellings: dict[Sort, dict[Pattern, tuple[Template, list[Sort]]]] = {}
         self.alarms: dict[Hashable, Alarm] = {}
+        machine.values.facts = Facts(machine.world)
         self.set_depth(machine.world.depth)
 
     def set_depth(self, depth: int) -> None:
         world = self.machine.world
         world.depth, world.bounded = depth, False
-        self.machine.values.facts = Facts(world)
+        self.machine.values.facts.reopen()
         self._tasks: dict[Hashable, _Task] = {}
         self.refusal: Refusal | None = None
         self.is_done = False
@@ -128,6 +130,8 @@ class Analysis:
                     yield (situation, rule), partial(instances.rule, situation, rule)
         for sort in nodes.type_sorts:
             yield sort, partial(self._list_annotations, sort)
+        for validator in self.judge.validators.known.values():
+            yield validator, partial(instances.validate, validator)
         for obligation in self.machine.library.obligations:
             yield obligation, partial(instances.printable, obligation)
         for tag in instances.assumed:

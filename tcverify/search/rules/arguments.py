@@ -54,6 +54,8 @@ class ArgumentFreezer(Freezer):
             return "again", self.numbers[id(value)]
         side = self.world.side
         is_state = place[0] == STATE
+        if self._links.is_helper(value) and not is_state:
+            return "atom", forms.Same(value)
         where = side, self._function, place
         if (storage := self._links.storage(value, where, len(place) == 1 or is_state)) is not None:
             number = None if forms.is_atom(value) or forms.is_rigid(type(value)) else self.number(value)

@@ -94,6 +94,13 @@ class Facts:
         #: What the runs since this was last emptied have looked at.
         self.reads: set[Bucket] = set()
 
+    def reopen(self) -> None:
+        """Keep what is known, which holds at a greater depth too, and consider again what was too deep."""
+        self._offered.clear()
+        self._closed_at = 0, 0, 0
+        for edge in self._edges.values():
+            edge.carried.clear()
+
     def tag(self, name: Hashable, arity: int) -> Shape:
         if (name, arity) not in self._tags:
             self._tags[name, arity] = Shape(name, arity)

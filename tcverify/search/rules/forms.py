@@ -84,6 +84,11 @@ def _storage(cls: type) -> tuple[type, dict[str, Object]]:
     return base, {slot.__name__: slot for slot in slots_of(cls)}
 
 
+@functools.cache
+def _sequence(cls: type, length: int) -> Form:
+    return Form(cls, tuple(range(length)))
+
+
 def require_plain(cls: type) -> None:
     """Refuse a class whose instances hold anything but their attributes."""
     _storage(cls)
@@ -92,7 +97,7 @@ def require_plain(cls: type) -> None:
 def parts(value: Object) -> tuple[Form, Sequence[Object]]:
     cls = type(value)
     if cls is tuple or cls is list:
-        return Form(cls, tuple(range(len(value)))), value
+        return _sequence(cls, len(value)), value
     if cls is dict or cls is set or cls is frozenset:
         keys = tuple(value) if cls is dict else tuple(sorted(value, key=lambda key: ascii(key) if is_atom(key) else ""))
         if not all(map(is_atom, keys)):

@@ -19,6 +19,7 @@ from tcverify.search.rules.premises import Judgement, Premise
 from tcverify.search.rules.printing import Obligation
 from tcverify.search.rules.scopes import Folded, View
 from tcverify.search.rules.terms import Shape, Term, Variable, exported, identical
+from tcverify.search.rules.validators import Validator
 from tcverify.search.rules.values import Some
 from tcverify.search.rules.world import Object, Restart, Side, Unmodelled, force
 
@@ -334,6 +335,17 @@ class Instances:
         except Failed:
             self.judge.shortcut = None
             raise Restart from None
+
+    def validate(self, validator: Validator) -> None:
+        """Run a validator on one constructor of annotations."""
+        machine, arguments = self.machine, list(validator.arguments)
+        machine.writes.hide(Side)
+        part = machine.nodes.root(validator.sort, self._world.pick(machine.nodes.rules[validator.sort]))
+        arguments[validator.position] = part.value
+        thawer = ArgumentThawer(self._world, machine.links, None, Supply())
+        result = self._checked(lambda: validator.function(*arguments), thawer)
+        if result is not ABSENT:
+            self.judge.validators.learn(validator, part, result)
 
     def printable(self, obligation: Obligation) -> None:
         """Show that printing one more layer of a type, a term or a value raises nothing."""

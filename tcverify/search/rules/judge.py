@@ -24,6 +24,7 @@ from tcverify.search.rules.premises import Judgement, Premise
 from tcverify.search.rules.scalars import Text
 from tcverify.search.rules.scopes import Folded, Keys, Position
 from tcverify.search.rules.terms import Term, Variable, constrain, identical
+from tcverify.search.rules.validators import Validators
 from tcverify.search.rules.world import Object, Pruned, Restart, Side, Token, Unmodelled, Wrong, force
 
 _MOST_JUDGEMENTS = 60
@@ -37,9 +38,11 @@ class Situation(NamedTuple):
 
 
 class Judge:
-    def __init__(self, machine: Machine, rejects: dict[Side, tuple[type[BaseException], ...]]) -> None:
+    def __init__(self, machine: Machine, rejects: dict[Side, tuple[type[BaseException], ...]], is_diff: bool) -> None:
         self.machine, self._world, self._universe = machine, machine.world, machine.universe
         self.rejects = rejects
+        # In a `diff` it matters which annotations each checker rejects.
+        self.validators = Validators(machine, enabled=not is_diff)
         library = machine.library
         library.intercept, library.dispatch, library.hole_method = self._intercept, self._dispatch, self._method
         machine.nodes.on_look, machine.nodes.on_reclassify = self._discover, self._forget_functions
@@ -51,6 +54,7 @@ class Judge:
         self.begin()
 
     def forget(self) -> None:
+        self.validators.forget()
         self._judgements: dict[Hashable, Judgement] = {}
         self.situations: dict[Situation, None] = {}
         self.keys: dict[int, Keys] = {}
@@ -110,6 +114,12 @@ class Judge:
                 return self._call(function, id(code), subject, subject, args, kwargs)
             if self.own is not None and subject is self.own[0] and self.own[1] == id(code):
                 return self._call(function, id(code), self.own[2], subject, args, kwargs)
+        elif not kwargs and (validator := self.validators.find(function, args)) is not None:
+            if self._world.guarded:
+                self.guarding.add(side)
+            if self._world.guarded or self.is_root:
+                self._maybe_reject()
+            return self.validators.accept(validator, args[validator.position])
         return function(*args, **kwargs)
 
     def _dispatch(self, function: Object, /, *args: Object, **kwargs: Object) -> Object:

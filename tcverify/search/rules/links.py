@@ -43,6 +43,7 @@ class Links:
         self.forget()
 
     def forget(self) -> None:
+        self._helpers: dict[int, bool] = {}
         self._styles: dict[tuple[Side, int], tuple[Storage, Style]] = {}
 
     def style(self, side: Side, ordinal: int, storage: Storage) -> Style:
@@ -55,6 +56,15 @@ class Links:
         return style
 
     # Finding scopes.
+
+    def is_helper(self, value: Object) -> bool:
+        """Whether it is a constant that is neither a type nor a scope, as the `self` of a checker mostly is."""
+        if id(value) not in self._helpers:
+            if type(value).__eq__ is not object.__eq__ or forms.is_atom(value) or not self._world.is_constant(value):
+                return False
+            is_scope = Storage.LINKED in self._storage.values()  # it might be the end of a chain
+            self._helpers[id(value)] = not is_scope and not self._universe.is_type(value)
+        return self._helpers[id(value)]
 
     def storage(self, value: Object, where: Hashable, is_argument: bool) -> Storage | None:
         """How the object stores variables, if it is a scope. `where` names the function and the place."""

@@ -83,6 +83,7 @@ class Nodes:
         self.every_int = False
         #: Called when code looks at a hole. It raises `Restart` if that code turns out to be a recursive function.
         self.on_look: Callable[[Hole], None] = lambda hole: None
+        self.on_annotation: Callable[[Part], None] = lambda part: None
         self.on_reclassify: Callable[[], None] = lambda: None
         #: Turns one of the grammar's constructors into something that can be called on tokens.
         self.callee: Callable[[Object], Object] = lambda make: make
@@ -149,6 +150,8 @@ class Nodes:
                 part.children = [self.part(inner, part.level)]
                 part.value = part.children[0]
         else:
+            if sort in self.type_sorts:
+                self.on_annotation(part)
             self.expand(part, world.pick(self.rules[sort]), part.level)
 
     def settle(self, value: Object) -> Object:
@@ -184,8 +187,7 @@ class Nodes:
             if world.side is Side.RIVAL:
                 raise Unmodelled("has a constructor that refuses a program") from None
             raise Pruned from None
-        if not isinstance(part.value, Token):
-            self._own(part.value)
+        self._own(part.value)
 
     def _own(self, value: Object) -> None:
         """Mark a node, and whatever its constructor put inside it."""
@@ -193,7 +195,8 @@ class Nodes:
         if not (isinstance(value, Token) or forms.is_atom(value) or world.is_constant(value) or world.origin(value)):
             world.mark(value, Origin.NODE)
             for child in forms.parts(value)[1]:
-                self._own(child)
+                if not isinstance(child, Token):
+                    self._own(child)
 
     def term(self, part: Part) -> Term:
         """The term of an annotation, or None for any other part."""

@@ -18,6 +18,7 @@ from tcverify.search.rules.nodes import Hole, Nodes
 from tcverify.search.rules.rewriting import Shape
 from tcverify.search.rules.scalars import Integer, Text
 from tcverify.search.rules.scopes import Row, Table
+from tcverify.search.rules.terms import Variable
 from tcverify.search.rules.universe import Universe
 from tcverify.search.rules.values import Values
 from tcverify.search.rules.world import Object, Origin, Proxy, Side, Token, Unmodelled, World, class_of, force
@@ -385,6 +386,8 @@ class Operations(Comparing):
     # Patterns. Each gives the parts of the subject, or None if it has another form.
 
     def match_class(self, subject: Object, cls: type, count: int, *names: str) -> Object:
+        if type(subject) is Variable and subject.value is not subject:
+            subject = subject.value
         if isinstance(subject, Token):
             subject = subject.force()
             if isinstance(subject, Proxy):
@@ -393,7 +396,7 @@ class Operations(Comparing):
                 if names or count > 1:
                     raise Unmodelled(f"matches the attributes of an unknown {subject.cls.__name__}")
                 return (subject,)
-        if isinstance(subject, Proxy) or not isinstance(subject, cls):
+        if not isinstance(subject, cls):
             return None
         if count:
             positional = getattr(cls, "__match_args__", None)

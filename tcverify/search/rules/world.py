@@ -49,6 +49,8 @@ class Side(enum.Enum):
     #: The second checker of a `diff`.
     RIVAL = "other checker"
 
+    __hash__ = object.__hash__  # an enum's own is slow
+
 
 class Origin(enum.Enum):
     """How an object came to be visible outside the run. One with no origin is the run's own to change."""
@@ -61,6 +63,8 @@ class Origin(enum.Enum):
     #: Received from the parent's rule, or handed to a subterm's.
     ARGUMENT = "an argument"
     SCOPE = "an enclosing scope"
+
+    __hash__ = object.__hash__
 
 
 class Place(NamedTuple):
