@@ -30,6 +30,8 @@ _RANDOM_PATHS = 40
 #: A task that has had this many paths may never end, so from then on most of its paths are random.
 _ENDLESS = 10_000
 _MOST_RESTARTS = 300
+#: Paths for which cheap tasks may go on after an alarm or a refusal, either of which a restart may yet withdraw.
+_GRACE = 3_000
 _MOST_REFUSALS = 10
 _HISTORIES = 12
 
@@ -99,7 +101,8 @@ class Analysis:
                 try:
                     self.machine.values.facts.close()
                     task = min(self._unfinished(), key=lambda each: each.cost, default=None)
-                    is_costly = task is None or task.cost >= _TURN
+                    is_hopeless = (self.alarms or self.refusal) and self.runs > limit + _GRACE
+                    is_costly = task is None or task.cost >= _TURN or is_hopeless
                     if task is None and self.refusal is None:
                         self.refusal = self._broken_assumption()
                     if task is None or (is_costly and self.refusal is not None):
@@ -123,7 +126,7 @@ class Analysis:
         instances, nodes = self.instances, self.machine.nodes
         yield None, instances.program
         situations = list(self.judge.situations)
-        paired = {each.checker for each in situations if each.other is not None}
+        paired = {each.checker for each in situations if _is_paired(each)}
         for situation in situations:
             if situation.other is not None or situation.checker not in paired:
                 for rule in nodes.rules[situation.checker.sort]:
@@ -134,8 +137,8 @@ class Analysis:
             yield validator, partial(instances.validate, validator)
         for obligation in self.machine.library.obligations:
             yield obligation, partial(instances.printable, obligation)
-        for tag in instances.assumed:
-            yield tag, partial(instances.invariant, tag)
+        for assumption in instances.assumed:
+            yield assumption, partial(instances.invariant, *assumption)
 
     def _unfinished(self) -> list[_Task]:
         """The newest first, so that a context which grows is seen to before its variants multiply."""
@@ -267,8 +270,9 @@ class Analysis:
 
     def checkers(self) -> list[Situation]:
         """One situation for each way in which the checker calls itself."""
-        return list({each.checker: each for each in sorted(self.judge.situations, key=_is_paired)}.values())
+        situations = sorted(self.judge.situations, key=_is_paired)
+        return list({each.checker: each._replace(empty=frozenset()) for each in situations}.values())
 
 
 def _is_paired(situation: Situation) -> bool:
-    return situation.other is not None
+    return situation.other is not None and not situation.empty

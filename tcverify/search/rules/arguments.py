@@ -58,7 +58,7 @@ class ArgumentFreezer(Freezer):
             return "atom", forms.Same(value)
         where = side, self._function, place
         if (storage := self._links.storage(value, where, len(place) == 1 or is_state)) is not None:
-            number = None if forms.is_atom(value) or forms.is_rigid(type(value)) else self.number(value)
+            number = None if forms.is_atom(value) or forms.is_rigid(class_of(value)) else self.number(value)
             self.scopes.append(self._links.fold(value, storage, len(self.scopes)))
             kind = None if storage is Storage.LINKED else class_of(value)
             return "scope", number, storage, kind, len(self.scopes) - 1

@@ -16,6 +16,7 @@ from tcverify.search.rules.universe import Universe
 from tcverify.search.rules.world import Object, Origin, Proxy, Token, Unmodelled, World, class_of, force
 
 _ORDERINGS = {"Lt": operator.lt, "LtE": operator.le, "Gt": operator.gt, "GtE": operator.ge}
+_ORDERING_METHODS = "__lt__", "__le__", "__gt__", "__ge__"
 #: Of two equal objects of these classes, Python may or may not have made one.
 _MAYBE_INTERNED = int, float, str, bytes, tuple, frozenset, range
 _KEY_VIEW = type({}.keys())
@@ -57,9 +58,9 @@ class Comparing:
                 result = force(self.callee(own)(*operands))
                 if result is not NotImplemented:
                     return result
-        classes = set(map(class_of, operands))
-        if any(isinstance(each, Integer | Text) for each in operands) and classes <= {int, bool, str, type(None)}:
-            operation(*[1 if type(each) is Integer else "" if type(each) is Text else each for each in operands])
+        names = method, method.replace("__", "__r", 1), *_ORDERING_METHODS
+        if not any(type(getattr(class_of(each), name, None)) is FunctionType for each in operands for name in names):
+            operation(*map(_sample, operands))  # operands of the wrong classes raise, whatever they hold
         return force(operation(*map(self.plain, operands)))
 
     def equal(self, left: Object, right: Object) -> Object:
@@ -227,6 +228,14 @@ class Comparing:
 
     def is_stateful(self, value: Object) -> bool:
         raise NotImplementedError
+
+
+def _sample(value: Object) -> Object:
+    """Something of the same class that Python's own operators can look at."""
+    cls = class_of(value)
+    if isinstance(value, Proxy) or cls in (list, tuple, dict):
+        return 1 if cls is int else cls()
+    return () if issubclass(cls, tuple) else value
 
 
 def is_name(value: Object) -> bool:

@@ -146,7 +146,7 @@ class _Search:
                 sample.append(program.tree)
         if sample and not self._witnesses:
             yield Generated(tuple(self._random.sample(sample, min(len(sample), 20))))
-        if alarm is not None and not self._witnesses and not self._reported:
+        if alarm is not None and not (self._witnesses or self._reported or self._analysis.refusal):
             first = next(iter(alarms.values()), alarm)
             self._reported.add(key)
             yield Unconfirmed(first.rule and repr(first.rule), *first.instance, *(first.place or (None, None)))

@@ -91,7 +91,8 @@ class Run(Supply):
     def view(self, ordinal: int) -> View:
         machine = self.judge.machine
         if ordinal not in self.views:
-            keys = None if machine.world.side is Side.EVALUATOR else self.judge.keys.get(ordinal)
+            is_empty = machine.world.side is Side.EVALUATOR or (self.situation and ordinal in self.situation.empty)
+            keys = None if is_empty else self.judge.keys.get(ordinal)
             self.views[ordinal] = View(machine, ordinal, keys)
         return self.views[ordinal]
 
@@ -133,8 +134,8 @@ class Instances:
         self.sequences: set[Rule] = set()
         #: The sides whose rules may raise with their arguments changed.
         self.untidy: set[Side] = set()
-        #: The tags of the addresses at which `has_type` has been taken to hold.
-        self.assumed: dict[Shape, None] = {}
+        #: The tags of the addresses at which `has_type` has been taken to hold, and of which of their types.
+        self.assumed: dict[tuple[Shape, int], None] = {}
 
     def _begin(self, node: Part, situation: Situation | None) -> Run:
         self.run = Run(self.judge, node, situation)
@@ -316,19 +317,19 @@ class Instances:
         value, type_ = args[-2:]
         if self._world.side is Side.EVALUATOR and type(value) is Some and value.fact is None:
             universe = self.machine.universe
-            if len(value.address) == 2 and universe.is_type(type_):
-                if identical(value.address[1], universe.term(type_, keep=False)):
-                    self.assumed[value.address[0]] = None
+            for index in range(1, len(value.address)) if universe.is_type(type_) else ():
+                if identical(value.address[index], universe.term(type_, keep=False)):
+                    self.assumed[value.address[0], index] = None
                     return True
         return function(*args)
 
-    def invariant(self, tag: Shape) -> None:
-        """Show `has_type` of every value at the addresses with this tag."""
+    def invariant(self, tag: Shape, index: int) -> None:
+        """Show that every value at an address with this tag has the type at that index of the address."""
         self.run = None
         self._switch(Side.EVALUATOR)
         self.machine.writes.hide(Side)
-        type_ = Variable(self._world, self.machine.universe.anything)
-        value = self.machine.values.some((tag, type_))
+        address = (tag, *[Variable(self._world, None) for _ in range(tag.arity)])
+        value, type_ = self.machine.values.some(address), address[index]
         value.force()
         try:
             self._holds(Trouble.WRONG_TYPE, lambda: force(self._library.callee(self.subject.has_type)(value, type_)) is True)

@@ -23,7 +23,7 @@ from tcverify.search.rules.operations import Model
 from tcverify.search.rules.premises import Judgement, Premise
 from tcverify.search.rules.scalars import Text
 from tcverify.search.rules.scopes import Folded, Keys, Position
-from tcverify.search.rules.terms import Term, Variable, constrain, identical
+from tcverify.search.rules.terms import Domain, Term, Variable, constrain, identical
 from tcverify.search.rules.validators import Validators
 from tcverify.search.rules.world import Object, Pruned, Restart, Side, Token, Unmodelled, Wrong, force
 
@@ -35,6 +35,8 @@ class Situation(NamedTuple):
 
     checker: Judgement
     other: Judgement | None
+    #: The checker's contexts that are empty, among those for which the evaluator has no environment.
+    empty: frozenset[int] = frozenset()
 
 
 class Judge:
@@ -191,7 +193,7 @@ class Judge:
         hole.premises.append(premise)
         return premise
 
-    def note_type(self, term: Term, domain: Object) -> None:
+    def note_type(self, term: Term, domain: Domain) -> None:
         """A type has been given to a subterm or a variable."""
         if self._universe.pool is None:
             self._universe.learn(term, domain)
@@ -200,15 +202,15 @@ class Judge:
     def _context(self, ordinal: int, scope: Folded) -> Folded:
         universe = self._universe
         if ordinal not in self.keys:
-            self.keys[ordinal] = Keys(universe.domain(ordinal))
+            self.keys[ordinal] = Keys(partial(self._domain_of, ordinal))
         keys, bindings = self.keys[ordinal], []
         assert scope.style is not None
         for key, payload in scope.bindings:
             self.machine.links.note_keys(keys.possible, key, scope.style)
             bindings.append((key, ABSENT if payload is ABSENT else universe.term(payload)))
-        for _, term in bindings:
+        for key, term in bindings:
             if term is not ABSENT:
-                self.note_type(term, keys.domain)
+                self.note_type(term, keys.domain(key))
         if scope.view is None or any(term is ABSENT for _, term in bindings):
             folded = Folded(None, None, tuple(bindings))
             named = [force(key) for key, _ in bindings if key is not None]
@@ -219,6 +221,11 @@ class Judge:
                 keys.certain = certain if keys.certain is None else keys.certain & certain
                 universe.version += 1
         return Folded(scope.view, None, tuple(bindings))
+
+    def _domain_of(self, ordinal: int, key: Object) -> Domain:
+        """Variables share one domain. A key that no program can write, such as "return", has its own."""
+        is_special = type(key) is str and not self.machine.links.is_name(key)
+        return self._universe.domain((ordinal, key if is_special else None))
 
     def _is_same(self, premise: Premise, types: list[Term], scopes: list[Folded]) -> bool:
         """Whether the contexts bind the same variables to the same types."""
@@ -280,7 +287,9 @@ class Judge:
         if not hole.premises:
             raise Wrong("it runs a subterm that the checker never checked")
         premise = main_premise(hole)
-        self.situations[Situation(premise.judgement, judgement)] = None
+        unmatched = list(enumerate(premise.scopes))[len(freezer.scopes) :]
+        empty = [n for n, scope in unmatched if not scope.bindings and (scope.view is None or scope.view.keys is None)]
+        self.situations[Situation(premise.judgement, judgement, frozenset(empty))] = None
         self.visited.append(hole)
         for ordinal, (context, environment) in enumerate(zip(premise.scopes, freezer.scopes, strict=False)):
             for key, type_, value in self._aligned(ordinal, context, environment):

@@ -57,6 +57,9 @@ class Links:
 
     # Finding scopes.
 
+    def is_name(self, key: Object) -> bool:
+        return key in self._names
+
     def is_helper(self, value: Object) -> bool:
         """Whether it is a constant that is neither a type nor a scope, as the `self` of a checker mostly is."""
         if id(value) not in self._helpers:

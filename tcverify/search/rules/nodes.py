@@ -106,7 +106,7 @@ class Nodes:
             if sort not in self._inner and sum(rule.kind == "node" for rule in sort.rules) > 1
         ]
         for sort in recursive:
-            if sort not in chosen and sort in _reachable(sort, chosen):
+            if sort not in (*chosen, *self._inner) and sort in _reachable(sort, [*chosen, *self._inner]):
                 chosen.append(sort)
         return chosen
 

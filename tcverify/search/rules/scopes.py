@@ -29,7 +29,8 @@ UNKNOWN = "a variable that the checker's context does not have"
 class Keys:
     """What has been learnt about the n-th context that the checker passes down."""
 
-    domain: Domain
+    #: The types that a key may have.
+    domain: Callable[[Key], Domain]
     possible: dict[Key, None] = field(default_factory=dict)
     #: The keys that are always bound. None until a context has been seen.
     certain: set[Key] | None = None
@@ -84,8 +85,12 @@ class View:
             if is_bound and type(key) is Position and key.index:
                 is_bound = self.type_of(Position(key.index - 1)) is not ABSENT
             is_bound = is_bound and keys is not None and (key in (keys.certain or ()) or world.maybe())
-            self.types[key] = Variable(world, keys.domain) if keys and is_bound else ABSENT
+            self.types[key] = Variable(world, keys.domain(key)) if keys and is_bound else ABSENT
         return self.types[key]
+
+    def names(self, style: Style) -> dict[Key, None]:
+        """The keys that may be bound."""
+        return {**(self.keys.possible if self.keys else {}), **style.possible}
 
     def payload(self, style: Style, key: Key) -> Object:
         """What one side finds under a key. An environment may hold more than the context does."""
@@ -152,7 +157,8 @@ class Table(Proxy):
 
     def contents(self, ordered: bool = True) -> dict[Key, Object]:
         """A plain dict. The order of a scope's keys depends on the program, so every order is tried."""
-        keys = {**(self.style.possible if self.style else {}), **{force(name): None for name, _ in self.bindings}}
+        keys = self.view.names(self.style) if self.view and self.style else {}
+        keys |= {force(name): None for name, _ in self.bindings}
         items = [(key, payload) for key in keys if (payload := self.lookup(key)) is not ABSENT]
         return dict(self._world.shuffled(items) if ordered else items)
 
@@ -207,7 +213,7 @@ class Chain(Token):
         style = self.style
         if style.positions:
             return self.position == style.positions or self._payload(None) is ABSENT
-        left = [key for key in style.possible if key not in self.seen and key not in link.keys]
+        left = [key for key in self.view.names(style) if key not in self.seen and key not in link.keys]
         return all(self.view.payload(style, key) is ABSENT for key in left)
 
     def outermost_first(self, turn: list[Hashable]) -> Iterator[Object]:
@@ -216,7 +222,7 @@ class Chain(Token):
         if style.positions or self.previous is not None:
             raise Unmodelled("walks a list of nameless bindings from its outer end")
         links = [*dict.fromkeys(link for options in style.follows.values() for link in options if not link.is_end)]
-        waiting = frozenset(key for key in style.possible if view.payload(style, key) is not ABSENT)
+        waiting = frozenset(key for key in view.names(style) if view.payload(style, key) is not ABSENT)
         while True:
             turn[0] = waiting
             view.host.revisit(None)

@@ -155,6 +155,8 @@ class _ValueFreezer(Freezer):
         if isinstance(value, Part):
             return self._part(value, place)
         if cls is Table or cls is Chain or (cls is Row and type(value.middle) is Chain):
+            if not place:
+                raise Unmodelled("returns its environment, as a store-passing evaluator does")
             return self._scope(value, (*place, "scope"))
         if cls is Row or id(value) in values.grown:
             return self._many(value)
