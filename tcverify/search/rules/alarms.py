@@ -12,12 +12,13 @@ from tcverify.engines.native.survey import ABSENT
 from tcverify.language.printing import spell
 from tcverify.language.syntax import Rule, Sort
 from tcverify.search.rules import forms
-from tcverify.search.rules.facts import Step
+from tcverify.search.rules.facts import Proof
 from tcverify.search.rules.freezing import Skeleton
-from tcverify.search.rules.instances import Run, Trouble
+from tcverify.search.rules.instances import Trouble
 from tcverify.search.rules.machine import Machine
 from tcverify.search.rules.nodes import Hole, Part
 from tcverify.search.rules.premises import Premise
+from tcverify.search.rules.runs import Run
 from tcverify.search.rules.scopes import Position
 from tcverify.search.rules.terms import Term, Variable, resolved
 from tcverify.search.rules.world import Object, Place, Token, Wrong
@@ -41,8 +42,8 @@ class Alarm:
     rule: Rule | None
     place: Place | None
     instance: Instance
-    #: Some of the ways in which the offending values came about, each ending with this rule.
-    histories: list[tuple[Step, ...]] = field(default_factory=list)
+    #: The shortest ways in which it came about.
+    proofs: list[Proof] = field(default_factory=list)
 
 
 def alarm_of(machine: Machine, run: Run | None, trouble: Trouble, cause: BaseException | None, place: Place | None) -> Alarm:

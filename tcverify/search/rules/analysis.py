@@ -7,6 +7,7 @@ task also takes random paths as it goes, which raise most alarms long before it 
 from __future__ import annotations
 
 import traceback
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -20,20 +21,21 @@ from tcverify.search.rules.facts import Bucket, Facts
 from tcverify.search.rules.instances import Failed, Instances, Subject, Trouble
 from tcverify.search.rules.judge import Judge, Situation
 from tcverify.search.rules.machine import Machine
-from tcverify.search.rules.nodes import Part, Template
-from tcverify.search.rules.terms import Pattern, exported
+from tcverify.search.rules.nodes import Part
+from tcverify.search.rules.schemas import Spellings
+from tcverify.search.rules.terms import exported
 from tcverify.search.rules.world import Object, Path, Pruned, Restart, Side, Unmodelled, Wrong
 
 #: Paths of one task before another may have a turn, and random paths that go with each turn after the first.
 _TURN = 400
 _RANDOM_PATHS = 40
-#: A task that has had this many paths may never end, so from then on most of its paths are random.
-_ENDLESS = 10_000
+#: A rule with this many paths through the checker at one depth may never be done at the next.
+_MANY = 40
 _MOST_RESTARTS = 300
 #: Paths for which cheap tasks may go on after an alarm or a refusal, either of which a restart may yet withdraw.
 _GRACE = 3_000
 _MOST_REFUSALS = 10
-_HISTORIES = 12
+_PROOFS = 8
 
 
 class Refusal(NamedTuple):
@@ -56,6 +58,10 @@ class _Task:
     #: The paths of the last enumeration if it took one turn, and otherwise all that the task has had.
     cost: int = 0
     is_disturbed: bool = False
+    #: A first pass, for a task that may never end: every path of the checker, each with one of the evaluator.
+    sketch: Path | None = None
+    #: What each turn adds to its cost.
+    weight: int = _TURN
 
 
 class Analysis:
@@ -79,8 +85,7 @@ class Analysis:
         machine.library.obligations.clear()
         machine.world.written.clear()
         machine.world.kept.clear()
-        #: For each sort of annotations, how each of its shapes is written, with the sorts of the blanks.
-        self.spellings: dict[Sort, dict[Pattern, tuple[Template, list[Sort]]]] = {}
+        self.spellings: Spellings = {}
         self.alarms: dict[Hashable, Alarm] = {}
         machine.values.facts = Facts(machine.world)
         self.set_depth(machine.world.depth)
@@ -90,6 +95,9 @@ class Analysis:
         world.depth, world.bounded = depth, False
         self.machine.values.facts.reopen()
         self._tasks: dict[Hashable, _Task] = {}
+        #: For each rule, how many paths the checker took at the last depth.
+        self._checker_paths = self.instances.checker_paths
+        self.instances.checker_paths = Counter()
         self.refusal: Refusal | None = None
         self.is_done = False
 
@@ -142,8 +150,14 @@ class Analysis:
 
     def _unfinished(self) -> list[_Task]:
         """The newest first, so that a context which grows is seen to before its variants multiply."""
-        tasks = [self._tasks.get(key) or self._tasks.setdefault(key, _Task(run)) for key, run in self._wanted()]
+        tasks = [self._tasks.get(key) or self._new_task(key, run) for key, run in self._wanted()]
         return [task for task in reversed(tasks) if task.path is not None or self._is_stale(task)]
+
+    def _new_task(self, key: Hashable, run: Callable[[], None]) -> _Task:
+        task = self._tasks[key] = _Task(run)
+        if (before := self._checker_paths.get(key, 0)) >= _MANY and self.machine.world.depth > 2:
+            task.sketch, task.weight, task.cost = Path(self._random), _TURN * before // _MANY, _TURN
+        return task
 
     def _version(self) -> int:
         return self.machine.universe.version + (len(self.judge.situations) if self.judge.was_unpaired else 0)
@@ -153,24 +167,32 @@ class Analysis:
 
     def _turn(self, task: _Task) -> None:
         facts = self.machine.values.facts
+        facts.reads = task.reads
+        if task.sketch is not None:
+            task.sketch = self._follow(task, task.sketch, _TURN // 2)
+            self._follow(task, Path(self._random, at_once=True), _TURN // 2)
+            task.cost += task.weight
+            return
         if task.path is None or self._is_stale(task):
-            task.path, task.stamp, task.reads, task.paths = Path(), (self._version(), facts.count), set(), 0
+            task.path, task.stamp, task.paths = Path(), (self._version(), facts.count), 0
             task.is_disturbed = False
-        facts.reads, path, refusals = task.reads, task.path, 0
+        path, before = task.path, self.runs
         self.judge.unpaired = False
-        for _ in range(_TURN):
-            task.paths += 1
+        task.path = self._follow(task, path, _TURN)
+        task.paths += self.runs - before
+        task.is_disturbed |= path.disturbed or self.judge.unpaired
+        task.cost = task.paths if task.path is None and task.paths < _TURN else task.cost + task.weight
+        if task.path is not None:
+            self._follow(task, Path(self._random, at_once=True), _RANDOM_PATHS)
+
+    def _follow(self, task: _Task, path: Path, count: int) -> Path | None:
+        """Run so many paths. Gives None if there are no more, or if it is no use going on."""
+        refusals = 0
+        for _ in range(count):
             refusals += 0 if self._attempt(task.run, path) else 1
             if refusals > _MOST_REFUSALS or not path.advance():
-                task.path = None
-                break
-        task.is_disturbed |= path.disturbed or self.judge.unpaired
-        task.cost = task.paths if task.path is None and task.paths < _TURN else task.cost + _TURN
-        if task.path is not None:
-            draws = Path(self._random)
-            for _ in range(_RANDOM_PATHS if task.cost < _ENDLESS else 2 * _TURN):
-                self._attempt(task.run, draws)
-                draws.advance()
+                return None
+        return path
 
     def _attempt(self, run: Callable[[], None], path: Path) -> bool:
         """Run one path, and note any alarm. False if it met something that is not modelled."""
@@ -216,14 +238,18 @@ class Analysis:
         trouble, run = error.trouble if isinstance(error, Failed) else wrong, self.instances.run
         place = self._place(cause) if cause else None
         key = trouble, run and run.node.rule, place
-        history = self.machine.values.history()
         if key not in self.alarms:
             self.alarms[key] = alarm_of(self.machine, run, trouble, cause, place)
-        histories = self.alarms[key].histories
-        if history not in histories:
-            histories.append(history)
-            if len(histories) > _HISTORIES:
-                del histories[self._random.randrange(_HISTORIES // 3, len(histories))]
+        proofs, values = self.alarms[key].proofs, self.machine.values
+        size = 1 + sum(token.fact.proof.size for token in values.opened if token.fact)
+        if len(proofs) < _PROOFS or size < proofs[-1].size or (size == proofs[-1].size and self._random.random() < 0.2):
+            # Where the checkers disagree about a subterm's context, a term for either may show it.
+            shown = run.schema(lambda hole: self._random.choice(hole.premises)) if run else None
+            if shown is not None:
+                shown[0].is_suspect = is_checking
+            proofs[_PROOFS - 1 :] = []
+            proofs.insert(0, values.proof([], shown))
+            proofs.sort(key=lambda proof: proof.size)
 
     def _list_annotations(self, sort: Sort) -> None:
         nodes, universe = self.machine.nodes, self.machine.universe
@@ -267,11 +293,6 @@ class Analysis:
         rules = dict.fromkeys(rule for sort in nodes.term_sorts for rule in nodes.rules[sort] if rule.kind == "node")
         checked = {rule for each in self.judge.situations for rule in each.checker.sort.rules}
         return [rule for rule in rules if rule in checked and rule not in self.instances.accepted]
-
-    def checkers(self) -> list[Situation]:
-        """One situation for each way in which the checker calls itself."""
-        situations = sorted(self.judge.situations, key=_is_paired)
-        return list({each.checker: each._replace(empty=frozenset()) for each in situations}.values())
 
 
 def _is_paired(situation: Situation) -> bool:

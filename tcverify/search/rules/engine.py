@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Generator as Steps
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from itertools import count
 from random import Random
 
@@ -14,23 +14,25 @@ from tcverify.engines.native.shrink import Shrinker
 from tcverify.engines.question import FINE, SKIPPED
 from tcverify.language.printing import to_sexpr
 from tcverify.language.space import UNBOUNDED, Space, fits
-from tcverify.language.syntax import Rule, Tree, size_of
+from tcverify.language.syntax import Tree, size_of
 from tcverify.search.rules.alarms import Alarm
 from tcverify.search.rules.analysis import Analysis
 from tcverify.search.rules.events import Cleared, Confirmed, Event, Generated, Problem, Unconfirmed, Unmet, Working
-from tcverify.search.rules.facts import Step
 from tcverify.search.rules.generator import Derivation, Generator
-from tcverify.search.rules.pools import alarm_pool, random_pool
-from tcverify.search.rules.table import Table
+from tcverify.search.rules.proofs import pool_of, random_pool, steps_of
+from tcverify.search.rules.schemas import Instantiator
 from tcverify.search.rules.twins import pair_classes
 from tcverify.search.rules.world import Side, Unmodelled
 
 #: Paths of the analysis between two looks at its alarms.
 _STRIDE = 1_500
 #: A campaign makes a table over one pool of types, and this many terms from it.
-_TERMS = 2_500
+_TERMS = 1_200
+#: For each rule: the most schemas that are tried against the pool, and the most instances.
+_SCHEMAS = 150
+_INSTANCES = 100
 #: Campaigns for an alarm before the types deepen, and before the search ends. Then, for a smaller witness.
-_PATIENCE = 8, 60
+_PATIENCE = 12, 100
 _AFTERMATH = 4
 #: Programs that a pass is tested on.
 _CROSS_CHECKS = 200
@@ -49,7 +51,6 @@ class _Search:
         self._problem, self._question, self._random = problem, problem.question, Random(problem.seed)
         syntax, dialect = problem.question.syntax, problem.question.dialect or {}
         self._analysis = Analysis(problem.subject, syntax, self._random, [*dialect.values(), *problem.twins.values()])
-        self._table = Table(self._analysis, self._random)
         self._runner = Runner(problem.question, problem.fuel)
         self._space = Space(syntax)
         self._mutator = Mutator(self._space, self._random)
@@ -112,20 +113,19 @@ class _Search:
 
     # Running generated programs.
 
-    def _generator(self, alarm: Alarm | None, depth: int, thorough: bool) -> Generator:
+    def _generator(self, alarm: Alarm | None, depth: int) -> Generator:
         analysis, random = self._analysis, self._random
-        history: Sequence[Step] = random.choice(alarm.histories) if alarm else ()
-        universe, sequences = analysis.machine.universe, analysis.instances.sequences
-        pool = alarm_pool(universe, history, random) if alarm else random_pool(universe, depth, random)
-        favoured = {step.rule for step in history}
-
-        def paths(rule: Rule | None) -> int:
-            is_needed = rule in favoured or (rule in sequences and rule is not None and len(rule.fields) < 4)
-            return 300 if thorough and is_needed else 40
-
-        self._runner.restore()
-        instances = self._table.instances(pool, paths, {alarm.rule} if alarm and alarm.rule else set())
-        return Generator(instances, history, sequences, random.choice((16, 24, 40)), random)
+        universe, instantiator = analysis.machine.universe, Instantiator(self._space, analysis.spellings, random)
+        instances = []
+        if alarm is not None:
+            proof = alarm.proofs[int(len(alarm.proofs) * random.random() ** 2)]
+            instances = [each for step in steps_of(proof, universe, instantiator, random) for each in step]
+        pool = pool_of(instances, universe, random) if instances else random_pool(universe, depth, random)
+        for group in analysis.instances.schemas.values():
+            schemas = list(group.values())
+            for schema in random.sample(schemas, min(len(schemas), _SCHEMAS)):
+                instances += instantiator.over(schema, pool, max(_INSTANCES // len(schemas), 2))
+        return Generator(instances, analysis.instances.sequences, random.choice((16, 24, 40)), random)
 
     def _campaign_for_alarm(self) -> Iterator[Event]:
         """For the alarm that has had fewest, or for none if there is none."""
@@ -133,7 +133,7 @@ class _Search:
         key = min(alarms, key=lambda key: self._hunts.get(key, 0) + self._random.random(), default=None)
         alarm = alarms[key] if alarms else None
         self._hunts[key] = self._hunts.get(key, 0) + 1
-        generator = self._generator(alarm, self._analysis.machine.world.depth + 1, thorough=True)
+        generator = self._generator(alarm, self._analysis.machine.world.depth + 1)
         found, sample = 0, []
         for program in generator.programs(_TERMS):
             label, goal = self._run(program.tree)
@@ -183,7 +183,7 @@ class _Search:
         untested = tuple(dict.fromkeys(rule.name for rule in analysis.untested()))
         trees: dict[Tree, tuple[Derivation, Generator] | None] = {}
         for _ in range(4):
-            generator = self._generator(None, depth or 3, thorough=False)
+            generator = self._generator(None, depth or 3)
             trees |= {program.tree: (program, generator) for program in generator.programs(300)}
             if len(trees) >= _CROSS_CHECKS:
                 break
@@ -197,12 +197,9 @@ class _Search:
             if goal is not None:
                 yield from self._settle(goal, tree, *(derived or (None, None)))
                 return False
-            if label == SKIPPED and derived and self._table.is_exact and not analysis.machine.discards:
+            if label == SKIPPED and derived and derived[0].is_exact and not analysis.machine.discards:
                 yield Unmet(f"the rules accept {to_sexpr(tree, start)}, but on CPython the checker does not", None, None)
                 return False
-        if not analysis.is_done:
-            yield Unmet("the checker behaves differently on the types that were generated", None, None)
-            return False
         if finished:
             yield Cleared(depth, len(trees), untested)
             yield Generated(generated[:40])

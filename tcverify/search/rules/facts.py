@@ -11,7 +11,6 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-from tcverify.language.syntax import Rule
 from tcverify.search.rules.freezing import Skeleton
 from tcverify.search.rules.terms import (
     Pattern,
@@ -25,6 +24,7 @@ from tcverify.search.rules.terms import (
     may_unify,
     overlap,
     resolved,
+    substituted,
     unify,
 )
 from tcverify.search.rules.world import Pruned, Unmodelled, World
@@ -33,16 +33,24 @@ from tcverify.search.rules.world import Pruned, Unmodelled, World
 Bucket: TypeAlias = tuple[Shape, Shape | None]
 
 _MOST_FORMS = 400
-_LONGEST_HISTORY = 8
 
 
-class Step(NamedTuple):
-    """A rule that helped a value on its way, with the types that it was used at."""
+@dataclass(eq=False)
+class Proof:
+    """How a fact, an edge or an alarm came about: by a rule, or by carrying a fact along an edge."""
 
-    rule: Rule | None
-    types: tuple[Pattern, ...]
-    #: How many of the types, from the first, are those of the node and its subterms. The rest are variables'.
-    own: int = 0
+    #: The rule's schema, if there was one.
+    schema: object
+    #: The schema's variables, the terms of the conclusion, and then the terms of each fact that the rule looked at.
+    patterns: tuple[Pattern, ...]
+    #: The proofs of those facts, each with its number of terms. For a fact that was carried, the edge's and the fact's.
+    used: tuple[tuple[Proof, int], ...]
+
+    def __post_init__(self) -> None:
+        self.size: int = (0 if self.schema is None else 1) + sum(proof.size for proof, _ in self.used)
+
+
+_AXIOM = Proof(None, (), ())
 
 
 class Value(NamedTuple):
@@ -59,14 +67,14 @@ class Fact:
     #: The address, and then the value's terms.
     patterns: tuple[Pattern, ...]
     value: Value
-    history: tuple[Step, ...]
+    proof: Proof = _AXIOM
 
 
 @dataclass(eq=False)
 class Edge:
     source: Pattern
     target: Pattern
-    history: tuple[Step, ...]
+    proof: Proof = _AXIOM
     #: For each group of facts at the source, how many have been carried over.
     carried: dict[Pattern, int] = field(default_factory=dict)
 
@@ -131,7 +139,7 @@ class Facts:
     # Adding.
 
     def offer(self, address: Term, value: Value, terms: list[Term]) -> Fact | None:
-        """The fact, without its history and not yet added, if it says something new."""
+        """The fact, without its proof and not yet added, if it says something new."""
         patterns = exported([address, *terms])
         if (patterns, value) in self._offered:
             return None
@@ -142,7 +150,7 @@ class Facts:
             return None
         if any(self._covers(known, patterns) for known in self._by_value.get((address[0], value), ())):
             return None
-        return Fact(patterns, value, ())
+        return Fact(patterns, value)
 
     def add(self, fact: Fact) -> None:
         tag, shape = bucket_of(fact.patterns[0])
@@ -162,7 +170,7 @@ class Facts:
             attempt = dict(binding)
             if matches(general, specific, attempt):
                 binding = attempt
-            elif not readable or (wider := _substituted(general, binding)) is None or not self._flows(specific, wider):
+            elif not readable or (wider := substituted(general, binding)) is None or not self._flows(specific, wider):
                 return False
         return True
 
@@ -181,7 +189,7 @@ class Facts:
         patterns = exported([source, target])
         if patterns[0] == patterns[1] or patterns in self._edges:
             return None
-        edge = self._edges[patterns] = Edge(patterns[0], patterns[1], ())
+        edge = self._edges[patterns] = Edge(patterns[0], patterns[1])
         self._into.setdefault(bucket_of(edge.target), []).append(edge)
         return edge
 
@@ -224,19 +232,5 @@ class Facts:
             return
         if (new := self.offer(target, fact.value, terms)) is None:
             return
-        used = Step(None, exported([*source[1:], *target[1:]]))
-        new.history = shortened((*fact.history, *edge.history, used))
+        new.proof = Proof(None, (), ((edge.proof, 2), (fact.proof, len(fact.patterns))))
         self.add(new)
-
-
-def shortened(history: tuple[Step, ...]) -> tuple[Step, ...]:
-    steps = tuple(dict.fromkeys(history))
-    return steps if len(steps) <= 2 * _LONGEST_HISTORY else steps[:_LONGEST_HISTORY] + steps[-_LONGEST_HISTORY:]
-
-
-def _substituted(pattern: Pattern, binding: dict[int, Pattern]) -> Pattern:
-    """None if the pattern has a variable that is not bound."""
-    if type(pattern) is int:
-        return binding.get(pattern)
-    children = [_substituted(child, binding) for child in pattern[1:]]
-    return None if any(child is None for child in children) else (pattern[0], *children)

@@ -11,10 +11,8 @@ from random import Random
 from typing import NamedTuple, TypeVar
 
 from tcverify.language.syntax import Rule, Tree
-from tcverify.search.rules.facts import Step
 from tcverify.search.rules.scopes import Position
-from tcverify.search.rules.table import Goal, Instance, Needs, Socket, any_type, plugged
-from tcverify.search.rules.terms import Pattern, matches
+from tcverify.search.rules.schemas import Goal, Instance, Needs, Socket, any_type, plugged
 
 T = TypeVar("T")
 
@@ -28,29 +26,30 @@ class Derivation(NamedTuple):
     children: tuple[Derivation, ...]
     needs: Needs
     size: int
-    #: A bit for each step of the alarm's history that the term holds.
+    #: A bit for each step of the alarm's proof that the term holds.
     steps: int
 
     @property
     def tree(self) -> Tree:
         return plugged(self.instance.template, [child.tree for child in self.children])
 
+    @property
+    def is_exact(self) -> bool:
+        return self.instance.schema.is_exact and all(child.is_exact for child in self.children)
+
 
 class Generator:
-    def __init__(
-        self, instances: list[Instance], history: Sequence[Step], sequences: set[Rule], largest: int, random: Random
-    ) -> None:
-        """`history` is what to steer towards. `sequences` are the rules that run all their subterms."""
+    def __init__(self, instances: list[Instance], sequences: set[Rule], largest: int, random: Random) -> None:
+        """It steers towards the instances that have `steps`. `sequences` are the rules that run all their subterms."""
         self._random, self._largest = random.random, largest
         self._roots = [each for each in instances if each.goal is None]
         self._instances = [each for each in instances if each.goal is not None]
-        self._steps = {each: _steps_in(each, history) for each in instances}
         self.all_steps = 0
         self._bank: dict[Goal, list[Derivation]] = {}
         self._least: dict[Goal, list[Derivation]] = {}
         self._uses: dict[Goal, list[tuple[Instance, int]]] = {}
         for instance in self._instances:
-            self.all_steps |= self._steps[instance]
+            self.all_steps |= instance.steps
             for index, socket in enumerate(instance.sockets):
                 self._uses.setdefault(socket.goal, []).append((instance, index))
         self._sequences = sequences
@@ -66,7 +65,7 @@ class Generator:
         for _ in range(6):
             before = sum(map(len, self._least.values()))
             for instance in self._instances:
-                if not instance.is_suspect and all(socket.goal in self._least for socket in instance.sockets):
+                if not instance.schema.is_suspect and all(socket.goal in self._least for socket in instance.sockets):
                     for fill in (self._smallest, self._small):
                         if (made := self._apply(instance, {}, fill)) is not None:
                             self._keep(made)
@@ -74,11 +73,11 @@ class Generator:
                 return
 
     def _weigh(self, random: Random) -> None:
-        """Each rule gets a random share, and the steps of the history get as much as all the rest."""
+        """Each rule gets a random share, and the steps of the proof get as much as all the rest."""
         usable = [each for each in self._instances if all(socket.goal in self._least for socket in each.sockets)]
         groups: dict[object, list[Instance]] = {}
         for instance in usable:
-            groups.setdefault(self._steps[instance] or instance.rule, []).append(instance)
+            groups.setdefault(instance.steps or instance.schema.rule, []).append(instance)
         shares = {key: random.random() ** 2 for key in groups if type(key) is not int}
         steered = sum(shares.values()) / max(len(groups) - len(shares), 1) or 1.0
         weights = []
@@ -107,7 +106,7 @@ class Generator:
     def _apply(
         self, instance: Instance, given: dict[int, Derivation], fill: Callable[[Socket], Derivation | None]
     ) -> Derivation | None:
-        needs, size, steps = instance.needs, instance.size, self._steps[instance]
+        needs, size, steps = instance.needs, instance.size, instance.steps
         children = dict(given)
         for index in (*given, *(index for index in range(len(instance.sockets)) if index not in given)):
             socket = instance.sockets[index]
@@ -146,7 +145,7 @@ class Generator:
                     return program
             uses = self._uses.get(goals[0], [])
             binders = [use for use in uses if _binds(use[0].sockets[use[1]], term.needs)]
-            uses = [use for use in binders if use[0].rule in self._sequences] or binders or uses
+            uses = [use for use in binders if use[0].schema.rule in self._sequences] or binders or uses
             for instance, index in [self._pick(uses) for _ in range(2 * _TRIES)] if uses else ():
                 fill = self._smallest if self._random() < 0.5 else self._varied
                 if (wrapped := self._apply(instance, {index: term}, fill)) and len(wrapped.needs) <= len(term.needs):
@@ -164,7 +163,7 @@ class Generator:
             joiners = [
                 instance
                 for instance, index in self._uses.get(term.instance.goal, ())
-                if index == 0 and instance.rule in self._sequences and len(instance.sockets) == 2
+                if index == 0 and instance.schema.rule in self._sequences and len(instance.sockets) == 2
                 if instance.sockets[1].goal == whole.instance.goal and instance.goal in self._uses
                 if not _binds(instance.sockets[1], needs)
             ]
@@ -175,15 +174,15 @@ class Generator:
     def programs(self, count: int) -> Iterator[Derivation]:
         """Make `count` terms, and give those that are worth running, as programs."""
         for instance in self._choices(self._usable, cum_weights=self._totals, k=count) if self._usable else ():
-            term = self._apply(instance, {}, self._smallest if instance.is_suspect and self._random() < 0.3 else self._varied)
+            term = self._apply(instance, {}, self._smallest if instance.schema.is_suspect and self._random() < 0.3 else self._varied)
             if term is None or term.size > self._largest:
                 continue
-            if not instance.is_suspect:
+            if not instance.schema.is_suspect:
                 self._keep(term)
             if len(term.needs) == 1 and term.instance.goal in self._uses and (term.steps or not self.all_steps):
                 self._open = [*self._open[-60:], term]
             share = (term.steps.bit_count() + 1) / (self.all_steps.bit_count() + 1)
-            wanted = [term] if instance.is_suspect or self._random() < (0.6 if self.all_steps else 0.2) * share**2 else []
+            wanted = [term] if instance.schema.is_suspect or self._random() < (0.6 if self.all_steps else 0.2) * share**2 else []
             wanted += filter(None, [self._aliased()]) if self._open and self._random() < 0.03 else []
             yield from filter(None, map(self._closed, wanted))
         for root in self._roots[:count] if len(self._roots) > 1 else ():
@@ -227,16 +226,6 @@ def _below(term: Derivation) -> Iterator[Derivation]:
 
 def _merit(term: Derivation) -> float:
     return term.steps.bit_count() - term.size / 16 if term.steps else 0.0
-
-
-def _steps_in(instance: Instance, history: Sequence[Step]) -> int:
-    bits = 1 << len(history) if instance.is_suspect else 0
-    for number, step in enumerate(history):
-        if step.rule is not None and step.rule is instance.rule and step.own == instance.step.own:
-            binding: dict[int, Pattern] = {}
-            if all(matches(*pair, binding) for pair in zip(step.types[: step.own], instance.step.types, strict=False)):
-                bits |= 1 << number
-    return bits
 
 
 def _binds(socket: Socket, needs: Needs) -> bool:

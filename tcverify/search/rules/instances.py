@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from types import MethodType
 
 from tcverify.engines.native.survey import ABSENT
@@ -12,16 +13,19 @@ from tcverify.language.definition import Stuck
 from tcverify.language.hints import SIGNALS
 from tcverify.language.syntax import Rule, Sort
 from tcverify.search.rules.arguments import ArgumentThawer, Supply
-from tcverify.search.rules.facts import Step
 from tcverify.search.rules.judge import Judge, Situation
 from tcverify.search.rules.nodes import Hole, Part
 from tcverify.search.rules.premises import Judgement, Premise
 from tcverify.search.rules.printing import Obligation
-from tcverify.search.rules.scopes import Folded, View
-from tcverify.search.rules.terms import Shape, Term, Variable, exported, identical
+from tcverify.search.rules.runs import Run
+from tcverify.search.rules.schemas import Schema
+from tcverify.search.rules.scopes import Folded
+from tcverify.search.rules.terms import Shape, Term, Variable, identical
 from tcverify.search.rules.validators import Validator
 from tcverify.search.rules.values import Some
 from tcverify.search.rules.world import Object, Restart, Side, Unmodelled, force
+
+_SCHEMAS = 100
 
 
 class Trouble(enum.Enum):
@@ -64,63 +68,13 @@ class Subject:
         return [*filter(None, given), *self.rejects, *self.allowed, *self.rival_rejects]
 
 
-@dataclass
-class Run(Supply):
-    """What is known of the run in progress."""
-
-    judge: Judge
-    node: Part
-    #: None for a whole program.
-    situation: Situation | None = None
-    views: dict[int, View] = field(default_factory=dict)
-    types: dict[int, Term] = field(default_factory=dict)
-    #: The node's type, once a checker has accepted it.
-    result: Term = None
-
-    def type_argument(self, index: int, where: Hashable) -> Object:
-        assert self.situation is not None
-        machine = self.judge.machine
-        if index not in self.types:
-            self.types[index] = Variable(machine.world, machine.universe.domain((self.situation.checker, index)))
-        return self.types[index]
-
-    def value_argument(self, index: int) -> Object:
-        assert self.situation is not None and self.situation.other is not None
-        return self.judge.machine.values.some(self.judge.argument_address(self.situation.other, index))
-
-    def view(self, ordinal: int) -> View:
-        machine = self.judge.machine
-        if ordinal not in self.views:
-            is_empty = machine.world.side is Side.EVALUATOR or (self.situation and ordinal in self.situation.empty)
-            keys = None if is_empty else self.judge.keys.get(ordinal)
-            self.views[ordinal] = View(machine, ordinal, keys)
-        return self.views[ordinal]
-
-    def holes(self, part: Part | None = None) -> Iterator[Hole]:
-        part = self.node if part is None else part
-        if type(part) is Hole and part.rule is None:
-            yield part
-        for child in part.children:
-            yield from self.holes(child)
-
-    def step(self) -> Step:
-        premises = [premise for hole in self.holes() for premise in hole.premises]
-        terms = [*(premise.result for premise in premises), *self.types.values()]
-        terms += [] if self.result is None else [self.result]
-        count = len(terms)
-        terms += [type_ for view in self.views.values() for type_ in view.types.values()]
-        for premise in premises:
-            terms += [*premise.types, *(type_ for scope in premise.scopes for _, type_ in scope.bindings)]
-        return Step(self.node.rule, exported(term for term in terms if term is not ABSENT), count)
-
-
 class Instances:
     def __init__(self, judge: Judge, subject: Subject) -> None:
         self.judge, self.subject, self.machine = judge, subject, judge.machine
         self._world, self._library = judge.machine.world, judge.machine.library
         self._other = Side.EVALUATOR if subject.rival is None else Side.RIVAL
         self.run: Run | None = None
-        self.machine.values.step = lambda: self.run.step() if self.run else Step(None, ())
+        self.machine.values.schema = lambda: self.run.schema() if self.run else (None, [])
         self._library.on_turn = self._turn
         has_type = subject.has_type.__func__ if type(subject.has_type) is MethodType else subject.has_type
         if code := getattr(has_type, "__code__", None):
@@ -130,6 +84,10 @@ class Instances:
 
     def forget(self) -> None:
         self.accepted: set[Rule] = set()
+        self.checker_paths: Counter[Hashable] = Counter()
+        #: Some of the accepted runs of each rule, and how many there have been. None is for whole programs.
+        self.schemas: dict[Hashable, dict[Hashable, Schema]] = {}
+        self._counts: Counter[Hashable] = Counter()
         #: The rules that evaluate two or more subterms.
         self.sequences: set[Rule] = set()
         #: The sides whose rules may raise with their arguments changed.
@@ -140,6 +98,17 @@ class Instances:
     def _begin(self, node: Part, situation: Situation | None) -> Run:
         self.run = Run(self.judge, node, situation)
         return self.run
+
+    def _record(self, run: Run) -> None:
+        """Keep every schema of a rule that has few, and ever fewer of the rest."""
+        if self._world.path.is_repeat():
+            return
+        key = run.situation and (run.situation.checker, run.node.rule)
+        self._counts[key] += 1
+        kept = self.schemas.setdefault(key, {})
+        if self._counts[key] % (1 + len(kept) // _SCHEMAS) ** 2 == 0:
+            schema = run.schema()[0]
+            kept[schema.template, schema.types, tuple(schema.needs), tuple(schema.apart)] = schema
 
     def _turn(self) -> None:
         if self._world.side is Side.EVALUATOR and (self.judge.visited or self.machine.values.opened):
@@ -216,11 +185,14 @@ class Instances:
     def rule(self, situation: Situation, rule: Rule) -> None:
         run, universe = self.check(situation, rule), self.machine.universe
         if run.result is not None:
-            if universe.pool is None:
-                universe.learn(run.result, universe.domain(situation.checker))
+            universe.learn(run.result, universe.domain(situation.checker))
             if self._other is Side.EVALUATOR:
                 self.judge.note_type(run.result, universe.domain(situation.checker))
             self.accepted.add(rule)
+            self._record(run)
+        if not self._world.path.is_repeat():
+            self.checker_paths[situation, rule] += 1
+        self._world.path.settle()
         if situation.other is None:
             return
         if self._other is Side.RIVAL:
@@ -276,6 +248,8 @@ class Instances:
         """The code around the recursion, on a whole program."""
         run, type_ = self.check_program()
         subject, callee = self.subject, self._library.callee
+        if type_ is not ABSENT:
+            self._record(run)
         if subject.rival is not None:
             asked = [premise for hole in run.holes() for premise in hole.premises]
             wanted = None if type_ is ABSENT else self.machine.universe.term(type_)

@@ -195,9 +195,8 @@ class Judge:
 
     def note_type(self, term: Term, domain: Domain) -> None:
         """A type has been given to a subterm or a variable."""
-        if self._universe.pool is None:
-            self._universe.learn(term, domain)
-            constrain(self._world, term, 1)
+        self._universe.learn(term, domain)
+        constrain(self._world, term, 1)
 
     def _context(self, ordinal: int, scope: Folded) -> Folded:
         universe = self._universe

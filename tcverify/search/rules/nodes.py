@@ -134,8 +134,8 @@ class Nodes:
             if part.premises or world.side is not Side.CHECKER or part.level >= _PEEKS:
                 raise Unmodelled("looks at the syntax of a subterm, other than by calling itself on it")
             self.expand(part, world.pick(self.rules[sort]), part.level + 1)
-        elif part.alias is not None or (sort in self.type_sorts and self._universe.pool is not None):
-            part.value = self.term(part)
+        elif part.alias is not None:
+            part.value = part.alias
         elif self.every_int and int in sort.open_to:
             others = [rule for rule in self.rules[sort] if type(rule.make) is not int]
             if rule := world.pick([None, *others]):
@@ -205,7 +205,7 @@ class Nodes:
                 return self._universe.term(part.value)
             if part.alias is None:
                 part.alias = Variable(self._world, self._universe.domain(part.sort), part.level)
-                for sort in () if self.is_listing or self._universe.pool is not None else self.type_sorts:
+                for sort in () if self.is_listing else self.type_sorts:
                     self._universe.learn(Variable(self._world, self._universe.domain(sort)), self._universe.types)
             return part.alias
         if part.sort in self._inner and self._inner[part.sort] in self.type_sorts:

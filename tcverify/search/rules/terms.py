@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 from tcverify.search.rules.world import Object, Token, World
@@ -125,18 +125,29 @@ def may_unify(term: Term, pattern: Pattern) -> bool:
     return term[0] is pattern[0] and all(map(may_unify, term[1:], pattern[1:]))
 
 
-def exported(terms: Iterable[Term]) -> tuple[Pattern, ...]:
-    """The terms as patterns, with their variables numbered in order of appearance."""
-    numbers: dict[int, int] = {}
+class Exporter:
+    """Turns terms into patterns, numbering their variables in order of appearance."""
 
-    def export(term: Term) -> Pattern:
+    def __init__(self) -> None:
+        self._numbers: dict[int, int] = {}
+        self.variables: list[Variable] = []
+
+    def export(self, term: Term) -> Pattern:
         while type(term) is Variable:
             if term.bound is None:
-                return numbers.setdefault(id(term), len(numbers))
+                if id(term) not in self._numbers:
+                    self._numbers[id(term)] = len(self.variables)
+                    self.variables.append(term)
+                return self._numbers[id(term)]
             term = term.bound
-        return term if len(term) == 1 else (term[0], *map(export, term[1:]))
+        return term if len(term) == 1 else (term[0], *map(self.export, term[1:]))
 
-    return tuple(map(export, terms))
+    def has(self, variable: Term) -> bool:
+        return id(resolved(variable)) in self._numbers
+
+
+def exported(terms: Iterable[Term]) -> tuple[Pattern, ...]:
+    return tuple(map(Exporter().export, terms))
 
 
 def imported(world: World, patterns: Iterable[Pattern]) -> list[Term]:
@@ -160,6 +171,16 @@ def matches(general: Pattern, specific: Pattern, binding: dict[int, Pattern]) ->
     if type(specific) is int or general[0] is not specific[0]:
         return False
     return all(matches(one, other, binding) for one, other in zip(general[1:], specific[1:], strict=True))
+
+
+def substituted(pattern: Pattern, binding: Mapping[int, Pattern]) -> Pattern:
+    """None if the pattern has a variable that is not bound."""
+    if type(pattern) is int:
+        return binding.get(pattern)
+    if len(pattern) == 1:
+        return pattern
+    children = [substituted(child, binding) for child in pattern[1:]]
+    return None if None in children else (pattern[0], *children)
 
 
 def overlap(left: Pattern, right: Pattern) -> bool:

@@ -38,8 +38,6 @@ class Universe:
         #: Whether the other checker's classes compare as the reference's do.
         self.twins_compare_alike = True
         self._not_constant: set[Hashable] = set()
-        #: If not None, a type that is looked at is one of these terms, which have no variables.
-        self.pool: list[Term] | None = None
         #: Goes up whenever something is learnt that gives earlier runs more paths.
         self.version = 0
         self.forget()
@@ -56,7 +54,8 @@ class Universe:
     def begin(self) -> None:
         #: The term of each object that this run has built from one, by the object's `id`.
         self.built: dict[int, Term] = {}
-        self._apart: list[tuple[Term, Term]] = []
+        #: The pairs of types that this run has taken to differ.
+        self.apart: list[tuple[Term, Term]] = []
 
     def domain(self, place: Hashable) -> Domain:
         if place not in self._domains:
@@ -206,17 +205,11 @@ class Universe:
     def _choose(self, variable: Variable) -> Term:
         world, domain = self._world, variable.domain or self.anything
         shapes = list(domain.shapes)
-        if self.pool is not None:
-            options = [term for term in self.pool if term[0] in domain.shapes]
-            choice = world.pick(options + [shape for shape in shapes if not shape.weight])
-        else:
-            if variable.level >= world.depth and any(shape.arity and shape.weight for shape in shapes):
-                world.bounded = True
-                shapes = [shape for shape in shapes if not (shape.arity and shape.weight)]
-            choice = world.pick(shapes)
-        if type(choice) is Shape:
-            level = variable.level + choice.weight
-            choice = (choice, *[Variable(world, self.types, level) for _ in range(choice.arity)])
+        if variable.level >= world.depth and any(shape.arity and shape.weight for shape in shapes):
+            world.bounded = True
+            shapes = [shape for shape in shapes if not (shape.arity and shape.weight)]
+        shape = world.pick(shapes)
+        choice = (shape, *[Variable(world, self.types, variable.level + shape.weight) for _ in range(shape.arity)])
         variable.bound = choice
         self._keep_apart()
         return choice
@@ -257,7 +250,7 @@ class Universe:
         if type(one) is not Variable and type(other) is not Variable:
             return one[0] is other[0] and all(map(self._same, one[1:], other[1:]))
         if not self._world.maybe():
-            self._apart.append((one, other))
+            self.apart.append((one, other))
             return False
         if not unify(self._world, one, other):
             raise Pruned
@@ -265,7 +258,7 @@ class Universe:
         return True
 
     def _keep_apart(self) -> None:
-        for one, other in self._apart:
+        for one, other in self.apart:
             if identical(one, other):
                 raise Pruned
 

@@ -44,7 +44,7 @@ class Validators:
     def _position(self, arguments: Sequence[Object]) -> int | None:
         """Where the one argument is that is not a constant, if it is an annotation that nothing has looked at."""
         machine = self._machine
-        if not self.enabled or machine.world.side is not Side.CHECKER or machine.universe.pool is not None:
+        if not self.enabled or machine.world.side is not Side.CHECKER:
             return None
         varying = [index for index, each in enumerate(arguments) if not self._is_fixed(each)]
         if len(varying) != 1 or type(part := arguments[varying[0]]) is not Part:

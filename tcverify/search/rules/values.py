@@ -7,13 +7,13 @@ from types import FunctionType
 
 from tcverify.engines.native.survey import ABSENT
 from tcverify.search.rules import forms
-from tcverify.search.rules.facts import Fact, Facts, Step, Value, shortened
+from tcverify.search.rules.facts import Fact, Facts, Proof, Value
 from tcverify.search.rules.freezing import Freezer, Place, Skeleton, Thawer
 from tcverify.search.rules.nodes import Hole, Nodes, Part
 from tcverify.search.rules.premises import Premise
 from tcverify.search.rules.scalars import Text, widened
 from tcverify.search.rules.scopes import Chain, Folded, Host, Repeat, Row, Table, View
-from tcverify.search.rules.terms import Term, Variable, identical, imported, unify
+from tcverify.search.rules.terms import Term, Variable, exported, identical, imported, unify
 from tcverify.search.rules.universe import Universe
 from tcverify.search.rules.world import Object, Origin, Pruned, Token, Unmodelled, World, class_of, force
 
@@ -21,11 +21,14 @@ from tcverify.search.rules.world import Object, Origin, Pruned, Token, Unmodelle
 class Some(Token):
     """Any value at an address."""
 
-    __slots__ = ("_values", "address", "fact", "value")
+    __slots__ = ("_values", "address", "fact", "terms", "value")
 
     def __init__(self, values: Values, address: Term) -> None:
         self._values, self.address = values, address
         self.fact: Fact | None = None
+        #: Once it is forced: the object, and the terms of its fact.
+        self.value: Object = None
+        self.terms: list[Term] = []
 
     def force(self) -> Object:
         if self.fact is None:
@@ -39,8 +42,8 @@ class Values:
         self.host, self.world, self.universe, self.nodes, self.strings = host, host.world, universe, nodes, strings
         #: The classes whose instances are written to after they have become values.
         self.mutable: set[type] = set()
-        #: The rule that is running, with its types.
-        self.step: Callable[[], Step] = lambda: Step(None, ())
+        #: Gives the schema of the rule that is running, and its variables.
+        self.schema: Callable[[], tuple[object, list[Variable]]] = lambda: (None, [])
         self.facts = Facts(self.world)
         self.begin()
 
@@ -62,13 +65,17 @@ class Values:
         if not unify(world, token.address, address):
             raise Pruned
         token.fact, token.value = fact, _ValueThawer(self, terms).thaw(fact.value.skeleton)
+        token.terms = [address, *terms]
         self.opened.append(token)
         if not forms.is_atom(token.value) and not world.is_constant(token.value):
             world.sources[id(token.value)] = token
 
-    def history(self) -> tuple[Step, ...]:
-        earlier = [step for token in self.opened if token.fact for step in token.fact.history]
-        return shortened((*earlier, self.step()))
+    def proof(self, conclusion: list[Term], shown: tuple[object, list[Variable]] | None = None) -> Proof:
+        """That the run so far leads to a fact or an edge with these terms."""
+        schema, variables = shown or self.schema()
+        opened = [(token.fact, token.terms) for token in self.opened if token.fact]
+        patterns = exported([*variables, *conclusion, *(term for _, terms in opened for term in terms)])
+        return Proof(schema, patterns, tuple((fact.proof, len(terms)) for fact, terms in opened))
 
     def flow(self, value: Object, address: Term) -> None:
         """Record that the value may be at the address."""
@@ -80,13 +87,13 @@ class Values:
                 return
             if token.fact is None:
                 if edge := self.facts.connect(token.address, address):
-                    edge.history = self.history()
+                    edge.proof = self.proof([token.address, address])
                 return
             value = token.value
         freezer = _ValueFreezer(self, value, address)
         skeleton = freezer.freeze(value)
         if fact := self.facts.offer(address, Value(skeleton, tuple(freezer.readable)), freezer.terms):
-            fact.history = self.history()
+            fact.proof = self.proof([address, *freezer.terms])
             self.facts.add(fact)
         for inner, place in freezer.waiting:
             self.flow(inner, place)

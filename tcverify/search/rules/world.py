@@ -139,43 +139,62 @@ def class_of(value: Object) -> type:
 class Path:
     """The answers to a run's choices. `advance` steps through every sequence, depth first."""
 
-    def __init__(self, random: Random | None = None) -> None:
-        """With `random`, each run is a fresh draw instead."""
-        self._random = random
+    def __init__(self, random: Random | None = None, at_once: bool = False) -> None:
+        """With `random`, the choices after `settle` are drawn and not enumerated; `at_once`, all of them are."""
+        self._random, self._at_once = random, at_once
         self._taken: list[int] = []
         self._widths: list[int] = []
         self._at = 0
+        #: The first choice that differs from the last run's.
+        self._changed = -1
+        self._is_drawing = at_once
+        self._drawn: dict[int, int] = {}
         #: Whether the same answers ever led to a different question, so that some sequences were missed.
         self.disturbed = False
 
     def choose(self, width: int) -> int:
         at = self._at
         self._at += 1
-        if at < len(self._taken):
-            if self._widths[at] != width:
-                self.disturbed = True
-                self._taken[at:], self._widths[at:] = [min(self._taken[at], width - 1)], [width]
-            return self._taken[at]
         if at > _LONGEST_PATH:
             raise Unmodelled("looks ever deeper into a value, a type or a context")
-        self._taken.append(0 if self._random is None else int(self._random.random() * width))
-        self._widths.append(width)
+        if self._is_drawing:
+            return self._draw(width)
+        if at == len(self._taken):
+            self._taken.append(0)
+            self._widths.append(width)
+        elif self._widths[at] != width:
+            self.disturbed = True
+            self._taken[at:], self._widths[at:] = [min(self._taken[at], width - 1)], [width]
         return self._taken[at]
+
+    def _draw(self, width: int) -> int:
+        """Rules do most with two types of one shape, so a question often gets the answer that its like last got."""
+        assert self._random is not None
+        if width < 3 or width not in self._drawn or self._random.random() < 0.5:
+            self._drawn[width] = int(self._random.random() * width)
+            return self._drawn[width]
+        return self._drawn.pop(width)
+
+    def settle(self) -> None:
+        """The checker has had its say."""
+        self._is_drawing = self._random is not None
+
+    def is_repeat(self) -> bool:
+        """Whether this run has so far been the same as the last."""
+        return self._at <= self._changed
 
     def advance(self) -> bool:
         """Prepare for the next run, or return False if there is none."""
         taken, widths = self._taken, self._widths
-        self._at = 0
-        if self._random is not None:
-            taken.clear()
-            widths.clear()
-            return True
+        self._at, self._is_drawing = 0, self._at_once
+        self._drawn.clear()
         while taken and taken[-1] + 1 == widths[-1]:
             taken.pop()
             widths.pop()
         if taken:
             taken[-1] += 1
-        return bool(taken)
+        self._changed = len(taken) - 1
+        return self._at_once or bool(taken)
 
 
 class World:
