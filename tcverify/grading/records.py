@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 from tcverify import __version__
 from tcverify.errors import UsageError
 from tcverify.files import write_atomically
+from tcverify.grading.examiner import Script
 from tcverify.grading.feedback import explain_mark, feedback
 from tcverify.grading.formats import to_gradescope
-from tcverify.grading.grades import Grade, Mark
-from tcverify.grading.marking import Task
+from tcverify.grading.marks import Grade, Mark
 from tcverify.grading.submissions import fingerprint
 
 #: Of a saved file. One in any other format is ignored, and its submission is marked again.
@@ -25,7 +26,10 @@ Format = Callable[[Sequence[Grade]], str]
 
 
 class Records:
-    """A failure to write is added to `warnings`, once, and grading goes on."""
+    """A failure to write is added to `warnings`, once, and grading goes on.
+
+    An earlier run's output that this run has not replaced is renamed, so that nobody takes it for this run's.
+    """
 
     def __init__(self, out: Path, exports: Mapping[Path, Format]) -> None:
         self.feedback = out / "feedback"
@@ -34,25 +38,25 @@ class Records:
         self._exports = exports
         self._failed: set[Path] = set()
 
-    def recall(self, task: Task) -> list[Mark] | None:
+    def recall(self, script: Script) -> list[Mark] | None:
         """The marks of an earlier run, if nothing that they depend on has changed since."""
         try:
-            saved = json.loads(self._file(task).read_bytes())
+            saved = json.loads(self._file(script).read_bytes())
             if saved["format"] != _FORMAT:
                 return None
             marks = [Mark(**mark) for mark in saved["marks"]]
-            if saved["key"] != _key(task, marks):
+            if saved["key"] != _key(script, marks):
                 return None
-            whole = len(marks) == len(task.assignment.rubric.rows) and all(map(explain_mark, marks))
+            whole = len(marks) == len(script.assignment.rubric.rows) and all(map(explain_mark, marks))
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return None
         return marks if whole else None
 
-    def save(self, task: Task, marks: list[Mark]) -> None:
+    def save(self, script: Script, marks: list[Mark]) -> None:
         """Errors and timeouts may be the machine's doing, so they are not kept, and the next run tries again."""
         if all(mark.finished for mark in marks):
-            saved = {"format": _FORMAT, "key": _key(task, marks), "marks": [asdict(mark) for mark in marks]}
-            self._write(self._file(task), json.dumps(saved), self._saved)
+            saved = {"format": _FORMAT, "key": _key(script, marks), "marks": [asdict(mark) for mark in marks]}
+            self._write(self._file(script), json.dumps(saved), self._saved)
 
     def give_feedback(self, grade: Grade) -> None:
         self._write(self.feedback / f"{grade.submission.name}.txt", feedback(grade), self.feedback)
@@ -61,26 +65,60 @@ class Records:
 
     def export(self, grades: Sequence[Grade]) -> None:
         for path, format_ in self._exports.items():
-            self._write(path, format_(grades), path)
+            if grades:
+                self._write(path, format_(grades), path)
+            else:
+                _set_aside(path)
+
+    def unwritten(self) -> list[Path]:
+        return [path for path in (self.feedback, *self._exports) if path in self._failed]
 
     def written(self) -> list[Path]:
         return [path for path in (self.feedback, *self._exports) if path not in self._failed]
 
-    def _file(self, task: Task) -> Path:
-        return self._saved / f"{hashlib.sha256(os.fsencode(task.entry)).hexdigest()[:24]}.json"
+    def _file(self, script: Script) -> Path:
+        return self._saved / f"{hashlib.sha256(os.fsencode(script.entry)).hexdigest()[:24]}.json"
 
     def _write(self, path: Path, text: str, group: Path) -> None:
         try:
             write_atomically(path, text)
         except UsageError as error:
-            self.warnings += [str(error)] * (group not in self._failed)
+            problem = str(error)
+            if group != self._saved:
+                _set_aside(path)
+                if left := [each for each in (path, _outdated(path)) if os.path.isfile(each)]:
+                    problem += f"; {left[0]} is OUTDATED"
+            if group not in self._failed:
+                self.warnings.append(problem)
             self._failed.add(group)
+        else:
+            if group in self._exports:
+                self._failed.discard(group)
+            with contextlib.suppress(OSError):
+                _outdated(path).unlink()
 
 
-def _key(task: Task, marks: list[Mark]) -> str:
+def _outdated(path: Path) -> Path:
+    return path.with_name(f"{path.name}.outdated")
+
+
+def _set_aside(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            path.replace(_outdated(path))
+
+
+def _key(script: Script, marks: list[Mark]) -> str:
     """Weights and visibility are left out, as they only turn marks into scores; so is the time allowed."""
-    assignment = task.assignment
-    rubric, options = assignment.rubric, replace(assignment.options, started=0, timeout=None)
+    assignment = script.assignment
+    rubric, given = assignment.rubric, assignment.options
+    named = ", ".join(
+        f"{name}={getattr(given, name)!a}" for name in ("depth", "size", "fuel", "width", "limits", "domains")
+    )
+    engine = ", ".join(f"{name}={getattr(given, name)!a}" for name in ("engine", "solver", "seed"))
+    options = f"Options({named}, timeout=None, {engine}, announce=None, started=0)"  # as format 1 spells them
     searched = [(row.constructors, row.depth, row.size) for row in rubric.rows], rubric.depth, rubric.size
-    settings = __version__, assignment.reference, assignment.memory, options, searched, task.entry, task.fingerprint
-    return hashlib.sha256(ascii((settings, fingerprint(map(Path, marks[0].files)))).encode()).hexdigest()
+    before = ", ".join(map(ascii, (__version__, assignment.reference, assignment.memory)))
+    after = ", ".join(map(ascii, (searched, script.entry, script.fingerprint)))
+    files = fingerprint(map(Path, marks[0].files))
+    return hashlib.sha256(f"(({before}, {options}, {after}), {files!a})".encode()).hexdigest()
