@@ -9,11 +9,13 @@ from __future__ import annotations
 import dis
 import functools
 import gc
-from collections.abc import Iterator
+import sys
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import pairwise
+from itertools import islice, pairwise
 from types import CodeType, FrameType, FunctionType, GeneratorType, TracebackType
+from typing import NamedTuple
 
 #: The class of what `functools.cache` and `lru_cache` return. It has no public name.
 CachedFunction = functools._lru_cache_wrapper
@@ -136,6 +138,25 @@ def began_at_raise(traceback: TracebackType) -> bool:
     while traceback.tb_next:
         traceback = traceback.tb_next
     return dis.opname[traceback.tb_frame.f_code.co_code[traceback.tb_lasti]] == "RAISE_VARARGS"
+
+
+class ActiveCall(NamedTuple):
+    code: CodeType
+    #: Which instruction is running, and its first and last line and column.
+    offset: int
+    span: tuple[int | None, int | None, int | None, int | None]
+    variables: Mapping[str, object]
+
+
+def active_calls(codes: Container[int]) -> Iterator[ActiveCall]:
+    """The calls in progress, innermost first, of the code objects whose `id` is given. Together they are the state of
+    a run, by which a loop is seen to repeat; and they show which function is looking at a subterm."""
+    frame = sys._getframe().f_back
+    while frame is not None:
+        if id(frame.f_code) in codes:
+            span = next(islice(frame.f_code.co_positions(), frame.f_lasti // 2, None))
+            yield ActiveCall(frame.f_code, frame.f_lasti, span, frame.f_locals)
+        frame = frame.f_back
 
 
 def source_of_generator(generator: GeneratorType[object, object, object]) -> object:

@@ -34,6 +34,10 @@ _FLAGS: dict[str, tuple[object, Any]] = {
     "size": (Annotated[int | None, Option(metavar="N", help="Search programs of at most this many nodes.")], None),
     "fuel": (Fuel, None),
     "width": (Annotated[int | None, Option(metavar="N", help="The longest list in a program.")], None),
+    "type_depth": (
+        Annotated[int | None, Option(metavar="N", help="Check rule by rule only for types at most this deep.")],
+        None,
+    ),
     "limit": (
         Annotated[list[str] | None, Option(metavar="NAME=N", help="Cap one nonterminal's depth; repeatable.")],
         None,

@@ -28,7 +28,7 @@ from tcverify.search.inquiry import search
 from tcverify.search.options import LanguageLike, Options
 from tcverify.search.policy import Plan
 from tcverify.search.question import Job, Reaches
-from tcverify.search.registry import only_samples
+from tcverify.search.registry import AUTO, is_inductive, only_samples
 from tcverify.search.replay import run_alone
 
 Ask: TypeAlias = Callable[[Job], Answer]
@@ -53,6 +53,8 @@ def diff(student: StudentLike, reference: LanguageLike, options: Options) -> Dif
         plan = options.plan()
         if plan.timeout is not None and len(job.question.goals) == 1:  # the second search has what the first left
             plan = replace(plan, timeout=max(plan.timeout - (time.monotonic() - started), min(plan.timeout / 4, 5)))
+        if is_inductive(plan.engine) and len(job.question.goals) == 1:
+            plan = replace(plan, engine=AUTO, timeout=min(plan.timeout or _LINGER_WITH_NO_BOUND, _LINGER_WITH_NO_BOUND))
         return search(job, replace(plan, linger=_linger(job, plan)))
 
     result = compare(loaded, language, syntax, options, ask)
@@ -93,6 +95,8 @@ def compare(student: Student, reference: Language, syntax: Syntax, options: Opti
     findings.sort(key=lambda finding: finding.size)
     subject = Subject("is accepted by the reference", "the reference")
     result = result_of("diff", None, job, answer, findings, options.started, subject)
+    if findings and answer.suspicion and answer.suspicion.rule:
+        notes.append(f"the checkers differ in the rule for {answer.suspicion.rule}")
     result.claim, result.notes = "the two checkers agree", notes + result.notes
     return DiffResult.extending(result, "diff")
 

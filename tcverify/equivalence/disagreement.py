@@ -14,7 +14,7 @@ from tcverify.model.judging import checker_only, checking, running
 from tcverify.model.outcomes import Ending, Fault, Label
 from tcverify.model.syntax import Dialect, Syntax
 from tcverify.runtime.layout import is_inert, layout_of
-from tcverify.search.question import Question
+from tcverify.search.question import Functions, Question
 from tcverify.soundness.diagnosis import diagnosis
 
 KINDS = (
@@ -98,7 +98,11 @@ def diff_question(student: Student, reference: Language, syntax: Syntax) -> Ques
 
     goals = tuple(frozenset({kind}) for kind in (*KINDS, Fault.REFERENCE_CRASH))
     diagnose = diagnosis(checker_only(reference), rejected=(Ending.FINE,))
-    return Question(syntax, premise, conclusion, goals, Fault.DOES_NOT_TERMINATE, dialect, diagnose, ACCEPTED)
+    question = Question(syntax, premise, conclusion, goals, Fault.DOES_NOT_TERMINATE, dialect, diagnose, ACCEPTED)
+    if typecheck is not student.typecheck:
+        return question
+    functions = Functions(goals, reference.typecheck, reference.rejects, rival=typecheck, rival_rejects=student.rejects)
+    return replace(question, functions=replace(functions, same_type=same_type, translate=translate))
 
 
 def harm_question(student: Student, reference: Language, syntax: Syntax, fuel: int) -> Question:

@@ -14,6 +14,8 @@ class Method(StrEnum):
     SHAPES = "shapes"
     PREDICATES = "predicates"
     INVARIANT = "invariant"
+    #: The values of each type, found rule by rule.
+    RULES = "rules"
 
 
 @dataclass

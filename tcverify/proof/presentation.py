@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from tcverify.model.outcomes import Verdict
 from tcverify.proof.conclusion import Attempt, Method
 from tcverify.report.result import Json, Result
-from tcverify.report.text import closing_lines, footer, headline, table
+from tcverify.report.text import any_size, closing_lines, footer, headline, table
 
 _METHODS = {
     Method.SPACER: "Spacer inferred the relation",
@@ -43,7 +43,10 @@ class ProofResult(Result):
             ending = len(lines) - len(footer(self))
             return "\n".join([*lines[:ending], *instance, *lines[ending:]])
         lines = [headline(self), ""]
-        if self.verdict == Verdict.PROVED and attempt.method:
+        if self.verdict == Verdict.PROVED and attempt.method is Method.RULES:
+            lines += ["Each rule was run with holes for its subterms, for all types, and kept each value to its type."]
+            lines += _quantified(self)
+        elif self.verdict == Verdict.PROVED and attempt.method:
             several = len({tuple(relation["terms"]) for relation in attempt.relations}) > 1
             for relation in attempt.relations:
                 lines += [*_relation(relation, several), ""]
@@ -58,6 +61,9 @@ class ProofResult(Result):
             return "\n".join(lines)
         elif attempt.method is None and attempt.constructor:
             lines += ["`tcverify check` can still search this language up to a bound."]
+        if self.any_size and self.verdict != Verdict.PROVED:
+            width = f" and lists of at most {self.searched.width} items" if self.searched else ""
+            lines += [f"Rule by rule: no counterexample among {any_size(self.any_size)}, with the given names{width}."]
         return "\n".join(lines + ([f"Language: {self.about}"] if self.about else []) + closing_lines(self))
 
 

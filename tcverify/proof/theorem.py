@@ -22,10 +22,11 @@ from tcverify.report.result import Result, Searched
 from tcverify.runtime.loading import load_function, load_subject
 from tcverify.runtime.pool import isolated
 from tcverify.search.audit import Auditor
-from tcverify.search.events import LEAST_PROGRAMS, Brief, Event
+from tcverify.search.events import LEAST_PROGRAMS, AnySize, Brief, Event
 from tcverify.search.inquiry import answer_from, search
 from tcverify.search.options import LanguageLike, Options
 from tcverify.search.question import Bounds, Job
+from tcverify.search.registry import INDUCTIVE_ENGINE
 from tcverify.soundness.claims import soundness_question
 from tcverify.soundness.counterexamples import check, conclude_check
 
@@ -34,6 +35,8 @@ Predicate: TypeAlias = "Callable[..., object] | str"
 
 #: For a search that no flag has bounded.
 _SEARCH_SECONDS = 10.0
+#: A proof rule by rule comes soon or never: once no rule looks to the bottom of a type, a greater depth adds nothing.
+_SECONDS_FOR_RULES, _TYPE_DEPTH = 10.0, 4
 #: What stands for every integer when a proof is compared with CPython.
 _SOME_INTEGERS = 0, 1, -1, 2, 7, 256, -(10**9), 2**64
 
@@ -107,12 +110,19 @@ class _Theorem:
             result.reason = f"the proof {stop}"
         if attempt.outside and any(rule.name == attempt.outside.split()[0] for rule in syntax.constructors):
             attempt.constructor = attempt.outside.split()[0]
+        by_rules = self.by_rules(nothing) if attempt.outside and not helpers and self.job.question.has_rules else None
         if attempt.proved:
             result = self.confirmed(events, nothing)
+        elif by_rules and by_rules.verdict != Verdict.INCONCLUSIVE:
+            result, attempt = by_rules, Attempt(by_rules.verdict == Verdict.PROVED, Method.RULES)
         elif attempt.outside and attempt.method is None:
             result.reason = _failure(attempt)
         elif result.reason is None:
             result = self.explain_failure(attempt)
+        if by_rules and result.verdict == Verdict.INCONCLUSIVE and result.any_size is None:
+            result.any_size = by_rules.any_size
+        if result.verdict == Verdict.PROVED:
+            result.any_size = AnySize(None, result.searched.cross_checked if result.searched else 0)
         result.warnings = warnings + result.warnings
         result.seconds = {"encode": 0.0, "solve": 0.0, **result.seconds, "total": time.monotonic() - options.started}
         return ProofResult.extending(result, "prove", attempt=attempt, every_int=self.every_int)
@@ -135,6 +145,24 @@ class _Theorem:
             if answer.covered and not answer.covered.admitted:
                 result.reason = "the induction holds, but no well-typed program was found, so it may be empty"
             return replace(result, searched=nothing)
+        return self.proved(result, nothing)
+
+    def by_rules(self, nothing: Searched) -> Result:
+        """Closures, cells and recursive types are beyond the clauses. Only a claim for all types is a proof."""
+        options = self.options.remaining(1.0, _SECONDS_FOR_RULES)
+        job = replace(self.job, bounds=Bounds(fuel=self.job.bounds.fuel), every_int=self.every_int)
+        job = replace(job, type_depth=job.type_depth or _TYPE_DEPTH)
+        answer = search(job, replace(options.plan(), engine=INDUCTIVE_ENGINE))
+        if answer.interrupted:
+            raise KeyboardInterrupt
+        result = conclude_check(self.language, self.name, job, answer, self.options)
+        has_lists = any(sort.items for sort in job.question.syntax.sorts)
+        if result.verdict.is_pass and result.any_size and result.any_size.type_depth is None and not has_lists:
+            return self.proved(result, nothing)
+        return result if result.findings else replace(result, verdict=Verdict.INCONCLUSIVE)
+
+    def proved(self, result: Result, nothing: Searched) -> Result:
+        assert result.searched is not None
         kept = "".join(f" with {cls} in {{{', '.join(map(repr, values))}}}" for cls, values in self.domains.items())
         searched = replace(nothing, depth=None, size=None, limits={}, cross_checked=result.searched.cross_checked)
         claim = f"no well-typed program{kept}, of any size, goes wrong"
@@ -192,6 +220,9 @@ def _try(
         None if smtlib is None else export,
     )
     outcome, events = attempt(conjecture), list[Event | Disputed]()
+    if (has_type := language.has_type) and not (outcome.proved or outcome.outside or helpers):
+        second = attempt(replace(conjecture, invariant=lambda type_, value: has_type(value, type_), export=None))
+        outcome = second if second.proved else outcome
     try:
         events.extend(cross_check_a_proof(sampled, auditor) if outcome.proved else ())
     except Disputed as dispute:

@@ -9,11 +9,12 @@ from tcverify.errors import DependsOnOrder, Disputed, Refusal, Stopped
 from tcverify.model.outcomes import Ending, Label, Verdict
 from tcverify.model.printing import to_sexpr
 from tcverify.model.syntax import Tree, size_of
+from tcverify.report.any_size import add_induction, claim_of, why_no_induction
 from tcverify.report.result import Finding, Result, Searched
 from tcverify.search.answer import Answer, Aside, Standing
 from tcverify.search.events import Covered, Stalled
 from tcverify.search.question import Job, Observation, Symptom
-from tcverify.search.registry import only_samples
+from tcverify.search.registry import is_inductive, only_samples
 
 
 class Subject(NamedTuple):
@@ -30,6 +31,8 @@ def result_of(
     first = min((witness.seconds for witness in answer.witnesses.values()), default=None)
     result = summary_of(command, name, answer, findings, reason, started, first)
     result.searched, result.warnings = searched(job, answer), [] if findings else caveats(job, answer)
+    if not findings:
+        add_induction(result, job, answer)
     return result
 
 
@@ -101,6 +104,10 @@ def why_inconclusive(job: Job, answer: Answer, subject: Subject = Subject()) -> 
         return f"the run of {_text(job, answer.doubt.tree)} hangs: the search {answer.stopped or 'gave up'}. {cause}"
     if answer.doubt:
         return describe_doubt(answer.doubt)
+    if is_inductive(answer.engine):
+        return why_no_induction(job, answer)
+    if (covered is None or not answer.complete) and (claim := claim_of(answer)) and claim.type_depth is None:
+        return None
     if covered is None and only_samples(answer.engine):
         return "guided search found nothing, and it only samples programs"
     if covered is None or not answer.complete:
@@ -142,6 +149,8 @@ def caveats(job: Job, answer: Answer) -> list[str]:
         example = errors[0] if errors else _text(job, covered.first_unbuilt)
         advice = "If that is meant, call assume() there"
         warnings.append(f"{programs} left out because a constructor raised, as on {example}. {advice}")
+    for error, program in _observed(job, answer, Symptom.UNBUILT)[:1] if covered is None else ():
+        warnings.append(f"programs were left out because a constructor raised, as on {program}: {_cited(error)}")
     for error, program in _observed(job, answer, Symptom.SLIP):
         advice = "`rejects` takes that for a rejection, but the checker did not raise it on purpose"
         warnings.append(f"checking {program} raises {_cited(error)}. {advice}")

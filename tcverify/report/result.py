@@ -12,7 +12,7 @@ from tcverify.model.printing import to_sexpr
 from tcverify.model.syntax import Syntax, Tree, build, size_of
 from tcverify.report.text import describe
 from tcverify.search.answer import Witness
-from tcverify.search.events import Counters
+from tcverify.search.events import AnySize, Counters
 
 if TYPE_CHECKING:
     from tcverify.explain.transcript import Explanation
@@ -106,6 +106,8 @@ class Result:
     counters: dict[str, Counters] = field(default_factory=dict)
     #: The words of a command that replays a program, up to the program itself; empty if no command can.
     replay: tuple[str, ...] = ()
+    #: What holds of programs of every size, beside `searched`.
+    any_size: AnySize | None = None
 
     @classmethod
     def extending(cls, base: Result, command: str, **own: Any) -> Self:
@@ -161,6 +163,7 @@ class Result:
             "engine": self.engine,
             "findings": [finding.to_json() for finding in self.findings],
             "searched": self.searched and asdict(self.searched),
+            "any_size": self.any_size and {"type_depth": self.any_size.type_depth},
             "seconds": {name: round(value, 3) for name, value in self.seconds.items()},
             "error": self.error,
             "reason": self.reason,

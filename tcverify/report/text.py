@@ -14,6 +14,7 @@ from tcverify.search.options import RUN_FUEL
 if TYPE_CHECKING:
     from tcverify.explain.transcript import Place
     from tcverify.report.result import Finding, Result, Searched
+    from tcverify.search.events import AnySize
 
 #: By a finding's kind.
 HEADLINES: dict[Label, str] = {
@@ -49,6 +50,8 @@ def headline(result: Result, finding: Finding | None = None) -> str:
     if result.verdict == Verdict.PROVED:
         return f"Proved{subject and f' for {result.language}'}: {result.claim}."
     within = f" among {extent(result.searched)}" if result.searched else ""
+    if result.any_size and result.searched and result.searched.depth == 0:
+        within = f" among {any_size(result.any_size)}"
     return f"No counterexample{subject}{within}{result.claim and f': {result.claim}'}."
 
 
@@ -98,6 +101,10 @@ def footer(result: Result) -> list[str]:
     if searched := result.searched:
         if result.verdict == Verdict.INCONCLUSIVE and searched.depth != 0:
             lines.append(f"Finished with no counterexample: {extent(searched)}.")
+        if claim := result.any_size:
+            is_headline = result.verdict.is_pass and searched.depth == 0
+            untested = f" None of them contains {', '.join(claim.untested)}." if claim.untested else ""
+            lines += [] if is_headline else [f"Rule by rule: no counterexample among {any_size(claim)}.{untested}"]
         if searched.out_of_fuel:
             finished = " Some programs ran out of fuel; what they would do later is unknown."
         else:
@@ -118,6 +125,11 @@ def extent(searched: Searched) -> str:
     """As in "programs up to depth 6"."""
     bounds = [f"{name} {n}" for name, n in (("depth", searched.depth), ("size", searched.size)) if n is not None]
     return f"programs up to {' and '.join(bounds)}" if bounds else "all programs"
+
+
+def any_size(claim: AnySize) -> str:
+    types = "and of all types" if claim.type_depth is None else f"whose types have depth at most {claim.type_depth}"
+    return f"programs of any size {types}"
 
 
 def settings(searched: Searched) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tcverify.errors import DependsOnOrder, Disputed, Halt, InternalError, Refusal, Stopped
 from tcverify.model.outcomes import Label
 from tcverify.model.syntax import Tree
-from tcverify.search.events import Audit, Counters, Covered, Stalled
+from tcverify.search.events import AnySize, Audit, Beyond, Counters, Covered, Stalled, Suspicion, Unmet
 
 
 class Aside(NamedTuple):
@@ -65,3 +65,8 @@ class Answer(Standing):
     complete: bool = False
     #: The sample of `covered` that was run on CPython, if there was no witness.
     audit: Audit | None = None
+    #: What checking rule by rule came to: its deepest claim, and what kept it from a deeper one.
+    any_size: AnySize | None = None
+    suspicion: Suspicion | None = None
+    unmet: Unmet | None = None
+    beyond: Beyond | None = None

@@ -97,6 +97,48 @@ class Covered:
         return deep_enough and (self.size is None or (size is not None and self.size >= size))
 
 
+class AnySize(NamedTuple):
+    """No program of any size meets a goal, while its types are at most this deep. None is all types."""
+
+    type_depth: int | None
+    #: How many programs were then run on CPython, and bore this out.
+    cross_checked: int
+    #: The constructors that no well-typed term has at this depth.
+    untested: tuple[str, ...] = ()
+
+
+class Suspicion(NamedTuple):
+    """A rule instance at which the induction breaks. Until a program shows it, it may be a false alarm."""
+
+    rule: str | None
+    node: str
+    given: tuple[str, ...]
+    outcome: str
+    file: str | None = None
+    line: int | None = None
+
+
+class Unmet(NamedTuple):
+    """An assumption that checking rule by rule needs does not hold, so it will claim no more."""
+
+    reason: str
+    file: str | None = None
+    line: int | None = None
+
+
+class Beyond(NamedTuple):
+    """A program that meets a goal, but lies outside the bounds."""
+
+    tree: Tree
+    label: Label
+
+
+class WellTyped(NamedTuple):
+    """Programs generated from the typing rules."""
+
+    trees: tuple[Tree, ...]
+
+
 class Stalled(NamedTuple):
     """One run of this program has lasted so long, and goes on."""
 
@@ -112,4 +154,4 @@ class Progress:
     counters: Counters = field(default_factory=dict)
 
 
-Event: TypeAlias = Found | Covered | Stalled | Progress
+Event: TypeAlias = Found | Covered | AnySize | Suspicion | Unmet | Beyond | WellTyped | Stalled | Progress

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 from tcverify.model.space import Space
-from tcverify.model.syntax import size_of
+from tcverify.model.syntax import Tree, size_of
 from tcverify.search.answer import Answer, Aside
-from tcverify.search.events import Covered, Found
-from tcverify.search.policy import Plan, minimising_seconds
+from tcverify.search.events import AnySize, Beyond, Covered, Found, Suspicion, Unmet, WellTyped
+from tcverify.search.policy import SECOND_OPINION, WORD_ON_ANY_SIZE, Plan, minimising_seconds
 from tcverify.search.question import Bounds, Job
+from tcverify.search.registry import Engine
 from tcverify.search.scheduler import Ledger
 
 #: A search with no bound that has finished this size keeps its pass, though larger programs exhaust the fuel.
 _DEEP = 12
+_MOST_STARTS = 100
 
 
 class Evidence(Ledger[Job]):
@@ -26,6 +29,9 @@ class Evidence(Ledger[Job]):
         self.best: dict[int, tuple[Found, str]] = {}
         self.first_seen: dict[int, float] = {}
         self._coverage: list[tuple[Covered, str]] = []
+        #: The latest programs that were generated from the typing rules, and when those were cleared as far as asked.
+        self.well_typed: tuple[Tree, ...] = ()
+        self._cleared_at: float | None = None
 
     def record(self, engine: str, event: object, elapsed: float) -> None:
         if isinstance(event, Covered):
@@ -36,7 +42,27 @@ class Evidence(Ledger[Job]):
             growth = size_of(event.tree) - size_of(known.tree)
             if growth < 0 or (growth == 0 and finder == engine):  # an engine's last word replaces its own
                 self.best[event.goal] = event, engine
+        elif isinstance(event, AnySize):
+            self.answer.any_size = event
+            if event.type_depth in (None, self.job.type_depth):
+                self._cleared_at = elapsed
+        elif isinstance(event, Suspicion):
+            self.answer.suspicion = event
+        elif isinstance(event, Unmet):
+            self.answer.unmet = event
+        elif isinstance(event, Beyond):
+            self.answer.beyond = event
+        elif isinstance(event, WellTyped):
+            self.well_typed = (*self.well_typed, *event.trees)[-_MOST_STARTS:]
         self._set_deadline(elapsed)
+
+    def suits(self, engine: Engine) -> bool:
+        return self.job.question.has_rules or not engine.inductive
+
+    def awaits_induction(self) -> float:
+        if self.job.type_depth is not None:
+            return math.inf
+        return WORD_ON_ANY_SIZE if self.job.minimal_at_any_depth and not self.endless else 0.0
 
     def _set_deadline(self, elapsed: float) -> None:
         """Once each goal is decided, only a little more time goes into showing the witnesses minimal."""
@@ -44,6 +70,8 @@ class Evidence(Ledger[Job]):
         decided = shrunk and all(goal in self.best or self._is_cleared(goal) for goal in self._goals)
         if not decided and self.best and shrunk and self._plan.linger is not None:
             self.deadline = max(self.first_seen.values()) + self._plan.linger
+        elif self.endless and not self.best and self._cleared_at is not None:
+            self.deadline = self._cleared_at + SECOND_OPINION
         elif not decided or self._plan.repeatable:
             self.deadline = None
         elif self.deadline is None:
@@ -76,7 +104,7 @@ class Evidence(Ledger[Job]):
         return replace(self.job, bounds=bounds, minimising=True)
 
     def reseeded(self, number: int) -> Job:
-        return replace(self.job, seed=self.job.seed + (number << 32))
+        return replace(self.job, seed=self.job.seed + (number << 32), starts=self.well_typed)
 
     def is_minimal(self, goal: int) -> bool:
         smaller = size_of(self.best[goal][0].tree) - 1

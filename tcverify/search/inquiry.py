@@ -83,11 +83,15 @@ class _Inquiry:
             covered = answer.covered
             bounds = Bounds(covered.depth, covered.size, self.job.bounds.fuel)
             if covered.audit is None and self.models(answer.engine):  # an early level of a search with no bound
-                again = search(replace(self.job, bounds=bounds), replace(self.plan, timeout=self.patience()))
-                return replace(again, stopped=answer.stopped, asides=answer.asides, counters=answer.counters)
+                bounded = replace(self.job, bounds=bounds, question=replace(self.job.question, functions=None))
+                again = search(bounded, replace(self.plan, timeout=self.patience()))
+                kept = "stopped", "asides", "counters", "any_size", "suspicion", "unmet", "beyond"
+                return replace(again, **{name: getattr(answer, name) for name in kept})
             answer.audit = covered.audit or self.audit(bounds, tuple(covered.examples.values()), self.patience())
             if answer.audit is None:
                 answer.complete, answer.stopped = False, answer.stopped or Stopped(Halt.NO_AUDIT)
+        elif answer.any_size and not (faulty or answer.interrupted or answer.doubt):
+            answer.audit = self.audit(self.job.bounds, evidence.well_typed if evidence.endless else (), self.patience())
         labels = self.replayed_together()
         for goal in sorted(evidence.best, key=evidence.first_seen.__getitem__, reverse=True):
             found, engine = evidence.best[goal]

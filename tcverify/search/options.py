@@ -20,7 +20,7 @@ from tcverify.model.transition_system import System
 from tcverify.runtime.loading import load_language
 from tcverify.search.policy import DEFAULT_TIMEOUT, Plan
 from tcverify.search.question import DEFAULT_FUEL, Bounds, Job, Question
-from tcverify.search.registry import AUTO, ENGINES, only_samples
+from tcverify.search.registry import AUTO, ENGINES, is_inductive, only_samples
 
 LanguageLike: TypeAlias = "Language | str | os.PathLike[str]"
 
@@ -37,6 +37,8 @@ class Options:
     size: int | None = None
     fuel: int | None = None
     width: int | None = None
+    #: The deepest types to check rule by rule; by default they deepen.
+    type_depth: int | None = None
     limits: Mapping[Any, int] = field(default_factory=dict)
     domains: Mapping[type, Sequence[object]] = field(default_factory=dict)
     #: None, or infinity, is no limit.
@@ -53,7 +55,7 @@ class Options:
     started: float = field(default_factory=time.monotonic)
 
     def __post_init__(self) -> None:
-        for name in ("depth", "size", "fuel", "jobs"):
+        for name in ("depth", "size", "fuel", "jobs", "type_depth"):
             require_bound(name, getattr(self, name))
         require_bound("width", self.width, least=0)
         if (self.width or 0) > _WIDEST:
@@ -88,11 +90,13 @@ class Options:
         return self.fuel or language.fuel or DEFAULT_FUEL
 
     def job(self, language: Language, question: Question) -> Job:
-        """Either of depth and size replaces both of the language's defaults, which guided search ignores."""
+        """Either of depth and size replaces both of the language's defaults, which not every engine needs."""
         asked = self.depth is not None or self.size is not None
-        depth, size = (self.depth, self.size) if asked or only_samples(self.engine) else (language.depth, language.size)
+        is_unbounded = only_samples(self.engine) or is_inductive(self.engine)
+        depth, size = (self.depth, self.size) if asked or is_unbounded else (language.depth, language.size)
         _require_room(question.syntax, depth, size)
-        return Job(question, Bounds(depth, size, self.fuel_for(language)), self.seed, self.solver, not asked)
+        bounds = Bounds(depth, size, self.fuel_for(language))
+        return Job(question, bounds, self.seed, self.solver, not asked, type_depth=self.type_depth)
 
     def plan(self) -> Plan:
         return Plan(self.engine, self.timeout, announce=self.announce, jobs=self.jobs)

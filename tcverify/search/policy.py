@@ -18,6 +18,14 @@ FIRST_WORD = 2.0
 #: Seconds after which, in a search with no bound, one more exhaustive engine gives way to guided search, the one
 #: that is furthest behind; and the niceness that it adds. Its reach grows only with the logarithm of its time.
 GIVING_WAY, NICENESS_OF_GIVING_WAY = (3.0, 10.0), 7
+#: Until then, a pass in the language's default bounds waits for the rules to be checked for programs of any size.
+WORD_ON_ANY_SIZE = 1.5
+#: Seconds for which the other engines go on, in a search with no bound, once the rules are cleared as far as asked.
+#: They share none of that argument's assumptions.
+SECOND_OPINION = 2.0
+#: What the others add to their niceness when the rules are checked in a search with no bound. That is the only way to
+#: the bugs that take a large program, and it soon ends where it does not apply.
+NICENESS_BESIDE_INDUCTION = 3
 #: Seconds after which a run that has not ended when the search does is called a hang.
 HANG = 1.0
 #: Seconds for one piece of work on CPython once the engines have stopped, and how far that may overrun the timeout.
@@ -63,6 +71,11 @@ def niceness_of_a_follower(endless: bool) -> int:
     """With a bound, two followers together weigh less than the first engine, which then keeps a whole core to finish
     it. With none, finding matters more than finishing, and all share about evenly."""
     return 2 if endless else 4
+
+
+def niceness_of_induction(endless: bool, is_awaited: bool) -> int:
+    """Whoever gave bounds wants an answer for those, and it should not come later for a claim beside it."""
+    return 0 if endless or is_awaited else 12
 
 
 def further_seeds(cores: int, running: int) -> int:

@@ -12,7 +12,7 @@ from tcverify.model.hints import sometimes
 from tcverify.model.judging import Conclusion, Premise
 from tcverify.model.outcomes import Ending, Fault, Label
 from tcverify.model.source import register_edit
-from tcverify.model.syntax import Dialect, Rule, Syntax
+from tcverify.model.syntax import Dialect, Rule, Syntax, Tree
 
 DEFAULT_FUEL = 64
 #: The name by which edited code reaches `sometimes`.
@@ -61,6 +61,30 @@ class Observation(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Functions:
+    """The user's own functions behind a question: a checker, and either an evaluator or a second checker."""
+
+    #: The goals that they answer. A question with other goals asks about something else.
+    goals: tuple[frozenset[Tag], ...]
+    typecheck: Callable[..., object]
+    rejects: tuple[type[BaseException], ...]
+    evaluate: Callable[..., object] | None = None
+    allowed: tuple[type[BaseException], ...] = ()
+    is_value: Callable[..., object] | None = None
+    has_type: Callable[..., object] | None = None
+    rival: Callable[..., object] | None = None
+    rival_rejects: tuple[type[BaseException], ...] = ()
+    same_type: Callable[..., object] | None = None
+    #: Turns a class or a constant of the second checker's into the first's.
+    translate: Callable[..., object] | None = None
+
+    @property
+    def roots(self) -> list[object]:
+        given = self.typecheck, self.evaluate, self.is_value, self.has_type, self.rival, self.same_type
+        return [*filter(None, given), *self.rejects, *self.allowed, *self.rival_rejects]
+
+
+@dataclass(frozen=True)
 class Question:
     """Assume this, guarantee that.
 
@@ -87,6 +111,12 @@ class Question:
     well_typed: str | None = None
     #: The question is about the user's code as it would be if each of these files had this text.
     edits: Mapping[str, str] = field(default_factory=dict)
+    functions: Functions | None = None
+
+    @property
+    def has_rules(self) -> bool:
+        """Whether it can be asked of each typing rule in turn."""
+        return self.functions is not None and self.functions.goals == self.goals
 
     @property
     def faults(self) -> dict[int, frozenset[Tag]]:
@@ -127,3 +157,8 @@ class Job:
     minimising: bool = False
     #: Work that may turn out needless can be done on another core meanwhile.
     has_a_spare_core: bool = False
+    #: For checking rule by rule: the deepest types, or None to deepen them; and whether `int` is every integer.
+    type_depth: int | None = None
+    every_int: bool = False
+    #: Well-typed programs for guided search to start from.
+    starts: tuple[Tree, ...] = ()

@@ -22,6 +22,8 @@ class Engine(NamedTuple):
     models: bool = False
     #: Its time to a find depends so much on its seed that two of it beat one with twice the time.
     seeded: bool = False
+    #: It reasons by induction on the typing rules, and so ignores depth and size.
+    inductive: bool = False
 
 
 #: The first has a head start.
@@ -29,10 +31,17 @@ ENGINES = {
     "symbolic": Engine("tcverify.search.symbolic.deepening", models=True),
     "enumerate": Engine("tcverify.search.enumerate.sweeping"),
     "explore": Engine("tcverify.search.explore.exploration", exhaustive=False, seeded=True),
+    "rules": Engine("tcverify.search.rules.hunting", exhaustive=False, inductive=True),
 }
 #: The engine that is right by construction, for when others are in doubt.
 REFERENCE_ENGINE = "enumerate"
+#: The engine that makes claims about programs of any size.
+INDUCTIVE_ENGINE = "rules"
 
 
 def only_samples(engine: str) -> bool:
-    return engine in ENGINES and not ENGINES[engine].exhaustive
+    return engine in ENGINES and not (ENGINES[engine].exhaustive or ENGINES[engine].inductive)
+
+
+def is_inductive(engine: str) -> bool:
+    return engine in ENGINES and ENGINES[engine].inductive

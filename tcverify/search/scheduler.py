@@ -64,6 +64,14 @@ class Ledger(ABC, Generic[J]):
     def reseeded(self, number: int) -> J:
         return self.job
 
+    def suits(self, engine: Engine) -> bool:
+        """Whether "auto" should start it."""
+        return True
+
+    def awaits_induction(self) -> float:
+        """Until when a settled answer should wait for an inductive engine that is still at work."""
+        return 0.0
+
 
 class _Entrant(NamedTuple):
     """One process of an engine."""
@@ -101,7 +109,8 @@ class Scheduler(Generic[J]):
 
     def run(self, without: str | None = None) -> None:
         """Until the ledger is settled or the time is up. Raises `UsageError` if no engine can take the user's code."""
-        self._waiting = [name for name in policy.lineup(self._engines, self._plan) if name != without]
+        names = [name for name in policy.lineup(self._engines, self._plan) if name != without]
+        self._waiting = [name for name in names if self._plan.engine != AUTO or self._ledger.suits(self._engines[name])]
         with self._pool:
             try:
                 while self._tend():
@@ -121,14 +130,23 @@ class Scheduler(Generic[J]):
     def _tend(self) -> bool:
         """Start and demote engines as they fall due. False once the search is over."""
         now, plan, ledger = self.elapsed(), self._plan, self._ledger
-        if ledger.is_settled() and not self._awaits_a_model(now):
+        if ledger.is_settled() and not self._awaits_a_model(now) and not self._awaits_induction(now):
             return False
         if plan.timeout is not None and now >= plan.timeout:
             ledger.standing.stopped = Stopped.after(plan.timeout)
             self._look_for_a_hang(now, min(policy.HANG, plan.timeout / 4))
             return False
-        if ledger.deadline is not None and now >= ledger.deadline:
+        if ledger.deadline is not None and now >= ledger.deadline and not self._awaits_induction(now):
             return False
+        for name in [name for name in self._waiting if self._engines[name].inductive and ledger.awaits_induction()]:
+            if self._pool.unfinished() or ledger.is_settled():
+                self._waiting.remove(name)
+                self._start(name, ledger.job)
+        if ledger.is_settled() and not self._awaits_a_model(now):
+            self._waiting.clear()
+            for entrant in self._pool.unfinished():
+                if not entrant.engine.inductive:
+                    self._pool.cancel(entrant)
         while self._waiting and (not self._pool.unfinished() or (now >= policy.HEAD_START and not plan.repeatable)):
             self._start(self._waiting.pop(0), ledger.job)
         if self._rounds < len(policy.GIVING_WAY) and now >= policy.GIVING_WAY[self._rounds]:
@@ -137,14 +155,23 @@ class Scheduler(Generic[J]):
 
     def _seconds_to_wait(self) -> float | None:
         now = self.elapsed()
-        fixed = [moment for moment in (policy.HEAD_START, policy.FIRST_WORD, *policy.GIVING_WAY) if moment > now]
-        moments = [moment for moment in (self._plan.timeout, self._ledger.deadline, *fixed) if moment is not None]
+        due = [policy.HEAD_START, policy.FIRST_WORD, *policy.GIVING_WAY, self._ledger.awaits_induction()]
+        fixed = [moment for moment in due if now < moment < math.inf]
+        moments = [moment for moment in (self._plan.timeout, *fixed) if moment is not None]
+        if self._ledger.deadline is not None and not self._awaits_induction(now):
+            moments.append(self._ledger.deadline)
         return min(moments) - now if moments else None
 
     def _start(self, name: str, job: J) -> None:
         engine, ledger = self._engines[name], self._ledger
         follows = self._pool.unfinished() and name != next(iter(self._engines))
         niceness = policy.niceness_of_a_follower(ledger.endless) if follows else 0
+        if engine.inductive:
+            niceness = policy.niceness_of_induction(ledger.endless, bool(ledger.awaits_induction())) if follows else 0
+            for other in self._pool.unfinished() if ledger.endless else ():
+                self._pool.lower_priority(other, policy.NICENESS_BESIDE_INDUCTION)
+        elif ledger.endless and any(each.engine.inductive for each in self._pool.unfinished()):
+            niceness += policy.NICENESS_BESIDE_INDUCTION
         produce = partial(_events, engine.module, job)
         entrant = _Entrant(name, engine, len(self._heard))
         self._heard[entrant] = self.elapsed(), None
@@ -158,6 +185,11 @@ class Scheduler(Generic[J]):
         ]
         soon = now < min(policy.FIRST_WORD, (self._plan.timeout or math.inf) / 2)
         return bool(silent) and soon and not self._ledger.has_a_witness()
+
+    def _awaits_induction(self, now: float) -> bool:
+        engines = [*(each.engine for each in self._pool.unfinished()), *map(self._engines.__getitem__, self._waiting)]
+        is_soon = now < self._ledger.awaits_induction() and not self._ledger.has_a_witness()
+        return is_soon and any(engine.inductive for engine in engines)
 
     def _give_way(self) -> None:
         ledger, running = self._ledger, self._pool.unfinished()
@@ -206,7 +238,7 @@ class Scheduler(Generic[J]):
             self.withdraw(entrant.name, error)
         elif not isinstance(error, Refusal | InternalError):
             raise error
-        elif entrant.engine.models and self._plan.engine == AUTO:
+        elif (entrant.engine.models or entrant.engine.inductive) and self._plan.engine == AUTO:
             self._set_aside(entrant.name, error)
         elif self._ledger.lacks_a_witness():
             raise error
@@ -224,4 +256,5 @@ class Scheduler(Generic[J]):
         if stalls:
             self._ledger.standing.doubt = min(stalls, key=lambda stall: size_of(stall.tree))
         else:
-            self.silenced = any(not engine.models and now - when > 2 * long for engine, when, _ in heard)
+            native = [when for engine, when, _ in heard if not (engine.models or engine.inductive)]
+            self.silenced = any(now - when > 2 * long for when in native)

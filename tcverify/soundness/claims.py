@@ -9,14 +9,19 @@ from tcverify.model.hints import SIGNALS
 from tcverify.model.judging import checking, running
 from tcverify.model.outcomes import GOES_WRONG, Ending, Fault, Label
 from tcverify.model.syntax import Syntax
-from tcverify.search.question import Question
+from tcverify.search.question import Functions, Question, Tag
 from tcverify.soundness.diagnosis import diagnosis, swallowed_slips
 
 
 def soundness_question(language: Language, syntax: Syntax, fuel: int) -> Question:
     """Is there a well-typed program that goes wrong, or any program that crashes the checker?"""
     premise = checking(language, swallowed_slips(language))
-    return Question(syntax, premise, running(language, fuel), (GOES_WRONG,), diagnose=diagnosis(language))
+    goals: tuple[frozenset[Tag], ...] = (GOES_WRONG,)
+    functions = None
+    if language.evaluate is not None:
+        semantics = language.evaluate, language.allowed, language.is_value, language.has_type
+        functions = Functions(goals, language.typecheck, language.rejects, *semantics)
+    return Question(syntax, premise, running(language, fuel), goals, diagnose=diagnosis(language), functions=functions)
 
 
 def completeness_question(language: Language, syntax: Syntax, fuel: int) -> Question:

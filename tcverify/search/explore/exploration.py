@@ -59,7 +59,7 @@ class _Exploration:
         self._question = question = job.question
         self._depth = job.bounds.depth or UNBOUNDED
         self._size = job.bounds.size or _LARGEST
-        self._random = Random(job.seed)
+        self._random, self._starts = Random(job.seed), job.starts
         self._space = Space(question.syntax)
         self._runner = Runner(question, job.bounds.fuel, logging=True)
         self._full_cap = self._runner.meter.cap
@@ -88,6 +88,8 @@ class _Exploration:
         if self._least > self._size:
             return
         yield from self._try(self._space.least_tree(self._question.syntax.start, self._depth))
+        for tree in self._starts:
+            yield from self._try(tree)
         while self._unmet:
             yield from self._advance()
         # A smaller witness may have nothing in common with the one found, so search a while longer, below it.

@@ -8,18 +8,18 @@ from dataclasses import dataclass, field
 from types import FunctionType
 from typing import NamedTuple
 
-from tcverify.engines.native.survey import ABSENT
-from tcverify.language.printing import spell
-from tcverify.language.syntax import Rule, Sort
-from tcverify.search.rules import forms
+from tcverify.model.printing import spell
+from tcverify.model.syntax import Rule, Sort
+from tcverify.runtime.survey import ABSENT
+from tcverify.search.rules import anatomy
 from tcverify.search.rules.facts import Proof
 from tcverify.search.rules.freezing import Skeleton
-from tcverify.search.rules.instances import Trouble
-from tcverify.search.rules.machine import Machine
-from tcverify.search.rules.nodes import Hole, Part
+from tcverify.search.rules.harness import Machine
+from tcverify.search.rules.holes import Hole, Part
 from tcverify.search.rules.premises import Premise
 from tcverify.search.rules.runs import Run
 from tcverify.search.rules.scopes import Position
+from tcverify.search.rules.tasks import Trouble
 from tcverify.search.rules.terms import Term, Variable, resolved
 from tcverify.search.rules.world import Object, Place, Token, Wrong
 
@@ -46,7 +46,9 @@ class Alarm:
     proofs: list[Proof] = field(default_factory=list)
 
 
-def alarm_of(machine: Machine, run: Run | None, trouble: Trouble, cause: BaseException | None, place: Place | None) -> Alarm:
+def alarm_of(
+    machine: Machine, run: Run | None, trouble: Trouble, cause: BaseException | None, place: Place | None
+) -> Alarm:
     words = _Words(machine)
     node = words.node(run.node, run.node.sort) if run else "any term"
     given = [words.premise(name, premise) for name, hole in words.holes for premise in hole.premises]
@@ -124,8 +126,8 @@ class _Words:
     def value(self, skeleton: Skeleton) -> str:
         match skeleton:
             case "atom", key:
-                held = forms.atom_of(key)
-                return repr(held) if forms.is_atom(held) else type(held).__name__
+                held = anatomy.atom_of(key)
+                return repr(held) if anatomy.is_atom(held) else type(held).__name__
             case "integer", low, high:
                 return str(low) if low == high else "an integer"
             case "node", form, _, _, inside:
@@ -137,14 +139,14 @@ class _Words:
 
 def _spelt(skeleton: Object, slots: Iterator[str]) -> str:
     if skeleton[0] == "atom":
-        held = forms.atom_of(skeleton[1])
-        return str(getattr(held, "__name__", held)) if forms.is_atom(held) else type(held).__name__
+        held = anatomy.atom_of(skeleton[1])
+        return str(getattr(held, "__name__", held)) if anatomy.is_atom(held) else type(held).__name__
     if skeleton[0] != "node":
         return next(slots) if skeleton[0] == "slot" else "a string"
     return _applied(skeleton[1], [_spelt(part, slots) for part in skeleton[2]])
 
 
-def _applied(form: forms.Form, parts: list[str]) -> str:
+def _applied(form: anatomy.Form, parts: list[str]) -> str:
     if form.cls in (dict, set, frozenset):
         entries = [f"{key}: {part}" for key, part in zip(form.labels, parts, strict=False)] or map(str, form.labels)
         return f"{{{', '.join(entries)}}}"

@@ -14,17 +14,18 @@ from functools import partial
 from random import Random
 from typing import NamedTuple
 
-from tcverify.language.hints import SIGNALS
-from tcverify.language.syntax import Rule, Sort, Syntax
+from tcverify.model.hints import SIGNALS
+from tcverify.model.syntax import Dialect, Rule, Sort, Syntax
+from tcverify.search.question import Functions
 from tcverify.search.rules.alarms import Alarm, Place, alarm_of
 from tcverify.search.rules.facts import Bucket, Facts
-from tcverify.search.rules.instances import Failed, Instances, Subject, Trouble
+from tcverify.search.rules.harness import Machine
+from tcverify.search.rules.holes import Part
 from tcverify.search.rules.judge import Judge, Situation
-from tcverify.search.rules.machine import Machine
-from tcverify.search.rules.nodes import Part
 from tcverify.search.rules.schemas import Spellings
+from tcverify.search.rules.tasks import Failed, Instances, Trouble
 from tcverify.search.rules.terms import exported
-from tcverify.search.rules.world import Object, Path, Pruned, Restart, Side, Unmodelled, Wrong
+from tcverify.search.rules.world import Path, Pruned, Restart, Side, Unmodelled, Wrong
 
 #: Paths of one task before another may have a turn, and random paths that go with each turn after the first.
 _TURN = 400
@@ -32,9 +33,11 @@ _RANDOM_PATHS = 40
 #: A rule with this many paths through the checker at one depth may never be done at the next.
 _MANY = 40
 _MOST_RESTARTS = 300
-#: Paths for which cheap tasks may go on after an alarm or a refusal, either of which a restart may yet withdraw.
+#: Paths for which cheap tasks may overrun. Until they are done, a restart may yet withdraw an alarm or a refusal.
 _GRACE = 3_000
 _MOST_REFUSALS = 10
+#: Facts that are carried along edges between two turns.
+_CARRIED = 600
 _PROOFS = 8
 
 
@@ -65,9 +68,8 @@ class _Task:
 
 
 class Analysis:
-    def __init__(self, subject: Subject, syntax: Syntax, random: Random, extra: list[Object] | None = None) -> None:
-        """`extra` are more of the user's classes, such as the other checker's."""
-        self.machine = Machine(syntax, [*subject.functions, *(extra or ())])
+    def __init__(self, subject: Functions, syntax: Syntax, random: Random, dialect: Dialect) -> None:
+        self.machine = Machine(syntax, [*subject.roots, *dialect.values()])
         rejects = {Side.CHECKER: subject.rejects, Side.RIVAL: subject.rival_rejects}
         self.judge = Judge(self.machine, rejects, is_diff=subject.rival is not None)
         with self.machine.running():
@@ -107,9 +109,14 @@ class Analysis:
         with self.machine.running():
             while True:
                 try:
-                    self.machine.values.facts.close()
+                    is_closed = self.machine.values.facts.close(_CARRIED)
                     task = min(self._unfinished(), key=lambda each: each.cost, default=None)
-                    is_hopeless = (self.alarms or self.refusal) and self.runs > limit + _GRACE
+                    if task is None and not is_closed:
+                        if self.runs >= limit:
+                            return
+                        limit -= _TURN
+                        continue
+                    is_hopeless = self.runs > limit + _GRACE
                     is_costly = task is None or task.cost >= _TURN or is_hopeless
                     if task is None and self.refusal is None:
                         self.refusal = self._broken_assumption()
@@ -123,7 +130,10 @@ class Analysis:
                     self._restarts += 1
                     self.forget()
                     if self._restarts > _MOST_RESTARTS:
-                        self.refusal, self.is_done = Refusal("the checker's types never settle", None, Side.CHECKER), True
+                        self.refusal, self.is_done = (
+                            Refusal("the checker's types never settle", None, Side.CHECKER),
+                            True,
+                        )
                         return
                 except Unmodelled as error:
                     self._refuse(error)

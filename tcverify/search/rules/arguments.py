@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from types import FunctionType
 
-from tcverify.search.rules import forms
+from tcverify.search.rules import anatomy
+from tcverify.search.rules.addresses import Some
 from tcverify.search.rules.freezing import Freezer, Place, Skeleton, Thawer
+from tcverify.search.rules.holes import Hole, Part
+from tcverify.search.rules.intervals import Integer, widened
 from tcverify.search.rules.links import Links, Storage
-from tcverify.search.rules.nodes import Hole, Part
-from tcverify.search.rules.scalars import Integer, widened
 from tcverify.search.rules.scopes import Chain, Folded, Row, Table, View
 from tcverify.search.rules.terms import Term, Variable
 from tcverify.search.rules.universe import Universe
-from tcverify.search.rules.values import Some
 from tcverify.search.rules.world import Object, Origin, Side, Token, Unmodelled, World, class_of
 
 #: The first label of a place that lies in the attributes of a stateful object.
@@ -33,7 +33,7 @@ class ArgumentFreezer(Freezer):
 
     def call(self, target: Object, args: Sequence[Object], kwargs: dict[str, Object], state: list[Object]) -> Skeleton:
         freeze = self.freeze
-        callee = ("atom", forms.atom_key(target)) if type(target) is str else self._callee(target)
+        callee = ("atom", anatomy.atom_key(target)) if type(target) is str else self._callee(target)
         return (
             callee,
             tuple([freeze(each, (index,)) for index, each in enumerate(args)]),
@@ -45,7 +45,7 @@ class ArgumentFreezer(Freezer):
         )
 
     def _callee(self, target: Object) -> Skeleton:
-        return ("atom", forms.Same(target)) if self.world.is_constant(target) else self.structure(target, ("callee",))
+        return ("atom", anatomy.Same(target)) if self.world.is_constant(target) else self.structure(target, ("callee",))
 
     def freeze(self, value: Object, place: Place = ()) -> Skeleton:
         if value is self._subject:
@@ -55,10 +55,10 @@ class ArgumentFreezer(Freezer):
         side = self.world.side
         is_state = place[0] == STATE
         if self._links.is_helper(value) and not is_state:
-            return "atom", forms.Same(value)
+            return "atom", anatomy.Same(value)
         where = side, self._function, place
         if (storage := self._links.storage(value, where, len(place) == 1 or is_state)) is not None:
-            number = None if forms.is_atom(value) or forms.is_rigid(class_of(value)) else self.number(value)
+            number = None if anatomy.is_atom(value) or anatomy.is_rigid(class_of(value)) else self.number(value)
             self.scopes.append(self._links.fold(value, storage, len(self.scopes)))
             kind = None if storage is Storage.LINKED else class_of(value)
             return "scope", number, storage, kind, len(self.scopes) - 1
@@ -129,7 +129,7 @@ class ArgumentThawer(Thawer):
         return scope
 
     def made(self, value: Object) -> None:
-        if not forms.is_rigid(class_of(value)):
+        if not anatomy.is_rigid(class_of(value)):
             self._initial.append((value, tuple(_contents(value))))
 
     def is_restored(self) -> bool:
@@ -147,7 +147,7 @@ class ArgumentThawer(Thawer):
     def _is_same(self, now: Object, initial: Object) -> bool:
         if now is initial or self.world.sources.get(id(now)) is initial:
             return True
-        is_form = type(now) is type(initial) is forms.Form
+        is_form = type(now) is type(initial) is anatomy.Form
         return (is_form or (type(now) is type(initial) and type(now) in (int, str))) and bool(now == initial)
 
 
@@ -168,7 +168,7 @@ def _contents(value: Object) -> Iterator[Object]:
     if type(value) is Row:
         yield from (*value.front, value.middle, *value.back)
     elif type(value) is not Table:
-        form, children = forms.parts(value)
+        form, children = anatomy.parts(value)
         yield form
         yield from children
 

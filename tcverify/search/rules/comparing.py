@@ -7,10 +7,10 @@ import operator
 from collections.abc import Callable, Iterator
 from types import FunctionType
 
-from tcverify.engines.native.survey import ABSENT
-from tcverify.search.rules import forms, scalars
-from tcverify.search.rules.nodes import Hole, Nodes, Part
-from tcverify.search.rules.scalars import Integer, Text
+from tcverify.runtime.survey import ABSENT
+from tcverify.search.rules import anatomy, intervals
+from tcverify.search.rules.holes import Hole, Nodes, Part
+from tcverify.search.rules.intervals import Integer, Text
 from tcverify.search.rules.scopes import Row, Table
 from tcverify.search.rules.universe import Universe
 from tcverify.search.rules.world import Object, Origin, Proxy, Token, Unmodelled, World, class_of, force
@@ -44,8 +44,8 @@ class Comparing:
         if relation in ("In", "NotIn"):
             return self.contains(right, left) == (relation == "In")
         left, right = force(left), force(right)
-        if Integer in (type(left), type(right)) and scalars.is_integer(left) and scalars.is_integer(right):
-            return scalars.compare(self.world, relation, left, right)
+        if Integer in (type(left), type(right)) and intervals.is_integer(left) and intervals.is_integer(right):
+            return intervals.compare(self.world, relation, left, right)
         if Text in (type(left), type(right)) and class_of(left) is class_of(right):
             return self.world.guess()
         return self.natively(_ORDERINGS[relation], f"__{_ORDERINGS[relation].__name__}__", left, right)
@@ -53,7 +53,11 @@ class Comparing:
     def natively(self, operation: Callable[..., Object], method: str, *operands: Object) -> Object:
         """Apply an operator to operands that have been forced."""
         own = getattr(type(operands[0]), method, None)
-        if type(own) is FunctionType and not forms.is_generated(own) and not isinstance(operands[0], Token | enum.Enum):
+        if (
+            type(own) is FunctionType
+            and not anatomy.is_generated(own)
+            and not isinstance(operands[0], Token | enum.Enum)
+        ):
             if len({type(each) for each in operands}) == 1 or not isinstance(operands[-1], type(operands[0])):
                 result = force(self.callee(own)(*operands))
                 if result is not NotImplemented:
@@ -75,7 +79,7 @@ class Comparing:
             if isinstance(left, Proxy) or isinstance(right, Proxy):
                 return self._equal_proxy(*((left, right) if isinstance(left, Proxy) else (right, left)))
         one, other = type(left), type(right)
-        if one in forms.SCALARS and other in forms.SCALARS:
+        if one in anatomy.SCALARS and other in anatomy.SCALARS:
             return left == right
         if one is not other and issubclass(other, one):
             left, right = right, left
@@ -95,10 +99,10 @@ class Comparing:
         method = type(left).__eq__
         if method is object.__eq__:
             return NotImplemented
-        if forms.is_generated(method):
+        if anatomy.is_generated(method):
             if type(left) is not type(right):
                 return NotImplemented
-            names = forms.compared_fields(type(left))
+            names = anatomy.compared_fields(type(left))
             return self._all_equal([getattr(left, name) for name in names], [getattr(right, name) for name in names])
         if type(method) is FunctionType:
             return force(self.callee(method)(left, right))
@@ -109,7 +113,7 @@ class Comparing:
                 if isinstance(left, dict):
                     return left.keys() == right.keys() and self._all_equal(left.values(), [right[key] for key in left])
                 return len(left) == len(right) and self._all_equal(left, right)
-        if forms.is_atom(left) and not forms.is_atom(right):
+        if anatomy.is_atom(left) and not anatomy.is_atom(right):
             return NotImplemented
         return method(self.plain(left), self.plain(right))
 
@@ -121,8 +125,8 @@ class Comparing:
         return (left is right and not isinstance(left, Token)) or bool(self.equal(left, right))
 
     def _equal_proxy(self, proxy: Proxy, other: Object) -> Object:
-        if type(proxy) is Integer and scalars.is_integer(other):
-            return scalars.compare(self.world, "Eq", proxy, other)
+        if type(proxy) is Integer and intervals.is_integer(other):
+            return intervals.compare(self.world, "Eq", proxy, other)
         if type(proxy) is Text and class_of(other) is str:
             return self.world.guess()
         if type(proxy) is Table:
@@ -135,7 +139,7 @@ class Comparing:
             return all(item is not ABSENT for item in items) and not rest and self._all_equal(items, other)
         if isinstance(other, Proxy) or type(other) in (type(None), bool, int, str, tuple, list, dict):
             return False
-        if type(other).__eq__ is object.__eq__ or forms.is_generated(type(other).__eq__):
+        if type(other).__eq__ is object.__eq__ or anatomy.is_generated(type(other).__eq__):
             return False
         if type(type(other).__eq__) is FunctionType:
             result = self.ask_equal(other, proxy)
@@ -162,7 +166,7 @@ class Comparing:
             return (cls not in (int, str) or bool(self.equal(left, right))) and world.guess()
         if cls in _MAYBE_INTERNED:
             return bool(self.equal(left, right)) and world.guess()
-        if forms.is_atom(left):
+        if anatomy.is_atom(left):
             return left is right
         origins = world.origin(left), world.origin(right)
         if Origin.TYPE in origins and all(world.origin(each) or world.is_constant(each) for each in (left, right)):
@@ -198,7 +202,7 @@ class Comparing:
         world = self.world
         value = force(value)
         cls = type(value)
-        if cls in forms.SCALARS or forms.is_atom(value) or cls is _KEY_VIEW:
+        if cls in anatomy.SCALARS or anatomy.is_atom(value) or cls is _KEY_VIEW:
             return value
         if cls is Integer and value.low == value.high:
             return int(value.low)
@@ -215,13 +219,13 @@ class Comparing:
             raise Unmodelled(f"hashes, orders or hands to Python's library an instance of {cls.__name__}")
         if cls is dict:
             return {key: self.plain(each, depth + 1) for key, each in value.items()}
-        form, children = forms.parts(value)
+        form, children = anatomy.parts(value)
         inside = [self.plain(child, depth + 1) for child in children]
         if all(map(operator.is_, inside, children)):
             return value
         if cls.__eq__ is object.__eq__:
             raise Unmodelled(f"hashes, orders or hands to Python's library an instance of {cls.__name__}")
-        copy = forms.assemble(form, inside)
+        copy = anatomy.assemble(form, inside)
         for each in (value, copy):  # a change to one would not show in the other
             world.keep(each, Origin.TYPE)
         return copy

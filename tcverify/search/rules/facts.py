@@ -90,12 +90,16 @@ class Facts:
         self._tags: dict[Hashable, Shape] = {}
         #: By tag, by outermost shape, and by address.
         self._facts: dict[Shape, dict[Shape | None, dict[Pattern, list[Fact]]]] = {}
-        self._by_value: dict[tuple[Shape, Value], list[Fact]] = {}
+        self._values: set[tuple[Shape, Value]] = set()
+        #: The facts that may cover others, by value and by address, or by bucket if the address has variables.
+        self._general: dict[tuple[Value, Hashable], list[Fact]] = {}
         self.count = 0
         self._latest: dict[Shape, dict[Shape | None, int]] = {}
         self._closed_at = 0, 0, 0
         self._offered: set[Hashable] = set()
         self._edges: dict[tuple[Pattern, ...], Edge] = {}
+        #: The edges along which some fact may have been too deep to carry.
+        self._dropped: set[Edge] = set()
         self._into: dict[Bucket, list[Edge]] = {}
         #: Edges are followed only as far as some run looks.
         self._demanded: dict[Bucket, None] = {}
@@ -104,10 +108,16 @@ class Facts:
 
     def reopen(self) -> None:
         """Keep what is known, which holds at a greater depth too, and consider again what was too deep."""
-        self._offered.clear()
+        self._offered = {
+            (fact.patterns, fact.value)
+            for tag in self._facts
+            for _, group in self._groups((tag, None))
+            for fact in group
+        }
         self._closed_at = 0, 0, 0
-        for edge in self._edges.values():
+        for edge in self._dropped:
             edge.carried.clear()
+        self._dropped.clear()
 
     def tag(self, name: Hashable, arity: int) -> Shape:
         if (name, arity) not in self._tags:
@@ -144,12 +154,16 @@ class Facts:
         if (patterns, value) in self._offered:
             return None
         self._offered.add((patterns, value))
-        static = [patterns[0], *(each for each, how in zip(patterns[1:], value.readable, strict=True) if how is not None)]
+        static = [
+            patterns[0],
+            *(each for each, how in zip(patterns[1:], value.readable, strict=True) if how is not None),
+        ]
         if max(map(depth_of, static)) > self._world.depth:
             self._world.bounded = True
             return None
-        if any(self._covers(known, patterns) for known in self._by_value.get((address[0], value), ())):
-            return None
+        for key in (patterns[0], bucket_of(patterns[0]), (address[0], None)):
+            if any(self._covers(known, patterns) for known in self._general.get((value, key), ())):
+                return None
         return Fact(patterns, value)
 
     def add(self, fact: Fact) -> None:
@@ -157,8 +171,11 @@ class Facts:
         self._facts.setdefault(tag, {}).setdefault(shape, {}).setdefault(fact.patterns[0], []).append(fact)
         self.count += 1
         self._latest.setdefault(tag, {})[shape] = self.count
-        self._by_value.setdefault((tag, fact.value), []).append(fact)
-        if len(self._by_value) > _MOST_FORMS * len(self._facts):
+        is_ground = [substituted(each, {}) is not None for each in fact.patterns]
+        if not all(is_ground) or any(fact.value.readable):
+            self._general.setdefault((fact.value, fact.patterns[0] if is_ground[0] else (tag, shape)), []).append(fact)
+        self._values.add((tag, fact.value))
+        if len(self._values) > _MOST_FORMS * len(self._facts):
             raise Unmodelled("builds values of ever more forms")
 
     def _covers(self, known: Fact, patterns: tuple[Pattern, ...]) -> bool:
@@ -195,10 +212,12 @@ class Facts:
 
     # Following edges.
 
-    def close(self) -> None:
-        """Carry facts along the edges into every bucket that is looked at, and into those that feed them."""
+    def close(self, most: int) -> bool:
+        """Carry facts along the edges into every bucket that is looked at, and into those that feed them.
+
+        It stops after about `most` facts, and says whether that was all.
+        """
         while self._closed_at != (size := (self.count, len(self._edges), len(self._demanded))):
-            self._closed_at = size
             for edge, source in self._wanted():
                 for pattern, group in self._groups(source):
                     done = edge.carried.get(pattern, 0)
@@ -206,6 +225,11 @@ class Facts:
                         edge.carried[pattern] = len(group)
                         for fact in group[done:] if overlap(edge.source, pattern) else ():
                             self._carry(edge, fact)
+                            most -= 1
+                        if most < 0:
+                            return False
+            self._closed_at = size
+        return True
 
     def _wanted(self) -> list[tuple[Edge, Bucket]]:
         wanted: dict[tuple[Edge, Bucket], None] = {}
@@ -223,6 +247,14 @@ class Facts:
         return list(wanted)
 
     def _carry(self, edge: Edge, fact: Fact) -> None:
+        world = self._world
+        was_bounded, world.bounded = world.bounded, False
+        self._carry_within_depth(edge, fact)
+        if world.bounded:
+            self._dropped.add(edge)
+        world.bounded |= was_bounded
+
+    def _carry_within_depth(self, edge: Edge, fact: Fact) -> None:
         source, target = imported(self._world, (edge.source, edge.target))
         address, *terms = imported(self._world, fact.patterns)
         try:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any, TypeAlias
 
-from tcverify.search.rules import forms
-from tcverify.search.rules.scalars import Integer, Text, between, widened
+from tcverify.search.rules import anatomy
+from tcverify.search.rules.intervals import Integer, Text, between, widened
 from tcverify.search.rules.world import Junk, Object, Origin, Token, Unmodelled, World
 
 #: A tuple whose first item says what kind it is.
@@ -29,8 +29,8 @@ class Freezer:
         self._size = 0
 
     def freeze(self, value: Object, place: Place = ()) -> Skeleton:
-        if forms.is_atom(value):
-            return "atom", forms.atom_key(value)
+        if anatomy.is_atom(value):
+            return "atom", anatomy.atom_key(value)
         if isinstance(value, Token):
             if type(value) is Text:
                 return ("text",)
@@ -40,7 +40,7 @@ class Freezer:
                 return "integer", *widened(value)
             raise Unmodelled("keeps a type, a value or a subterm in a place that is not modelled")
         if self.world.is_constant(value):
-            return "atom", forms.Same(value)
+            return "atom", anatomy.Same(value)
         return self.structure(value, place)
 
     def number(self, value: Object) -> int:
@@ -53,8 +53,8 @@ class Freezer:
         self._size += 1
         if self._size > _LARGEST:
             raise Unmodelled("builds values or arguments that grow without bound")
-        form, children = forms.parts(value)
-        number = None if forms.is_rigid(form.cls) else self.number(value)
+        form, children = anatomy.parts(value)
+        number = None if anatomy.is_rigid(form.cls) else self.number(value)
         origin = Origin.NODE if self.world.origin(value) is Origin.NODE else self.origin
         if number is not None:
             self.escape(value)
@@ -73,7 +73,7 @@ class Thawer:
     def thaw(self, skeleton: Skeleton) -> Object:
         kind = skeleton[0]
         if kind == "atom":
-            return forms.atom_of(skeleton[1])
+            return anatomy.atom_of(skeleton[1])
         if kind == "node":
             return self._structure(*skeleton[1:])
         if kind == "again":
@@ -89,12 +89,12 @@ class Thawer:
     def special(self, skeleton: Skeleton) -> Object:
         raise NotImplementedError(skeleton[0])
 
-    def _structure(self, form: forms.Form, number: int | None, origin: Origin, inside: Skeleton) -> Object:
+    def _structure(self, form: anatomy.Form, number: int | None, origin: Origin, inside: Skeleton) -> Object:
         if number is None:
-            value = forms.assemble(form, [self.thaw(each) for each in inside])
+            value = anatomy.assemble(form, [self.thaw(each) for each in inside])
         else:
-            value = self.numbered[number] = forms.allocate(form)
-            forms.fill(value, form, [self.thaw(each) for each in inside])
+            value = self.numbered[number] = anatomy.allocate(form)
+            anatomy.fill(value, form, [self.thaw(each) for each in inside])
         self.world.mark(value, origin)
         self.made(value)
         return value

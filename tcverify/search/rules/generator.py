@@ -10,9 +10,9 @@ from itertools import accumulate
 from random import Random
 from typing import NamedTuple, TypeVar
 
-from tcverify.language.syntax import Rule, Tree
+from tcverify.model.syntax import Rule, Tree
+from tcverify.search.rules.schemas import Goal, Instance, Needs, Socket, any_type, as_tree
 from tcverify.search.rules.scopes import Position
-from tcverify.search.rules.schemas import Goal, Instance, Needs, Socket, any_type, plugged
 
 T = TypeVar("T")
 
@@ -31,7 +31,7 @@ class Derivation(NamedTuple):
 
     @property
     def tree(self) -> Tree:
-        return plugged(self.instance.template, [child.tree for child in self.children])
+        return as_tree(self.instance.template, [child.tree for child in self.children])
 
     @property
     def is_exact(self) -> bool:
@@ -53,6 +53,9 @@ class Generator:
             for index, socket in enumerate(instance.sockets):
                 self._uses.setdefault(socket.goal, []).append((instance, index))
         self._sequences = sequences
+        #: The instances of each step of the proof, in the order in which they would run.
+        bits = sorted({each.steps for each in self._instances if each.steps}, reverse=True)
+        self._steps = [[each for each in self._instances if each.steps == bit] for bit in bits]
         self._open: list[Derivation] = []
         self._seed_bank()
         self._weigh(random)
@@ -91,7 +94,11 @@ class Generator:
     # Putting terms together.
 
     def _smallest(self, socket: Socket) -> Derivation | None:
-        options = [(len(needs), each.size, each) for each in self._least[socket.goal] if (needs := _outside(each.needs, socket)) is not None]
+        options = [
+            (len(needs), each.size, each)
+            for each in self._least[socket.goal]
+            if (needs := _outside(each.needs, socket)) is not None
+        ]
         return min(options, key=lambda option: option[:2])[2] if options else None
 
     def _small(self, socket: Socket) -> Derivation:
@@ -139,7 +146,9 @@ class Generator:
         """A whole program around the term, with a binder for each variable that it needs."""
         for _ in range(5):
             goals = term.instance.goal, any_type(term.instance.goal)
-            places = [(root, i) for root in self._roots for i, socket in enumerate(root.sockets) if socket.goal in goals]
+            places = [
+                (root, i) for root in self._roots for i, socket in enumerate(root.sockets) if socket.goal in goals
+            ]
             for root, index in [self._pick(places) for _ in range(_TRIES)] if places else ():
                 if (program := self._apply(root, {index: term}, self._varied)) is not None:
                     return program
@@ -158,23 +167,68 @@ class Generator:
         needs = self._pick(self._open).needs
         terms = [each for each in self._open if each.needs == needs]
         chosen = [self._pick(terms) for _ in range(2 + int(6 * self._random()))]
-        whole = chosen[-1]
-        for term in (*reversed(chosen[:-1]), *reversed(chosen)):
+        return self._in_turn([*chosen, *chosen])
+
+    def _in_turn(self, terms: list[Derivation]) -> Derivation:
+        """A term that runs these one after another, as far as the table has a way to."""
+        whole = terms[-1]
+        for term in reversed(terms[:-1]):
             joiners = [
                 instance
                 for instance, index in self._uses.get(term.instance.goal, ())
                 if index == 0 and instance.schema.rule in self._sequences and len(instance.sockets) == 2
-                if instance.sockets[1].goal == whole.instance.goal and instance.goal in self._uses
-                if not _binds(instance.sockets[1], needs)
+                if instance.sockets[1].goal == whole.instance.goal and not _binds(instance.sockets[1], whole.needs)
             ]
-            if joiners:
+            if joiners := [each for each in joiners if each.goal == whole.instance.goal] or joiners:
                 whole = self._apply(self._pick(joiners), {0: term, 1: whole}, self._small) or whole
         return whole
 
+    def _assembled(self) -> Derivation | None:
+        """The steps of the alarm's proof, each with the steps before it for subterms.
+
+        A value that is used twice must be shared, so the terms of one type may all be one variable. A second round
+        puts the steps that use a variable under the steps that bind it.
+        """
+        made = [step[0].goal for step in self._steps]
+        shared = [each for goal in made for each in self._least.get(goal, ()) if each.size == 1 and each.needs]
+        variable = self._pick(shared) if shared and self._random() < 0.6 else None
+        pieces: list[Derivation] = []
+        for step in self._steps * (1 if self._random() < 0.3 else 2):
+            instance, given = self._pick(step), {}
+            for index, socket in enumerate(instance.sockets):
+                if variable and socket.goal == variable.instance.goal and self._random() < 0.8:
+                    given[index] = variable
+                elif piece := self._piece_for(
+                    socket, [each for each in pieces if id(each) not in map(id, given.values())]
+                ):
+                    given[index] = piece
+            fill = self._smallest if self._random() < 0.6 else self._small
+            if term := self._apply(instance, given, fill) or self._apply(instance, {}, fill):
+                used = [id(each) for child in term.children for each in (child, *child.children)]
+                pieces = [*(each for each in pieces if id(each) not in used), term]
+        return self._in_turn(pieces[-6:]) if pieces else None
+
+    def _piece_for(self, socket: Socket, pieces: list[Derivation]) -> Derivation | None:
+        """Mostly the latest that fits. One that needs the socket's variable may be run before a term that fits."""
+        fitting = [each for each in pieces if _outside(each.needs, socket) is not None]
+        served = [each for each in fitting if _binds(socket, each.needs)]
+        options = served or [each for each in fitting if each.instance.goal == socket.goal]
+        if not options or self._random() < 0.1:
+            return None
+        piece = options[-1] if self._random() < 0.6 else self._pick(options)
+        if piece.instance.goal != socket.goal and socket.goal in self._least and (rest := self._smallest(socket)):
+            piece = self._in_turn([piece, rest])
+        return piece if piece.instance.goal == socket.goal else None
+
     def programs(self, count: int) -> Iterator[Derivation]:
         """Make `count` terms, and give those that are worth running, as programs."""
+        for _ in range(count // 12 if self._steps else 0):
+            if (assembled := self._assembled()) and (program := self._closed(assembled)):
+                yield program
         for instance in self._choices(self._usable, cum_weights=self._totals, k=count) if self._usable else ():
-            term = self._apply(instance, {}, self._smallest if instance.schema.is_suspect and self._random() < 0.3 else self._varied)
+            term = self._apply(
+                instance, {}, self._smallest if instance.schema.is_suspect and self._random() < 0.3 else self._varied
+            )
             if term is None or term.size > self._largest:
                 continue
             if not instance.schema.is_suspect:
@@ -182,10 +236,14 @@ class Generator:
             if len(term.needs) == 1 and term.instance.goal in self._uses and (term.steps or not self.all_steps):
                 self._open = [*self._open[-60:], term]
             share = (term.steps.bit_count() + 1) / (self.all_steps.bit_count() + 1)
-            wanted = [term] if instance.schema.is_suspect or self._random() < (0.6 if self.all_steps else 0.2) * share**2 else []
+            wanted = (
+                [term]
+                if instance.schema.is_suspect or self._random() < (0.6 if self.all_steps else 0.2) * share**2
+                else []
+            )
             wanted += filter(None, [self._aliased()]) if self._open and self._random() < 0.03 else []
             yield from filter(None, map(self._closed, wanted))
-        for root in self._roots[:count] if len(self._roots) > 1 else ():
+        for root in self._roots[:count] if len(self._roots) > 1 or not self._usable else ():
             yield from filter(None, [self._apply(root, {}, self._varied)])
 
     # Shrinking.

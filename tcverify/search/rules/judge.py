@@ -12,16 +12,16 @@ from functools import partial
 from types import FunctionType
 from typing import NamedTuple
 
-from tcverify.engines.native.survey import ABSENT
-from tcverify.search.rules import forms
+from tcverify.cpython import active_calls
+from tcverify.runtime.survey import ABSENT
+from tcverify.search.rules import anatomy
 from tcverify.search.rules.arguments import ArgumentFreezer
 from tcverify.search.rules.freezing import Skeleton, Thawer
-from tcverify.search.rules.internals import active_calls
-from tcverify.search.rules.machine import Machine
-from tcverify.search.rules.nodes import Hole
+from tcverify.search.rules.harness import Machine
+from tcverify.search.rules.holes import Hole
+from tcverify.search.rules.intervals import Text
 from tcverify.search.rules.operations import Model
 from tcverify.search.rules.premises import Judgement, Premise
-from tcverify.search.rules.scalars import Text
 from tcverify.search.rules.scopes import Folded, Keys, Position
 from tcverify.search.rules.terms import Domain, Term, Variable, constrain, identical
 from tcverify.search.rules.validators import Validators
@@ -165,7 +165,9 @@ class Judge:
         if (judgement := self._judgements.get(key)) is None:
             if len(self._judgements) >= _MOST_JUDGEMENTS:
                 raise Unmodelled("passes ever more kinds of argument down to its subterms")
-            judgement = self._judgements[key] = Judgement(world.side, function, hole.sort, skeleton, len(self._judgements))
+            judgement = self._judgements[key] = Judgement(
+                world.side, function, hole.sort, skeleton, len(self._judgements)
+            )
         if world.cells:
             world.check_cells()
         if world.guarded:
@@ -336,10 +338,10 @@ def _outline(value: Object, depth: int = 0) -> Skeleton:
     """An exception with its text and its details left out."""
     if type(value) is str or type(value) is Text:
         return ("text",)
-    if forms.is_atom(value) and type(value) is not int:
-        return "atom", forms.atom_key(value)
+    if anatomy.is_atom(value) and type(value) is not int:
+        return "atom", anatomy.atom_key(value)
     if depth == 0 or (depth == 1 and type(value) is tuple):
-        form, children = forms.parts(value)
+        form, children = anatomy.parts(value)
         number = None if depth else 0
         return "node", form, number, None, tuple([_outline(child, depth + 1) for child in children])
     return "junk", "the details of a subterm's rejection"

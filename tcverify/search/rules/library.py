@@ -17,17 +17,18 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, MethodWrapperType, ModuleType
 
-from tcverify.engines.native.survey import ABSENT
-from tcverify.language import hints
-from tcverify.search.rules import forms
+from tcverify.cpython import CachedFunction
+from tcverify.model import hints
+from tcverify.runtime.survey import ABSENT
+from tcverify.search.rules import anatomy
+from tcverify.search.rules.addresses import Values
+from tcverify.search.rules.holes import Nodes
+from tcverify.search.rules.intervals import Integer, Text
 from tcverify.search.rules.methods import PAIR, Methods
-from tcverify.search.rules.nodes import Nodes
 from tcverify.search.rules.operations import Model
 from tcverify.search.rules.rewriting import SEARCHES
-from tcverify.search.rules.scalars import Integer, Text
 from tcverify.search.rules.scopes import Chain, Row, Table
 from tcverify.search.rules.universe import Universe
-from tcverify.search.rules.values import Values
 from tcverify.search.rules.world import Object, Origin, Proxy, Pruned, Token, Unmodelled, World, class_of, force
 from tcverify.search.rules.writes import Writes
 
@@ -35,7 +36,6 @@ _PURE = (issubclass, range, float, ord, chr, divmod, round, pow, hash, slice, ob
 _BINARY = {"add": "Add", "sub": "Sub", "mul": "Mult", "floordiv": "FloorDiv", "mod": "Mod", "truediv": "Div"}
 _BINARY |= {"and_": "BitAnd", "or_": "BitOr", "xor": "BitXor"}
 _RELATIONS = {"eq": "Eq", "ne": "NotEq", "lt": "Lt", "le": "LtE", "gt": "Gt", "ge": "GtE", "is_": "Is"}
-_CACHED = type(functools.cache(len))
 _LOG_LEVELS = "debug", "info", "warning", "error"
 
 
@@ -94,7 +94,11 @@ class Library(Methods):
         if type(inner) is FunctionType and (code := id(inner.__code__)) in self.users:
             if code not in self.watched:
                 return function  # type: ignore[no-any-return]
-            return partial(self.intercept, inner, function.__self__) if cls is MethodType else partial(self.intercept, inner)
+            return (
+                partial(self.intercept, inner, function.__self__)
+                if cls is MethodType
+                else partial(self.intercept, inner)
+            )
         if (model := self._models.get(id(function))) is not None:
             return model
         if cls is Model:
@@ -116,11 +120,11 @@ class Library(Methods):
         maker = type(cls).__call__
         if maker is not type.__call__:
             return partial(self.callee(maker), cls)
-        forms.require_plain(cls)
+        anatomy.require_plain(cls)
         if type(new := cls.__new__) is FunctionType and not issubclass(cls, tuple):
             self.callee(new)
         init = cls.__init__  # type: ignore[misc]
-        if type(init) is FunctionType and not forms.is_generated(init):
+        if type(init) is FunctionType and not anatomy.is_generated(init):
             self.callee(init)
         for field in dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ():
             if field.default_factory is not dataclasses.MISSING:
@@ -141,7 +145,7 @@ class Library(Methods):
             if owner is not None and not isinstance(owner, ModuleType):
                 return self._built_in_method(owner, function)
         elif cls is FunctionType:
-            if forms.is_generated(function) and function.__name__ == "__init__":
+            if anatomy.is_generated(function) and function.__name__ == "__init__":
                 return lambda own, *args, **kwargs: self.writes.change(own, partial(function, own, *args, **kwargs))
             if hasattr(function, "registry") and hasattr(function, "dispatch"):
                 return partial(self.dispatch, function)
@@ -152,7 +156,7 @@ class Library(Methods):
                 return lambda *_, **__: None
             if function.__name__ == "_replace" and function.__module__ == "collections":
                 return lambda own, **changes: type(own)(**{**dict(zip(own._fields, own, strict=True)), **changes})
-        elif cls is _CACHED:
+        elif cls is CachedFunction:
             return partial(self._cached, function.__wrapped__)
         elif not callable(function):
             raise TypeError(f"'{cls.__name__}' object is not callable")
@@ -168,7 +172,7 @@ class Library(Methods):
             return lambda *args: self.writes.change(owner, partial(function, *args))
         if name == "__setattr__":
             return partial(self.set_attribute, owner, setter=lambda _, key, value: function(key, value))
-        if type(owner) in forms.SCALARS:
+        if type(owner) in anatomy.SCALARS:
             return partial(self._pure, function)
         raise Unmodelled(f"calls {type(owner).__name__}.{name}, which is not modelled")
 
@@ -180,7 +184,7 @@ class Library(Methods):
         for each in (*args, *kwargs.values()):
             self.key(each)
         result = self.callee(function)(*args, **kwargs)
-        if not (forms.is_atom(result) or isinstance(result, Token) or self.world.is_constant(result)):
+        if not (anatomy.is_atom(result) or isinstance(result, Token) or self.world.is_constant(result)):
             if not (self.universe.is_type(result) and type(result).__eq__ is not object.__eq__):
                 raise Unmodelled("caches something other than a type or a truth value")
             self.world.keep(result, Origin.TYPE)
@@ -311,7 +315,7 @@ class Library(Methods):
         if type(chain) is not Chain or chain.previous is not None or row.front or not chain.style.grows_at_end:
             return None
         recipes: list[Object] = [link.recipe for link in chain.style.follows if link is not None]
-        pair = forms.Form(tuple, (0, 1))
+        pair = anatomy.Form(tuple, (0, 1))
         if not all(recipe[1][:3] == ("pair", pair, 0) for recipe in recipes):
             return None
         return Table(self.world, dict, chain.view, chain.style)
@@ -334,7 +338,9 @@ class Library(Methods):
         return map(lambda *args: self.callee(function)(*args), *map(self.each, sources))
 
     def _filter(self, function: Object, items: Object) -> Iterator[Object]:
-        return filter(lambda item: self.force(item if function is None else self.callee(function)(item)), self.each(items))
+        return filter(
+            lambda item: self.force(item if function is None else self.callee(function)(item)), self.each(items)
+        )
 
     def _print(self, *values: Object, **_: Object) -> None:
         for value in values:
@@ -351,11 +357,11 @@ class Library(Methods):
         value = force(value)
         if type(value) in (Table, Row):
             return value.copy(value.cls)
-        if isinstance(value, Proxy) or forms.is_atom(value) or type(value) in (tuple, frozenset, FunctionType):
+        if isinstance(value, Proxy) or anatomy.is_atom(value) or type(value) in (tuple, frozenset, FunctionType):
             return value
         if any(hasattr(value, name) for name in ("__copy__", "__setstate__")):
             raise Unmodelled("copies an object that copies itself")
-        return forms.assemble(*forms.parts(value))
+        return anatomy.assemble(*anatomy.parts(value))
 
     def _assert_never(self, value: Object) -> None:
         self.text(repr, value)

@@ -10,9 +10,9 @@ import enum
 from collections.abc import Hashable, Iterator
 from types import FunctionType
 
-from tcverify.search.rules import forms
+from tcverify.search.rules import anatomy
 from tcverify.search.rules.freezing import Freezer, Skeleton, Thawer
-from tcverify.search.rules.nodes import Nodes, Part
+from tcverify.search.rules.holes import Nodes, Part
 from tcverify.search.rules.scopes import Chain, Folded, Link, Position, Row, Style, Table
 from tcverify.search.rules.universe import Universe
 from tcverify.search.rules.world import Junk, Object, Origin, Restart, Side, Token, Unmodelled, World, class_of, force
@@ -63,7 +63,7 @@ class Links:
     def is_helper(self, value: Object) -> bool:
         """Whether it is a constant that is neither a type nor a scope, as the `self` of a checker mostly is."""
         if id(value) not in self._helpers:
-            if type(value).__eq__ is not object.__eq__ or forms.is_atom(value) or not self._world.is_constant(value):
+            if type(value).__eq__ is not object.__eq__ or anatomy.is_atom(value) or not self._world.is_constant(value):
                 return False
             is_scope = Storage.LINKED in self._storage.values()  # it might be the end of a chain
             self._helpers[id(value)] = not is_scope and not self._universe.is_type(value)
@@ -81,7 +81,7 @@ class Links:
             return Storage.TABLE if is_argument or not (is_dispatch or self._world.is_constant(value)) else None
         if cls is Row or self._chain_of(value) is not None:
             self._found(where, Storage.LIST if cls is Row else Storage.LINKED)
-        if isinstance(value, Token) or forms.is_atom(value) or self._world.is_constant(value):
+        if isinstance(value, Token) or anatomy.is_atom(value) or self._world.is_constant(value):
             return None
         if self._universe.is_type(value) and cls is not tuple:
             return None
@@ -102,16 +102,16 @@ class Links:
         raise Restart
 
     def _key(self, value: Object) -> Hashable:
-        if isinstance(value, Token) or forms.is_atom(value) or type(value) in (dict, set, frozenset):
+        if isinstance(value, Token) or anatomy.is_atom(value) or type(value) in (dict, set, frozenset):
             return None
-        form = forms.parts(value)[0]
+        form = anatomy.parts(value)[0]
         return self._world.side, form
 
     def _nesting(self, value: Object) -> int | None:
         """Which child leads to a third object of the same form, if one does."""
         key = self._key(value)
-        for index, child in enumerate(forms.parts(value)[1] if key else ()):
-            if child is not value and self._key(child) == key and self._key(forms.parts(child)[1][index]) == key:
+        for index, child in enumerate(anatomy.parts(value)[1] if key else ()):
+            if child is not value and self._key(child) == key and self._key(anatomy.parts(child)[1][index]) == key:
                 return index
         return None
 
@@ -125,14 +125,14 @@ class Links:
                 return True
             if (index := self._tail(value, learn=False)) is None:
                 break
-            value = forms.parts(value)[1][index]
+            value = anatomy.parts(value)[1][index]
         return False
 
     def _tail(self, value: Object, learn: bool) -> int | None:
         if (key := self._key(value)) is None:
             return None
         if key not in self._tails and learn:
-            for index, child in enumerate(forms.parts(value)[1]):
+            for index, child in enumerate(anatomy.parts(value)[1]):
                 if self._chain_of(child) is not None:
                     self._tails[key] = index
                     raise Restart
@@ -143,7 +143,7 @@ class Links:
     def fold(self, value: Object, storage: Storage, ordinal: int) -> Folded:
         world = self._world
         style = self.style(world.side, ordinal, storage)
-        if world.is_constant(value) and not forms.is_atom(value):
+        if world.is_constant(value) and not anatomy.is_atom(value):
             world.kept.add((world.side, type(value)))  # it can also be reached by its name
         if storage is Storage.TABLE:
             self._hand_over(value, is_link=False)
@@ -178,7 +178,7 @@ class Links:
     def _hand_over(self, value: Object, is_link: bool = True) -> None:
         """A closure may keep a link of an environment without anyone's knowing, so it may never change again."""
         world = self._world
-        if forms.is_atom(value) or forms.is_rigid(class_of(value)) or world.is_constant(value):
+        if anatomy.is_atom(value) or anatomy.is_rigid(class_of(value)) or world.is_constant(value):
             return
         origin = world.origin(value)
         if origin is Origin.SHARED:
@@ -216,7 +216,7 @@ class Links:
             if (index := self._tail(value, learn=True)) is None:
                 return steps, Link((), ("end", Freezer(self._world).freeze(value)), True)
             self._hand_over(value)
-            form, children = forms.parts(value)
+            form, children = anatomy.parts(value)
             others = (*children[:index], *children[index + 1 :])
             recipe, bindings = self._entry(others, is_link=True)
             steps.append((Link(tuple(key for key, _ in bindings), ("link", form, index, recipe)), bindings))
@@ -229,17 +229,17 @@ class Links:
             entry = entry.contents()
         if type(entry) is dict:
             self._hand_over(entry)
-            return ("names", forms.parts(entry)[0]), list(entry.items())
-        is_opaque = isinstance(entry, Token) or forms.is_atom(entry) or type(entry) is FunctionType
+            return ("names", anatomy.parts(entry)[0]), list(entry.items())
+        is_opaque = isinstance(entry, Token) or anatomy.is_atom(entry) or type(entry) is FunctionType
         if is_opaque or (not is_link and (not self._has_names or self._universe.is_type(entry))):
             return ("payload",), [(None, entry)]
-        form, children = forms.parts(entry)
-        fixed = [forms.is_atom(child) or self._world.is_constant(child) for child in children]
+        form, children = anatomy.parts(entry)
+        fixed = [anatomy.is_atom(child) or self._world.is_constant(child) for child in children]
         holders = [index for index, child in enumerate(children) if type(child) in (dict, Table) or len(children) == 1]
         if len(holders) == 1 and all(fixed[: holders[0]] + fixed[holders[0] + 1 :]):
             self._hand_over(entry)
             recipe, bindings = self._entry(children[holders[0]])
-            rest = tuple(forms.Same(child) for index, child in enumerate(children) if index != holders[0])
+            rest = tuple(anatomy.Same(child) for index, child in enumerate(children) if index != holders[0])
             return ("holder", form, holders[0], rest, recipe), bindings
         if (index := self._name_among(children)) is not None:
             self._hand_over(entry)
@@ -296,7 +296,7 @@ class Links:
             return next(payloads)
         form = recipe[1]
         if recipe[0] == "names":
-            value = forms.assemble(form, list(payloads))
+            value = anatomy.assemble(form, list(payloads))
             self._world.mark(value, Origin.SCOPE)
             return value
         if recipe[0] == "holder":
@@ -306,8 +306,8 @@ class Links:
             return self._made(form, payload, recipe[2], recipe[3])
         return self._made(form, [payload], recipe[2], recipe[3])
 
-    def _made(self, form: forms.Form, others: Object, index: int, child: Object) -> Object:
+    def _made(self, form: anatomy.Form, others: Object, index: int, child: Object) -> Object:
         others = [others] * (len(form.labels) - 1) if type(others) is Junk else force(others)
-        value = forms.assemble(form, [*others[:index], child, *others[index:]])
+        value = anatomy.assemble(form, [*others[:index], child, *others[index:]])
         self._world.mark(value, Origin.SCOPE)
         return value

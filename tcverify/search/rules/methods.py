@@ -6,10 +6,10 @@ import collections
 from collections.abc import Callable
 from functools import partial
 
-from tcverify.engines.native.survey import ABSENT
+from tcverify.runtime.survey import ABSENT
+from tcverify.search.rules.intervals import Text
+from tcverify.search.rules.messages import Printing
 from tcverify.search.rules.operations import Model
-from tcverify.search.rules.printing import Printing
-from tcverify.search.rules.scalars import Text
 from tcverify.search.rules.scopes import Row, Table
 from tcverify.search.rules.world import Object, Origin, Unmodelled, class_of, force
 

@@ -10,17 +10,17 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from types import FunctionType, GeneratorType
 
-from tcverify.engines.native.survey import ABSENT
-from tcverify.language.hints import SIGNALS
-from tcverify.search.rules import forms, scalars
+from tcverify.model.hints import SIGNALS
+from tcverify.runtime.survey import ABSENT
+from tcverify.search.rules import anatomy, intervals
+from tcverify.search.rules.addresses import Values
 from tcverify.search.rules.comparing import Comparing, is_name
-from tcverify.search.rules.nodes import Hole, Nodes
+from tcverify.search.rules.holes import Hole, Nodes
+from tcverify.search.rules.intervals import Integer, Text
 from tcverify.search.rules.rewriting import Shape
-from tcverify.search.rules.scalars import Integer, Text
 from tcverify.search.rules.scopes import Row, Table
 from tcverify.search.rules.terms import Variable
 from tcverify.search.rules.universe import Universe
-from tcverify.search.rules.values import Values
 from tcverify.search.rules.world import Object, Origin, Proxy, Side, Token, Unmodelled, World, class_of, force
 from tcverify.search.rules.writes import Writes
 
@@ -127,7 +127,9 @@ class Operations(Comparing):
             raise AttributeError(f"'{owner.cls.__name__}' object has no attribute '{name}'")
         if name in ("__class__", "__dict__"):
             raise Unmodelled(f"assigns an object's {name}")
-        self.writes.change(owner, partial(delattr, owner, name) if value is ABSENT else partial(setter, owner, name, value))
+        self.writes.change(
+            owner, partial(delattr, owner, name) if value is ABSENT else partial(setter, owner, name, value)
+        )
 
     def slice(self, *parts: Object) -> slice:
         return slice(*parts)
@@ -170,7 +172,7 @@ class Operations(Comparing):
             index = key.offset - len(row.front) - len(row.back)
             if index >= 0:
                 raise IndexError("list index out of range")
-            if scalars.compare(self.world, "Lt", key, 0):
+            if intervals.compare(self.world, "Lt", key, 0):
                 raise Unmodelled("indexes a context by a negative number that depends on its length")
         else:
             index = operator.index(self.plain(key))
@@ -217,12 +219,12 @@ class Operations(Comparing):
             return self.interpolated(left, right)
         right = force(right)
         one, other = class_of(left), class_of(right)
-        if scalars.is_integer(left) and scalars.is_integer(right) and Integer in (type(left), type(right)):
-            return scalars.arithmetic(self.world, name, left, right)
+        if intervals.is_integer(left) and intervals.is_integer(right) and Integer in (type(left), type(right)):
+            return intervals.arithmetic(self.world, name, left, right)
         if name == "Add" and one is other is str and Text in (type(left), type(right)):
             return Text(self.world)
         if name == "Add" and one in (list, tuple):
-            if one is not other and (isinstance(right, Proxy) or other in forms.SCALARS or other in (list, tuple)):
+            if one is not other and (isinstance(right, Proxy) or other in anatomy.SCALARS or other in (list, tuple)):
                 raise TypeError(f"can only concatenate {one.__name__} to {one.__name__}")
             if one is other:
                 return self.spliced(one is list, (True, True), left, right)

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tcverify.language.syntax import Sort
+from tcverify.model.syntax import Sort
 from tcverify.search.rules.freezing import Skeleton
 from tcverify.search.rules.scopes import Folded
 from tcverify.search.rules.terms import Term

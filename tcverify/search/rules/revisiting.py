@@ -9,12 +9,12 @@ from __future__ import annotations
 from collections.abc import Hashable
 from types import CodeType
 
-from tcverify.search.rules import forms
-from tcverify.search.rules.internals import active_calls
+from tcverify.cpython import active_calls
+from tcverify.search.rules import anatomy
+from tcverify.search.rules.addresses import Some
+from tcverify.search.rules.intervals import Integer, Text
 from tcverify.search.rules.rewriting import Span
-from tcverify.search.rules.scalars import Integer, Text
 from tcverify.search.rules.scopes import Chain, Repeat, Row
-from tcverify.search.rules.values import Some
 from tcverify.search.rules.world import Junk, Object, Origin, Pruned, Token, Unmodelled, World
 
 _MOST_STATES = 60
@@ -45,8 +45,8 @@ class _Describer:
 
     def describe(self, value: Object) -> Hashable:
         cls, world = type(value), self._world
-        if forms.is_atom(value):
-            return (cls, value) if cls is float else forms.atom_key(value)
+        if anatomy.is_atom(value):
+            return (cls, value) if cls is float else anatomy.atom_key(value)
         if cls is Junk or cls is Text:
             return cls
         if id(value) in self._numbers:
@@ -61,8 +61,13 @@ class _Describer:
             parts = (value.address[0], *map(id, value.address[1:]))
             return cls, parts, value.fact is None or (value.fact, self.describe(value.value))
         if cls is Row and world.origin(value) is not Origin.ARGUMENT:
-            return cls, value.kind, len(value.front), tuple(map(self.describe, (*value.front, value.middle, *value.back)))
+            return (
+                cls,
+                value.kind,
+                len(value.front),
+                tuple(map(self.describe, (*value.front, value.middle, *value.back))),
+            )
         if not isinstance(value, Token) and (cls is tuple or world.origin(value) in _REBUILT):
-            form, children = forms.parts(value)
+            form, children = anatomy.parts(value)
             return form, tuple(map(self.describe, children))
         return "the very object", id(value)

@@ -11,7 +11,7 @@ import ast
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
-from tcverify.search.rules.patterns import conditions, load, store
+from tcverify.search.rules.matching import conditions, load, store
 
 #: The shape of an assignment's target: None for one name, or each part's shape with the position of a starred one.
 Shape: TypeAlias = "tuple[tuple[Shape, ...], int | None] | None"
@@ -51,6 +51,7 @@ class Rewriter(ast.NodeTransformer):
         #: The names that `except` clauses mention.
         self.caught: set[str] = set()
         self.strings: set[str] = set()
+        self.hooks: set[str] = set()
 
     def visit(self, node: Any) -> Any:
         rewritten = super().visit(node)
@@ -69,6 +70,7 @@ class Rewriter(ast.NodeTransformer):
         return [ast.Expr(refusal), node]
 
     def hook(self, name: str, *arguments: ast.expr) -> ast.Call:
+        self.hooks.add(name)
         return ast.Call(ast.Constant(self._mark + name), list(arguments), [])
 
     def temporary(self) -> str:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 
-from tcverify.engines.native.survey import ABSENT
+from tcverify.runtime.survey import ABSENT
 from tcverify.search.rules.arguments import Supply
+from tcverify.search.rules.holes import Hole, Part
 from tcverify.search.rules.judge import Judge, Situation, main_premise
-from tcverify.search.rules.nodes import Hole, Part
 from tcverify.search.rules.premises import Premise
 from tcverify.search.rules.schemas import Blank, Schema, Socket
 from tcverify.search.rules.scopes import View

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple, TypeAlias
 
-from tcverify.language.space import Space
-from tcverify.language.syntax import Rule, Sort, Tree, size_of
-from tcverify.search.rules.nodes import Template
+from tcverify.model.space import Space
+from tcverify.model.syntax import Rule, Sort, Tree
+from tcverify.search.rules.holes import Template
 from tcverify.search.rules.premises import Judgement
 from tcverify.search.rules.terms import Domain, Pattern, matches, substituted
 
@@ -76,16 +76,26 @@ def any_type(goal: Goal) -> Goal:
     return goal and (goal[0], goal[1], None)
 
 
-def plugged(template: Template, trees: list[Template]) -> Tree:
+def plugged(template: Template, parts: list[Template]) -> Template:
     if type(template) is int:
-        return trees[template]  # type: ignore[no-any-return]
-    return template if len(template) == 1 else (template[0], *[plugged(child, trees) for child in template[1:]])
+        return parts[template]
+    return template if len(template) == 1 else (template[0], *[plugged(child, parts) for child in template[1:]])
+
+
+def as_tree(template: Template, subterms: list[Tree]) -> Tree:
+    if type(template) is int:
+        return subterms[template]
+    return Tree(template[0], tuple([as_tree(child, subterms) for child in template[1:]]))
+
+
+def _as_template(tree: Tree) -> Template:
+    return (tree.rule, *map(_as_template, tree.children))
 
 
 class Instantiator:
     def __init__(self, space: Space, spellings: Spellings, random: Random) -> None:
         self._space, self._spellings, self._random = space, spellings, random
-        self._written: dict[tuple[Sort, Pattern], Tree | None] = {}
+        self._written: dict[tuple[Sort, Pattern], Template | None] = {}
 
     def over(self, schema: Schema, pool: list[Pattern], most: int) -> list[Instance]:
         """Instances all of whose types are in the pool."""
@@ -156,9 +166,11 @@ class Instantiator:
         if blank.type is not None:
             return list(filter(None, [self._spelling(blank.sort, type_)]))
         literals = [(rule,) for rule in blank.sort.rules if rule.kind == "atom"]
-        return literals if len(literals) == len(blank.sort.rules) else [self._space.least_tree(blank.sort)]
+        return (
+            literals if len(literals) == len(blank.sort.rules) else [_as_template(self._space.least_tree(blank.sort))]
+        )
 
-    def _spelling(self, sort: Sort, type_: Pattern) -> Tree | None:
+    def _spelling(self, sort: Sort, type_: Pattern) -> Template | None:
         """The annotation that denotes a type, if one does."""
         if (sort, type_) not in self._written:
             self._written[sort, type_] = None
@@ -176,4 +188,4 @@ def _name(key: Hashable, trees: tuple[Template, ...]) -> Hashable:
 
 
 def _size(template: Template) -> int:
-    return 0 if type(template) is int else size_of(template[:1]) + sum(map(_size, template[1:]))
+    return 0 if type(template) is int else template[0].weight + sum(map(_size, template[1:]))

@@ -13,9 +13,9 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from tcverify.engines.native.survey import ABSENT
-from tcverify.search.rules.forms import is_atom
-from tcverify.search.rules.scalars import Integer
+from tcverify.runtime.survey import ABSENT
+from tcverify.search.rules.anatomy import is_atom
+from tcverify.search.rules.intervals import Integer
 from tcverify.search.rules.terms import Domain, Term, Variable
 from tcverify.search.rules.world import Junk, Object, Proxy, Pruned, Side, Token, Unmodelled, World, force
 

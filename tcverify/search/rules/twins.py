@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import enum
+from collections.abc import Callable
 
-from tcverify.engines.native.layout import layout_of
-from tcverify.language.syntax import Dialect
-from tcverify.search.rules import forms
-from tcverify.search.rules.machine import Machine
+from tcverify.model.syntax import Dialect
+from tcverify.runtime.layout import layout_of
+from tcverify.search.rules import anatomy
+from tcverify.search.rules.harness import Machine
 from tcverify.search.rules.world import Object, Unmodelled
 
 
-def pair_classes(machine: Machine, dialect: Dialect, twins: Mapping[Object, Object]) -> None:
+def pair_classes(machine: Machine, dialect: Dialect, translate: Callable[[Object], Object] | None) -> None:
     """From then on the other checker is given types of its own classes, and its types are read as the reference's."""
     universe = machine.universe
     machine.nodes.dialect = dialect
-    pairs = [*twins.items(), *((rule.make, make) for rule, make in dialect.items())]
+    pairs = [(rule.make, make) for rule, make in dialect.items()]
+    named = [each for each in machine.constants if isinstance(each, enum.Enum) or type(each).__eq__ is object.__eq__]
+    for theirs in (*machine.classes, *named) if translate else ():
+        ours = translate(theirs) if translate else theirs
+        pairs += [(ours, theirs)] if machine.world.is_constant(ours) else []
     for ours, theirs in pairs:
         if ours is not theirs:
-            universe.twins[forms.Same(ours)], universe.originals[forms.Same(theirs)] = theirs, ours
+            universe.twins[anatomy.Same(ours)], universe.originals[anatomy.Same(theirs)] = theirs, ours
         if isinstance(ours, type) and isinstance(theirs, type) and _comparison(ours) != _comparison(theirs):
             universe.twins_compare_alike = False
     for rule, make in dialect.items():
@@ -29,6 +34,6 @@ def pair_classes(machine: Machine, dialect: Dialect, twins: Mapping[Object, Obje
 
 
 def _comparison(cls: type) -> Object:
-    if forms.is_generated(cls.__eq__):
-        return forms.compared_fields(cls), cls.__ne__ is object.__ne__
+    if anatomy.is_generated(cls.__eq__):
+        return anatomy.compared_fields(cls), cls.__ne__ is object.__ne__
     return cls.__eq__

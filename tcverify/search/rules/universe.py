@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from types import FunctionType
 
-from tcverify.search.rules import forms
-from tcverify.search.rules.forms import Same
-from tcverify.search.rules.scalars import Text
+from tcverify.search.rules import anatomy
+from tcverify.search.rules.anatomy import Same
+from tcverify.search.rules.intervals import Text
 from tcverify.search.rules.terms import Domain, Shape, Term, Variable, identical, resolved, unify
 from tcverify.search.rules.world import Object, Origin, Proxy, Pruned, Restart, Side, Token, Unmodelled, World
 
@@ -19,10 +19,10 @@ _LARGEST_SHAPE = 60
 def head_of(value: Object) -> Hashable:
     """What marks an object as a type: its class, the tag of a tuple, or an atom itself."""
     cls = type(value)
-    if forms.is_atom(value):
-        return forms.atom_key(value)
-    if (cls is tuple or cls is list) and value and forms.is_atom(value[0]):
-        return cls, forms.atom_key(value[0]), None
+    if anatomy.is_atom(value):
+        return anatomy.atom_key(value)
+    if (cls is tuple or cls is list) and value and anatomy.is_atom(value[0]):
+        return cls, anatomy.atom_key(value[0]), None
     return cls
 
 
@@ -119,16 +119,16 @@ class Universe:
                 return self._skeleton(value.force(), children, inside, keep)
         if self._world.side is Side.RIVAL and (Same(value) in self.twins or Same(cls) in self.twins):
             raise Unmodelled("mixes its own classes with the reference's")
-        if forms.is_atom(value):
-            return "atom", forms.atom_key(self._original(value))
+        if anatomy.is_atom(value):
+            return "atom", anatomy.atom_key(self._original(value))
         if cls.__eq__ is object.__eq__ and self._world.is_constant(value):
             return "atom", Same(self._original(value))
         if len(inside) > _LARGEST_SHAPE or cls is FunctionType:
             raise Unmodelled("builds a type that holds itself, or a function")
-        form, parts = forms.parts(value)
+        form, parts = anatomy.parts(value)
         if self.originals:
             form = form._replace(cls=self._original(cls))
-        if keep and not forms.is_rigid(cls):
+        if keep and not anatomy.is_rigid(cls):
             self._world.keep(value, Origin.TYPE)
         return "node", form, tuple([self._skeleton(part, children, [*inside, cls], keep) for part in parts])
 
@@ -138,7 +138,7 @@ class Universe:
         head = str if type(value) is Text else self._head(value)
         shape = self._shapes[skeleton] = Shape(skeleton, arity, head, 1 if head in self._heads else 0)
         shape.structural = _is_structural(skeleton)
-        is_constant = not arity and not forms.is_atom(value) and self._world.is_constant(value)
+        is_constant = not arity and not anatomy.is_atom(value) and self._world.is_constant(value)
         if is_constant and skeleton not in self._not_constant:
             shape.constant = value
         twin = self._loosely.setdefault(_loose(skeleton), shape)
@@ -216,11 +216,11 @@ class Universe:
 
     def build(self, skeleton: Object, slots: Iterator[Object]) -> Object:
         if skeleton[0] == "atom":
-            return self._twin(forms.atom_of(skeleton[1]))
+            return self._twin(anatomy.atom_of(skeleton[1]))
         if skeleton[0] != "node":
             return next(slots) if skeleton[0] == "slot" else Text(self._world)
         form = skeleton[1]._replace(cls=self._twin(skeleton[1].cls)) if self.twins else skeleton[1]
-        value = forms.assemble(form, [self.build(part, slots) for part in skeleton[2]])
+        value = anatomy.assemble(form, [self.build(part, slots) for part in skeleton[2]])
         self._world.mark(value, Origin.TYPE)
         return value
 
@@ -230,7 +230,7 @@ class Universe:
         """Whether two types are equal, by making them so or keeping them apart. None if they must be looked at."""
         if self._world.side is Side.RIVAL and not self.twins_compare_alike:
             return None
-        if not all(self.is_type(each) or forms.is_atom(each) for each in (left, right)):
+        if not all(self.is_type(each) or anatomy.is_atom(each) for each in (left, right)):
             return None
         one, other = self.term(left, keep=False), self.term(right, keep=False)
         if not (self.types.structural and self._is_structural(one) and self._is_structural(other)):
@@ -265,13 +265,13 @@ class Universe:
 
 def _is_structural(skeleton: Object) -> bool:
     if skeleton[0] == "atom":
-        value = forms.atom_of(skeleton[1])
+        value = anatomy.atom_of(skeleton[1])
         return not isinstance(type(value).__eq__, FunctionType) and type(value) is not float
     if skeleton[0] != "node":
         return bool(skeleton[0] == "slot")
     cls, labels = skeleton[1].cls, skeleton[1].labels
-    if forms.is_generated(cls.__eq__):
-        plain = set(forms.compared_fields(cls)) == set(labels) and cls.__ne__ is object.__ne__
+    if anatomy.is_generated(cls.__eq__):
+        plain = set(anatomy.compared_fields(cls)) == set(labels) and cls.__ne__ is object.__ne__
     else:
         plain = cls in (tuple, list, dict, set, frozenset) or cls.__eq__ is tuple.__eq__
     return plain and all(map(_is_structural, skeleton[2]))
@@ -280,7 +280,7 @@ def _is_structural(skeleton: Object) -> bool:
 def _loose(skeleton: Object) -> Hashable:
     """The same for two shapes that `==` might not tell apart: 1 and True, or dicts in two orders."""
     if skeleton[0] == "atom":
-        value = forms.atom_of(skeleton[1])
+        value = anatomy.atom_of(skeleton[1])
         return ("atom", value) if isinstance(value, int | float | str) else skeleton
     if skeleton[0] != "node":
         return skeleton

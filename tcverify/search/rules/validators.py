@@ -10,11 +10,11 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from types import FunctionType
 
-from tcverify.language.syntax import Sort
-from tcverify.search.rules import forms
-from tcverify.search.rules.internals import active_calls
-from tcverify.search.rules.machine import Machine
-from tcverify.search.rules.nodes import Part
+from tcverify.cpython import active_calls
+from tcverify.model.syntax import Sort
+from tcverify.search.rules import anatomy
+from tcverify.search.rules.harness import Machine
+from tcverify.search.rules.holes import Part
 from tcverify.search.rules.terms import Variable
 from tcverify.search.rules.world import Object, Pruned, Restart, Side
 
@@ -49,11 +49,13 @@ class Validators:
         varying = [index for index, each in enumerate(arguments) if not self._is_fixed(each)]
         if len(varying) != 1 or type(part := arguments[varying[0]]) is not Part:
             return None
-        return varying[0] if part.sort in machine.nodes.type_sorts and part.rule is None and part.alias is None else None
+        return (
+            varying[0] if part.sort in machine.nodes.type_sorts and part.rule is None and part.alias is None else None
+        )
 
     def _is_fixed(self, value: Object) -> bool:
         machine = self._machine
-        return forms.is_atom(value) or (machine.world.is_constant(value) and not machine.library.is_stateful(value))
+        return anatomy.is_atom(value) or (machine.world.is_constant(value) and not machine.library.is_stateful(value))
 
     def _discover(self, part: Part) -> None:
         library = self._machine.library
@@ -72,7 +74,7 @@ class Validators:
         if (position := self._position(arguments)) is None:
             return None
         sort = arguments[position].sort
-        key = function, sort, *(forms.Same(each) for index, each in enumerate(arguments) if index != position)
+        key = function, sort, *(anatomy.Same(each) for index, each in enumerate(arguments) if index != position)
         if key not in self.known:
             constants = [None if index == position else each for index, each in enumerate(arguments)]
             self.known[key] = Validator(function, sort, constants, position)

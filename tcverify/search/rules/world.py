@@ -13,8 +13,8 @@ from random import Random
 from types import CellType, FunctionType
 from typing import Any, NamedTuple, NoReturn, TypeAlias, TypeVar
 
-from tcverify.engines.native.survey import read_cell
-from tcverify.language.hints import Signal
+from tcverify.model.hints import Signal
+from tcverify.runtime.survey import read_cell
 
 #: Anything of the user's: a node, a type, a value or a context, perhaps with tokens inside.
 Object: TypeAlias = Any

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from tcverify.engines.native.survey import Survey, attributes_of
-from tcverify.search.rules import forms
-from tcverify.search.rules.nodes import Nodes
-from tcverify.search.rules.values import Values
+from tcverify.runtime.survey import Survey, attributes_of
+from tcverify.search.rules import anatomy
+from tcverify.search.rules.addresses import Values
+from tcverify.search.rules.holes import Nodes
 from tcverify.search.rules.world import Junk, Object, Origin, Place, Proxy, Restart, Side, Unmodelled, World, class_of
 
 _OTHER_SIDE = Junk("state that the other side keeps")
@@ -46,7 +46,7 @@ class Writes:
         elif origin is not None:
             what = "an environment that a value holds" if isinstance(target, Proxy) else origin.value
             raise Unmodelled(f"changes {what} in place")
-        elif world.is_constant(target) or forms.is_atom(target):
+        elif world.is_constant(target) or anatomy.is_atom(target):
             self._adopt(target)
         return write()
 

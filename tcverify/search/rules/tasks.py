@@ -5,24 +5,24 @@ from __future__ import annotations
 import enum
 from collections import Counter
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
-from types import MethodType
+from types import GeneratorType, MethodType
 
-from tcverify.engines.native.survey import ABSENT
-from tcverify.language.definition import Stuck
-from tcverify.language.hints import SIGNALS
-from tcverify.language.syntax import Rule, Sort
+from tcverify.model.definition import Stuck
+from tcverify.model.hints import SIGNALS
+from tcverify.model.syntax import Rule, Sort
+from tcverify.runtime.survey import ABSENT
+from tcverify.search.question import Functions
+from tcverify.search.rules.addresses import Some
 from tcverify.search.rules.arguments import ArgumentThawer, Supply
+from tcverify.search.rules.holes import Hole, Part
 from tcverify.search.rules.judge import Judge, Situation
-from tcverify.search.rules.nodes import Hole, Part
+from tcverify.search.rules.messages import Obligation
 from tcverify.search.rules.premises import Judgement, Premise
-from tcverify.search.rules.printing import Obligation
 from tcverify.search.rules.runs import Run
 from tcverify.search.rules.schemas import Schema
 from tcverify.search.rules.scopes import Folded
 from tcverify.search.rules.terms import Shape, Term, Variable, identical
 from tcverify.search.rules.validators import Validator
-from tcverify.search.rules.values import Some
 from tcverify.search.rules.world import Object, Restart, Side, Unmodelled, force
 
 _SCHEMAS = 100
@@ -48,28 +48,8 @@ class Failed(Exception):
         self.trouble = trouble
 
 
-@dataclass(frozen=True)
-class Subject:
-    """The user's functions. There is either an evaluator or a second checker."""
-
-    typecheck: Callable[[Object], Object]
-    rejects: tuple[type[BaseException], ...]
-    evaluate: Callable[[Object], Object] | None = None
-    allowed: tuple[type[BaseException], ...] = ()
-    is_value: Callable[[Object], Object] | None = None
-    has_type: Callable[[Object, Object], Object] | None = None
-    rival: Callable[[Object], Object] | None = None
-    rival_rejects: tuple[type[BaseException], ...] = ()
-    same_type: Callable[[Object, Object], Object] | None = None
-
-    @property
-    def functions(self) -> list[Object]:
-        given = self.typecheck, self.evaluate, self.is_value, self.has_type, self.rival, self.same_type
-        return [*filter(None, given), *self.rejects, *self.allowed, *self.rival_rejects]
-
-
 class Instances:
-    def __init__(self, judge: Judge, subject: Subject) -> None:
+    def __init__(self, judge: Judge, subject: Functions) -> None:
         self.judge, self.subject, self.machine = judge, subject, judge.machine
         self._world, self._library = judge.machine.world, judge.machine.library
         self._other = Side.EVALUATOR if subject.rival is None else Side.RIVAL
@@ -219,7 +199,7 @@ class Instances:
         except BaseException as error:
             if world.signal is not None:
                 raise world.signal from None
-            is_allowed = isinstance(error, self.subject.allowed) and not isinstance(error, Stuck)
+            is_allowed = self._is_allowed(error)
             names = [cls.__name__ for cls in type(error).__mro__ if cls.__module__ != "builtins"]
             if not is_allowed and (isinstance(error, Stuck) or self.machine.caught.isdisjoint(names)):
                 raise Failed(Trouble.GOES_WRONG) from error
@@ -229,6 +209,11 @@ class Instances:
         values.flow(value, address)
         if len(judge.visited) > 1 and len(set(map(id, judge.visited))) == len(list(run.holes())) and run.node.rule:
             self.sequences.add(run.node.rule)
+
+    def _is_allowed(self, error: BaseException) -> bool:
+        """A base class of `Stuck` does not allow it."""
+        naming = [cls for cls in self.subject.allowed if issubclass(cls, Stuck) or not isinstance(error, Stuck)]
+        return isinstance(error, tuple(naming))
 
     def _agree(self, run: Run, asked: list[Premise], wanted: Term, answer: Object) -> None:
         if answer is ABSENT:
@@ -265,6 +250,8 @@ class Instances:
     def _finish(self, value: Object, type_: Object) -> bool:
         subject, library = self.subject, self._library
         self._world.check_cells()
+        if type(value) is GeneratorType:
+            raise Unmodelled("returns a generator, whose code never runs")
         if subject.is_value is not None and not library.force(library.callee(subject.is_value)(value)):
             raise Failed(Trouble.NOT_A_VALUE)
         if subject.has_type is not None and not library.force(library.callee(subject.has_type)(value, type_)):
@@ -277,8 +264,8 @@ class Instances:
         except (*SIGNALS, Failed):
             raise
         except BaseException as error:
-            holds = trouble is Trouble.GOES_WRONG and isinstance(error, self.subject.allowed)
-            if self._world.signal is None and (not holds or isinstance(error, Stuck)):
+            holds = trouble is Trouble.GOES_WRONG and self._is_allowed(error)
+            if self._world.signal is None and not holds:
                 raise Failed(trouble) from error
         if self._world.signal is not None:
             raise self._world.signal
@@ -306,7 +293,9 @@ class Instances:
         value, type_ = self.machine.values.some(address), address[index]
         value.force()
         try:
-            self._holds(Trouble.WRONG_TYPE, lambda: force(self._library.callee(self.subject.has_type)(value, type_)) is True)
+            self._holds(
+                Trouble.WRONG_TYPE, lambda: force(self._library.callee(self.subject.has_type)(value, type_)) is True
+            )
         except Failed:
             self.judge.shortcut = None
             raise Restart from None

@@ -6,12 +6,12 @@ import math
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from tcverify.language.hints import SIGNALS
-from tcverify.language.space import UNBOUNDED, Space
-from tcverify.language.syntax import Dialect, Rule, Sort, Syntax
-from tcverify.search.rules import forms
+from tcverify.model.hints import SIGNALS
+from tcverify.model.space import UNBOUNDED, Space
+from tcverify.model.syntax import Dialect, Rule, Sort, Syntax
+from tcverify.search.rules import anatomy
+from tcverify.search.rules.intervals import Integer
 from tcverify.search.rules.premises import Premise
-from tcverify.search.rules.scalars import Integer
 from tcverify.search.rules.terms import Term, Variable
 from tcverify.search.rules.universe import Universe
 from tcverify.search.rules.world import Object, Origin, Pruned, Restart, Side, Token, Unmodelled, World, force
@@ -192,9 +192,9 @@ class Nodes:
     def _own(self, value: Object) -> None:
         """Mark a node, and whatever its constructor put inside it."""
         world = self._world
-        if not (isinstance(value, Token) or forms.is_atom(value) or world.is_constant(value) or world.origin(value)):
+        if not (isinstance(value, Token) or anatomy.is_atom(value) or world.is_constant(value) or world.origin(value)):
             world.mark(value, Origin.NODE)
-            for child in forms.parts(value)[1]:
+            for child in anatomy.parts(value)[1]:
                 if not isinstance(child, Token):
                     self._own(child)
 

@@ -5,10 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from random import Random
 
-from tcverify.language.space import UNBOUNDED
+from tcverify.model.space import UNBOUNDED
 from tcverify.search.rules.facts import Proof
 from tcverify.search.rules.schemas import Instance, Instantiator, Schema
-from tcverify.search.rules.terms import Pattern, Term, Variable, depth_of, exported, imported, resolved, unify, variables
+from tcverify.search.rules.terms import (
+    Pattern,
+    Term,
+    Variable,
+    depth_of,
+    exported,
+    imported,
+    resolved,
+    unify,
+    variables,
+)
 from tcverify.search.rules.universe import Universe
 from tcverify.search.rules.world import World
 

@@ -9,12 +9,12 @@ from collections.abc import Callable, Hashable, Sequence
 from types import BuiltinFunctionType, CellType, FunctionType, MethodType, ModuleType, UnionType
 from typing import NamedTuple
 
-from tcverify.engines.native.survey import ABSENT, attributes_of, read_cell, read_slot, slots_of
+from tcverify import cpython
+from tcverify.runtime.survey import ABSENT, attributes_of, read_cell, read_slot, slots_of
 from tcverify.search.rules.world import Object, Unmodelled
 
 SCALARS = frozenset({type(None), bool, int, float, str, bytes, range, type(Ellipsis), type(NotImplemented)})
 _NAMED = type, enum.Enum, ModuleType, UnionType
-_HEAP_TYPE = 1 << 9
 
 
 class Form(NamedTuple):
@@ -64,8 +64,7 @@ def atom_of(key: Object) -> Object:
 
 def is_generated(function: Object) -> bool:
     """Whether `dataclass` wrote this method."""
-    function = getattr(function, "__wrapped__", function)
-    return type(function) is FunctionType and function.__code__.co_qualname.startswith("__create_fn__")
+    return cpython.is_generated(getattr(function, "__wrapped__", function))
 
 
 def compared_fields(cls: type) -> tuple[str, ...]:
@@ -77,8 +76,8 @@ def compared_fields(cls: type) -> tuple[str, ...]:
 @functools.cache
 def _storage(cls: type) -> tuple[type, dict[str, Object]]:
     """The built-in class that instances are made from, and the slots that they have besides."""
-    base = next(base for base in cls.__mro__ if not base.__flags__ & _HEAP_TYPE)
-    is_named_tuple = base is tuple and hasattr(cls, "_fields") and cls.__dictoffset__ == 0
+    base = next(base for base in cls.__mro__ if not cpython.is_written_in_python(base))
+    is_named_tuple = base is tuple and hasattr(cls, "_fields") and not cpython.has_dict(cls)
     if not (base is object or is_named_tuple or issubclass(base, BaseException)) or hasattr(cls, "__del__"):
         raise Unmodelled(f"makes or keeps an instance of {cls.__name__}, which is not modelled")
     return base, {slot.__name__: slot for slot in slots_of(cls)}

@@ -4,32 +4,27 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import warnings
 from collections.abc import Hashable, Iterator
 from types import CodeType, FunctionType
 
-from tcverify.engines.native.instrument import _MARK, Instrumenter, Meter
-from tcverify.engines.native.survey import Survey
-from tcverify.language.source import nested_code
-from tcverify.language.syntax import Syntax
-from tcverify.search.rules.internals import active_calls
+from tcverify.cpython import active_calls, as_written, nested_code, standing_in
+from tcverify.model.source import Sources
+from tcverify.model.syntax import Syntax
+from tcverify.runtime.instrument import _alone
+from tcverify.runtime.survey import Survey
+from tcverify.search.rules.addresses import Values
+from tcverify.search.rules.holes import Nodes
 from tcverify.search.rules.library import Library
 from tcverify.search.rules.links import Links
-from tcverify.search.rules.nodes import Nodes
 from tcverify.search.rules.revisiting import revisit
 from tcverify.search.rules.rewriting import Rewriter, Span
 from tcverify.search.rules.terms import Term
 from tcverify.search.rules.universe import Universe
-from tcverify.search.rules.values import Values
 from tcverify.search.rules.world import Object, Path, Place, Side, World
 from tcverify.search.rules.writes import Writes
 
-
-class _Hooks(dict[str, object]):
-    def __init__(self, library: Library) -> None:
-        self._library = library
-
-    def __missing__(self, name: str) -> object:
-        return getattr(self._library, name)
+_MARK = "\0tcverify-hook:"
 
 
 class Machine:
@@ -49,6 +44,7 @@ class Machine:
         self.library = library = Library(world, self.universe, self.nodes, self.values, self.writes)
         self.nodes.callee, self.writes.here = library.callee, self.here
         self.entered: CodeType | None = None
+        self.constants = reached.objects
         self.classes = [each for each in reached.namespaces if isinstance(each, type)]
         library.has_own_inequality = self._defines("__ne__")
         library.has_own_format = self._defines("__format__")
@@ -65,22 +61,19 @@ class Machine:
         return any(type(vars(cls).get(name)) is FunctionType for cls in self.classes)
 
     def _rewrite(self, functions: list[FunctionType]) -> dict[FunctionType, CodeType]:
-        rewriter = Rewriter(_MARK)
-        rewriter.constants = _Hooks(self.library)  # type: ignore[attr-defined]
-        compiler = Instrumenter(Meter(), 0, print)
-        compiler._rewriter = rewriter  # type: ignore[assignment]
-        swaps = {}
+        rewriter, sources, swaps = Rewriter(_MARK), Sources(), {}
+        compiled: dict[int, CodeType | None] = {}
         for function in functions:
-            before = function.__code__
-            compiler.instrument([function])
-            code, function.__code__ = function.__code__, before
-            self._tail_calls.update((code.co_filename, span) for span in rewriter.tail_calls)
-            rewriter.tail_calls.clear()
-            if code is before or not code.co_consts or type(code.co_consts[-1]).__name__ != "_Original":
-                self.unreadable.append((code.co_filename, code.co_firstlineno, f"{code.co_name} has no source"))
-                continue
-            swaps[function] = code
-            self.library.users.update({id(each): each for each in (code, *nested_code(code))})
+            written = as_written(function.__code__)
+            if id(written) not in compiled:
+                compiled[id(written)] = self._compile(written, sources, rewriter)
+            if (code := compiled[id(written)]) is None:
+                self.unreadable.append(
+                    (written.co_filename, written.co_firstlineno, f"{written.co_name} has no source")
+                )
+            else:
+                swaps[function] = code
+                self.library.users.update({id(each): each for each in (code, *nested_code(code))})
         for cls in self.classes:
             for held in vars(cls).values():
                 if isinstance(held, functools.cached_property):
@@ -89,6 +82,21 @@ class Machine:
         self.caught = rewriter.caught
         self.values.strings |= rewriter.strings
         return swaps
+
+    def _compile(self, code: CodeType, sources: Sources, rewriter: Rewriter) -> CodeType | None:
+        if (definition := sources.definition(code)) is None:
+            return None
+        module, flags = _alone(rewriter.visit(definition), code), code.co_flags & annotations.compiler_flag
+        self._tail_calls.update((code.co_filename, span) for span in rewriter.tail_calls)
+        rewriter.tail_calls.clear()
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                compiled = compile(module, code.co_filename, "exec", flags, dont_inherit=True)
+        except (SyntaxError, RecursionError):  # the added blocks took it past Python's limits
+            return None
+        fresh = next(each for each in nested_code(compiled) if each.co_name in ("_alone_", "<lambda>"))
+        hooks = {_MARK + name: getattr(self.library, name) for name in (*rewriter.hooks, "signals")}
+        return standing_in(fresh, code, fresh.co_qualname, hooks) if fresh.co_freevars == code.co_freevars else None
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:

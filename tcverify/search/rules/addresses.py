@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from types import FunctionType
 
-from tcverify.engines.native.survey import ABSENT
-from tcverify.search.rules import forms
+from tcverify.runtime.survey import ABSENT
+from tcverify.search.rules import anatomy
 from tcverify.search.rules.facts import Fact, Facts, Proof, Value
 from tcverify.search.rules.freezing import Freezer, Place, Skeleton, Thawer
-from tcverify.search.rules.nodes import Hole, Nodes, Part
+from tcverify.search.rules.holes import Hole, Nodes, Part
+from tcverify.search.rules.intervals import Text, widened
 from tcverify.search.rules.premises import Premise
-from tcverify.search.rules.scalars import Text, widened
 from tcverify.search.rules.scopes import Chain, Folded, Host, Repeat, Row, Table, View
 from tcverify.search.rules.terms import Term, Variable, exported, identical, imported, unify
 from tcverify.search.rules.universe import Universe
-from tcverify.search.rules.world import Object, Origin, Pruned, Token, Unmodelled, World, class_of, force
+from tcverify.search.rules.world import Object, Origin, Pruned, Token, Unmodelled, class_of, force
 
 
 class Some(Token):
@@ -51,7 +51,7 @@ class Values:
         #: The tokens that this run has looked at.
         self.opened: list[Some] = []
         #: Each mutable value in this run, by `id`: the object, its form, its fields' addresses, and their tokens.
-        self.shared: dict[int, tuple[Object, forms.Form, list[Term], list[Some]]] = {}
+        self.shared: dict[int, tuple[Object, anatomy.Form, list[Term], list[Some]]] = {}
         #: The lists that were made by adding to a stored one, by `id`. They would grow without bound.
         self.grown: set[int] = set()
 
@@ -67,7 +67,7 @@ class Values:
         token.fact, token.value = fact, _ValueThawer(self, terms).thaw(fact.value.skeleton)
         token.terms = [address, *terms]
         self.opened.append(token)
-        if not forms.is_atom(token.value) and not world.is_constant(token.value):
+        if not anatomy.is_atom(token.value) and not world.is_constant(token.value):
             world.sources[id(token.value)] = token
 
     def proof(self, conclusion: list[Term], shown: tuple[object, list[Variable]] | None = None) -> Proof:
@@ -100,9 +100,9 @@ class Values:
 
     # Mutable values. Each field is an address, so a read gives whatever was ever written there.
 
-    def share(self, value: Object, form: forms.Form, addresses: list[Term]) -> None:
+    def share(self, value: Object, form: anatomy.Form, addresses: list[Term]) -> None:
         tokens = [self.some(address) for address in addresses]
-        forms.fill(value, form, tokens)
+        anatomy.fill(value, form, tokens)
         self.world.mark(value, Origin.SHARED)
         self.shared[id(value)] = value, form, addresses, tokens
 
@@ -113,7 +113,7 @@ class Values:
 
     def written(self, value: Object) -> None:
         _, form, addresses, tokens = self.shared[id(value)]
-        now, children = forms.parts(value)
+        now, children = anatomy.parts(value)
         if now != form:
             raise Unmodelled(f"adds to or removes from a {form.cls.__name__} that is already a value")
         for child, token, address in zip(list(children), tokens, addresses, strict=True):
@@ -153,7 +153,7 @@ class _ValueFreezer(Freezer):
             value, cls = source, type(source)
         if cls is Some:
             return "some", self._term(value.address, True)
-        if place and value is self._root and not forms.is_atom(value):
+        if place and value is self._root and not anatomy.is_atom(value):
             return "some", self._term(self._address, True)
         if cls is Variable or id(value) in values.universe.built:
             return "type", self._term(values.universe.term(value), None)
@@ -187,9 +187,7 @@ class _ValueFreezer(Freezer):
         return self.freeze(part.value, place)
 
     def _premise(self, premise: Premise) -> Skeleton:
-        scopes = tuple(
-            (self._view(scope.view), self._bindings(scope.bindings, self._term)) for scope in premise.scopes
-        )
+        scopes = tuple((self._view(scope.view), self._bindings(scope.bindings, self._term)) for scope in premise.scopes)
         return premise.judgement, tuple(map(self._term, premise.types)), scopes, self._term(premise.result)
 
     def _bindings(self, bindings: Object, freeze: Callable[[Object], Hashable]) -> Skeleton:
@@ -210,7 +208,7 @@ class _ValueFreezer(Freezer):
                 raise Unmodelled("keeps a scope with its innermost bindings removed")
             return "chain", self._view(scope.view), scope.style
         number = self.number(scope)
-        if not forms.is_rigid(scope.cls):
+        if not anatomy.is_rigid(scope.cls):
             self.escape(scope)
         if isinstance(scope, Table):
             view = self._view(scope.view)
@@ -234,7 +232,7 @@ class _ValueFreezer(Freezer):
         if id(value) not in values.shared:
             if origin is not None:
                 raise Unmodelled(f"changes instances of {type(value).__name__}, and also uses one as {origin.value}")
-            form, children = forms.parts(value)
+            form, children = anatomy.parts(value)
             if form.cls is set:
                 raise Unmodelled("changes a set that is already a value")
             addresses = [self._inner_address((form, place[-2:], label)) for label in form.labels]
@@ -277,7 +275,7 @@ class _ValueThawer(Thawer):
                 made = self.numbered[number] = Row(kind, before, thaw(middle), ())
                 made.back = list(map(thaw, back))
             case "mutable", number, form, addresses:
-                made = self.numbered[number] = forms.allocate(form)
+                made = self.numbered[number] = anatomy.allocate(form)
                 values.share(made, form, [terms[index] for index in addresses])
                 return made
         self.world.mark(made, Origin.VALUE)

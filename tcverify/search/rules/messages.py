@@ -13,13 +13,13 @@ from collections.abc import Callable, Hashable
 from types import FunctionType
 from typing import TypeAlias
 
-from tcverify.search.rules import forms
-from tcverify.search.rules.nodes import Part
+from tcverify.search.rules import anatomy
+from tcverify.search.rules.addresses import Some
+from tcverify.search.rules.holes import Part
+from tcverify.search.rules.intervals import Integer, Text
 from tcverify.search.rules.operations import Operations
-from tcverify.search.rules.scalars import Integer, Text
 from tcverify.search.rules.scopes import Row, Table
 from tcverify.search.rules.terms import Variable, resolved
-from tcverify.search.rules.values import Some
 from tcverify.search.rules.world import Object, Side, Token, Unmodelled, class_of, force
 
 #: Whose code prints, whether by `str` or `repr`, and what: a domain of types, a sort, or the tag of an address.
@@ -45,7 +45,7 @@ class Printing(Operations):
             return self.text(how, value.alias) if value.alias is not None else self._later(how, value.sort)
         value = force(value)
         cls = type(value)
-        if cls in forms.SCALARS:
+        if cls in anatomy.SCALARS:
             return how(value)
         if cls is Integer and max(-value.low, value.high) > _HUGE and not world.maybe():
             raise ValueError("Exceeds the limit for integer string conversion")
@@ -61,7 +61,7 @@ class Printing(Operations):
     def _of_object(self, how: Callable[[object], str], value: Object) -> Object:
         cls = type(value)
         method = cls.__str__ if how is str and cls.__str__ is not object.__str__ else cls.__repr__
-        if forms.is_generated(method):
+        if anatomy.is_generated(method):
             owner = next(base for base in cls.__mro__ if "__repr__" in vars(base))
             return self._of_parts([getattr(value, each.name) for each in dataclasses.fields(owner) if each.repr])
         if type(method) is FunctionType and self.is_users(method):
@@ -69,7 +69,7 @@ class Printing(Operations):
             if not issubclass(class_of(result), str):
                 raise TypeError(f"{method.__name__} returned non-string")
             return result
-        if forms.is_atom(value):
+        if anatomy.is_atom(value):
             return how(value)
         if isinstance(value, BaseException):
             is_bare = how is str and len(value.args) == 1 and method is BaseException.__str__
@@ -141,7 +141,9 @@ class Printing(Operations):
             pieces.append(literal)
             if name is None:
                 continue
-            if "{" in (specification or "") or not (name.isidentifier() or name == "" or (name.isdigit() and not automatic)):
+            if "{" in (specification or "") or not (
+                name.isidentifier() or name == "" or (name.isdigit() and not automatic)
+            ):
                 raise Unmodelled("uses a nested field in str.format")
             value = kwargs[name] if name.isidentifier() else args[int(name or automatic)]
             automatic += 0 if name else 1
