@@ -1,13 +1,11 @@
 """The fixpoint: run every rule in every situation until nothing more is learnt.
 
-Cheap tasks go first, so that the costly ones, such as a join of every pair of types, usually run only once. A costly
-task also takes random paths as it goes, which raise most alarms long before it is done.
+Cheap tasks go first, so that the costly ones, such as a join of every pair of types, usually run only once.
 """
 
 from __future__ import annotations
 
 import traceback
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -22,16 +20,14 @@ from tcverify.search.rules.facts import Bucket, Facts
 from tcverify.search.rules.harness import Machine
 from tcverify.search.rules.holes import Part
 from tcverify.search.rules.judge import Judge, Situation
+from tcverify.search.rules.paths import Path, RandomPath
 from tcverify.search.rules.schemas import Spellings
 from tcverify.search.rules.tasks import Failed, Instances, Trouble
 from tcverify.search.rules.terms import exported
-from tcverify.search.rules.world import Path, Pruned, Restart, Side, Unmodelled, Wrong
+from tcverify.search.rules.world import Pruned, Restart, Side, Unmodelled, Wrong
 
-#: Paths of one task before another may have a turn, and random paths that go with each turn after the first.
-_TURN = 400
-_RANDOM_PATHS = 40
-#: A rule with this many paths through the checker at one depth may never be done at the next.
-_MANY = 40
+#: Paths of one task before another may have a turn.
+_TURN, _SAMPLED_TURN = 400, 60
 _MOST_RESTARTS = 300
 #: Paths for which cheap tasks may overrun. Until they are done, a restart may yet withdraw an alarm or a refusal.
 _GRACE = 3_000
@@ -61,10 +57,6 @@ class _Task:
     #: The paths of the last enumeration if it took one turn, and otherwise all that the task has had.
     cost: int = 0
     is_disturbed: bool = False
-    #: A first pass, for a task that may never end: every path of the checker, each with one of the evaluator.
-    sketch: Path | None = None
-    #: What each turn adds to its cost.
-    weight: int = _TURN
 
 
 class Analysis:
@@ -77,6 +69,8 @@ class Analysis:
         self._random, self._restarts = random, 0
         #: How many times a rule has been run, in all.
         self.runs = 0
+        #: Whether it only takes random paths, in search of an alarm. It then shows nothing by ending without one.
+        self.is_sampling = False
         self.forget()
 
     def forget(self) -> None:
@@ -97,11 +91,17 @@ class Analysis:
         world.depth, world.bounded = depth, False
         self.machine.values.facts.reopen()
         self._tasks: dict[Hashable, _Task] = {}
-        #: For each rule, how many paths the checker took at the last depth.
-        self._checker_paths = self.instances.checker_paths
-        self.instances.checker_paths = Counter()
         self.refusal: Refusal | None = None
         self.is_done = False
+
+    def sample(self, depth: int) -> None:
+        """Start to look for alarms at a depth at which there may be too many paths to take them all."""
+        self.is_sampling, self.alarms = False, {}
+        self.machine.values.facts = Facts(self.machine.world)
+        self.set_depth(1)
+        self.advance(_GRACE)
+        self.is_sampling = True
+        self.set_depth(depth)
 
     def advance(self, paths: int) -> None:
         """Work until the cheap tasks have nothing left to do, and about this many paths have been run, or all have."""
@@ -109,14 +109,14 @@ class Analysis:
         with self.machine.running():
             while True:
                 try:
-                    is_closed = self.machine.values.facts.close(_CARRIED)
+                    is_closed = self.machine.values.facts.close(_CARRIED, self._random if self.is_sampling else None)
                     task = min(self._unfinished(), key=lambda each: each.cost, default=None)
                     if task is None and not is_closed:
                         if self.runs >= limit:
                             return
                         limit -= _TURN
                         continue
-                    is_hopeless = self.runs > limit + _GRACE
+                    is_hopeless = self.runs > limit + (_GRACE if self.alarms or self.refusal else 0)
                     is_costly = task is None or task.cost >= _TURN or is_hopeless
                     if task is None and self.refusal is None:
                         self.refusal = self._broken_assumption()
@@ -160,14 +160,8 @@ class Analysis:
 
     def _unfinished(self) -> list[_Task]:
         """The newest first, so that a context which grows is seen to before its variants multiply."""
-        tasks = [self._tasks.get(key) or self._new_task(key, run) for key, run in self._wanted()]
+        tasks = [self._tasks.get(key) or self._tasks.setdefault(key, _Task(run)) for key, run in self._wanted()]
         return [task for task in reversed(tasks) if task.path is not None or self._is_stale(task)]
-
-    def _new_task(self, key: Hashable, run: Callable[[], None]) -> _Task:
-        task = self._tasks[key] = _Task(run)
-        if (before := self._checker_paths.get(key, 0)) >= _MANY and self.machine.world.depth > 2:
-            task.sketch, task.weight, task.cost = Path(self._random), _TURN * before // _MANY, _TURN
-        return task
 
     def _version(self) -> int:
         return self.machine.universe.version + (len(self.judge.situations) if self.judge.was_unpaired else 0)
@@ -178,22 +172,16 @@ class Analysis:
     def _turn(self, task: _Task) -> None:
         facts = self.machine.values.facts
         facts.reads = task.reads
-        if task.sketch is not None:
-            task.sketch = self._follow(task, task.sketch, _TURN // 2)
-            self._follow(task, Path(self._random, at_once=True), _TURN // 2)
-            task.cost += task.weight
-            return
-        if task.path is None or self._is_stale(task):
-            task.path, task.stamp, task.paths = Path(), (self._version(), facts.count), 0
-            task.is_disturbed = False
+        if task.path is None or (self._is_stale(task) and not self.is_sampling):
+            task.path = RandomPath(self._random) if self.is_sampling else Path()
+            task.stamp, task.paths, task.is_disturbed = (self._version(), facts.count), 0, False
         path, before = task.path, self.runs
         self.judge.unpaired = False
-        task.path = self._follow(task, path, _TURN)
+        task.path = self._follow(task, path, _SAMPLED_TURN if self.is_sampling else _TURN)
         task.paths += self.runs - before
         task.is_disturbed |= path.disturbed or self.judge.unpaired
-        task.cost = task.paths if task.path is None and task.paths < _TURN else task.cost + task.weight
-        if task.path is not None:
-            self._follow(task, Path(self._random, at_once=True), _RANDOM_PATHS)
+        is_cheap = task.path is None and task.paths < _TURN and not self.is_sampling
+        task.cost = task.paths if is_cheap else task.cost + _TURN
 
     def _follow(self, task: _Task, path: Path, count: int) -> Path | None:
         """Run so many paths. Gives None if there are no more, or if it is no use going on."""
@@ -284,8 +272,10 @@ class Analysis:
         for (side, cls), place in world.written.items():
             if (side, cls) in world.kept:
                 return Refusal(f"the {side.value} changes a {cls.__name__} that it also keeps", place, side)
-        for side in self.instances.untidy & self.judge.guarding:
-            return Refusal(f"the {side.value} catches an exception that may leave its state changed", None, side)
+        for side in self.judge.untidy & self.judge.guarding.keys():
+            return Refusal(f"the {side.value} catches an exception that may leave its state changed", self.judge.guarding[side], side)
+        if machine.writes.annotates and self.judge.checks_twice:
+            return Refusal("the checker writes on the program's nodes, and checks some twice", machine.last_place(), Side.CHECKER)
         if any(self._tasks[key].is_disturbed for key, _ in self._wanted()):
             reason = "a rule does not behave the same way each time, or has no counterpart in the other checker"
             return Refusal(reason, None, Side.CHECKER)
@@ -294,7 +284,8 @@ class Analysis:
         is_wrapped = any(shape.arity and not shape.weight for shapes in results for shape in shapes)
         for sort in machine.nodes.type_sorts if world.bounded and not is_wrapped else ():
             if heads.isdisjoint(shape.head for shape in machine.universe.domain(sort).shapes):
-                return Refusal(f"the checker compares or stores {sort.name}, which is not a type", None, Side.CHECKER)
+                reason = f"the checker compares or stores {sort.name}, which is not a type"
+                return Refusal(reason, machine.last_place(), Side.CHECKER)
         return None
 
     def untested(self) -> list[Rule]:

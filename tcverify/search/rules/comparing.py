@@ -118,7 +118,7 @@ class Comparing:
         return method(self.plain(left), self.plain(right))
 
     def _all_equal(self, left: Object, right: Object) -> bool:
-        return all(map(self.same_or_equal, left, right))
+        return all(map(self.same_or_equal, self.each(left), right))
 
     def same_or_equal(self, left: Object, right: Object) -> bool:
         """The test that containers apply to their items."""
@@ -135,7 +135,7 @@ class Comparing:
             if type(other) is Row:
                 raise Unmodelled("compares two lists of unknown length")
             rest = proxy.copy()
-            items = [rest.take(end=False) for _ in other]
+            items = [rest.take(end=False) for _ in self.each(other)]
             return all(item is not ABSENT for item in items) and not rest and self._all_equal(items, other)
         if isinstance(other, Proxy) or type(other) in (type(None), bool, int, str, tuple, list, dict):
             return False
@@ -200,6 +200,8 @@ class Comparing:
     def plain(self, value: Object, depth: int = 0) -> Object:
         """The object with no token left inside, for Python's own code to read."""
         world = self.world
+        if isinstance(value, Token) and value.is_endless:
+            raise Unmodelled("hashes, orders or hands to Python's library a whole scope")
         value = force(value)
         cls = type(value)
         if cls in anatomy.SCALARS or anatomy.is_atom(value) or cls is _KEY_VIEW:

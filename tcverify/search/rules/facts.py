@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
+from random import Random
 from typing import NamedTuple, TypeAlias
 
 from tcverify.search.rules.freezing import Skeleton
@@ -33,6 +34,8 @@ from tcverify.search.rules.world import Pruned, Unmodelled, World
 Bucket: TypeAlias = tuple[Shape, Shape | None]
 
 _MOST_FORMS = 400
+#: When sampling, about this many of the facts at one address are carried along each edge.
+_SAMPLED = 6
 
 
 @dataclass(eq=False)
@@ -212,10 +215,10 @@ class Facts:
 
     # Following edges.
 
-    def close(self, most: int) -> bool:
+    def close(self, most: int, random: Random | None = None) -> bool:
         """Carry facts along the edges into every bucket that is looked at, and into those that feed them.
 
-        It stops after about `most` facts, and says whether that was all.
+        It stops after about `most` facts, and says whether that was all. With `random`, it carries only a sample.
         """
         while self._closed_at != (size := (self.count, len(self._edges), len(self._demanded))):
             for edge, source in self._wanted():
@@ -223,7 +226,10 @@ class Facts:
                     done = edge.carried.get(pattern, 0)
                     if done < len(group):
                         edge.carried[pattern] = len(group)
-                        for fact in group[done:] if overlap(edge.source, pattern) else ():
+                        waiting = group[done:] if overlap(edge.source, pattern) else []
+                        if random is not None and waiting:
+                            waiting = [fact for fact in waiting if random.random() * len(group) < _SAMPLED]
+                        for fact in waiting:
                             self._carry(edge, fact)
                             most -= 1
                         if most < 0:

@@ -17,11 +17,12 @@ from tcverify.search.rules.addresses import Values
 from tcverify.search.rules.holes import Nodes
 from tcverify.search.rules.library import Library
 from tcverify.search.rules.links import Links
+from tcverify.search.rules.paths import Path
 from tcverify.search.rules.revisiting import revisit
 from tcverify.search.rules.rewriting import Rewriter, Span
 from tcverify.search.rules.terms import Term
 from tcverify.search.rules.universe import Universe
-from tcverify.search.rules.world import Object, Path, Place, Side, World
+from tcverify.search.rules.world import Object, Place, Side, World
 from tcverify.search.rules.writes import Writes
 
 _MARK = "\0tcverify-hook:"
@@ -65,6 +66,8 @@ class Machine:
         compiled: dict[int, CodeType | None] = {}
         for function in functions:
             written = as_written(function.__code__)
+            if function.__globals__.get("__name__", "").startswith("namedtuple_"):  # it only stores its arguments
+                continue
             if id(written) not in compiled:
                 compiled[id(written)] = self._compile(written, sources, rewriter)
             if (code := compiled[id(written)]) is None:

@@ -233,6 +233,9 @@ class Nodes:
         blanks.append(part)
         return len(blanks) - 1
 
+    def is_term_class(self, cls: type) -> bool:
+        return cls in self.classes and not any(rule.make is cls for sort in self.type_sorts for rule in sort.rules)
+
     def holds_terms(self, sort: Sort) -> bool:
         return not self._below[sort].isdisjoint(self.term_sorts)
 

@@ -36,6 +36,8 @@ _SCHEMAS, _INSTANCES = 60, 100
 _PATIENCE = 12, 60
 #: Campaigns for a smaller witness, or for one of another kind.
 _AFTERMATH = 5
+#: Paths of one depth after which deeper types are scouted; and the strides of one sortie.
+_SLOW, _SORTIE = 800, 10
 _SHRINKING_PATIENCE = 30
 _DEEPEST = 12
 
@@ -52,9 +54,11 @@ class _Hunt:
     def __init__(self, job: Job) -> None:
         self._job, self._question, self._random = job, job.question, Random(job.seed)
         question = job.question
-        assert question.functions is not None
         question.adopt_edits()
-        self._analysis = Analysis(question.functions, question.syntax, self._random, question.dialect or {})
+        self._analysis = self._new_analysis()
+        #: A second analysis that samples deeper types while the first is slow, and how often it has set out.
+        self._scout: Analysis | None = None
+        self._sorties = 0
         self._runner = Runner(question, job.bounds.fuel)
         self._space = Space(question.syntax)
         self._mutator = Mutator(self._space, self._random)
@@ -66,11 +70,19 @@ class _Hunt:
         self._hunts: dict[Hashable, int] = {}
         self._is_announced = False
 
+    def _new_analysis(self) -> Analysis:
+        question = self._question
+        assert question.functions is not None
+        return Analysis(question.functions, question.syntax, self._random, question.dialect or {})
+
+    def _pair_classes(self, analysis: Analysis) -> None:
+        pair_classes(analysis.machine, self._question.dialect or {}, analysis.instances.subject.translate)
+
     def run(self) -> Iterator[Event | Watch]:
         yield self._runner.watch(lambda tree: tree)
         analysis = self._analysis
         try:
-            pair_classes(analysis.machine, self._question.dialect or {}, analysis.instances.subject.translate)
+            self._pair_classes(analysis)
         except Unmodelled as error:
             yield Unmet(f"the other checker {error}")
             return
@@ -80,7 +92,7 @@ class _Hunt:
             yield from self._analyse()
             if analysis.refusal is not None and not self._witnesses:
                 yield Unmet(analysis.refusal.reason, *(analysis.refusal.place or ()))
-            may_claim = may_claim and not analysis.alarms and analysis.refusal is None
+            may_claim = may_claim and analysis.is_done and not (analysis.alarms or analysis.refusal or self._witnesses)
             is_bounded = analysis.machine.world.bounded
             if may_claim:
                 may_claim = yield from self._cross_check(depth if is_bounded else None)
@@ -89,9 +101,11 @@ class _Hunt:
                 yield from self._hunt(_PATIENCE[1] if is_last else _PATIENCE[0])
             if is_last or self._witnesses:
                 break
+        if self._scout is not None and self._scout.alarms and not analysis.alarms:
+            analysis = self._scout
         others = len(analysis.alarms) if len(self._question.goals) > 1 else 0
         for _ in range(_AFTERMATH + min(others, 20) if self._witnesses else 0):
-            yield from self._campaign()
+            yield from self._campaign(analysis)
         for goal, tree in self._reported.items():
             yield Found(goal, tree, self._runner.run(tree).label)
         yield self._progress()
@@ -102,15 +116,35 @@ class _Hunt:
         return Progress(text, {"instances": analysis.runs, "runs": self._programs})
 
     def _analyse(self) -> Iterator[Event]:
-        analysis, nodes = self._analysis, self._analysis.machine.nodes
+        analysis = self._analysis
+        depth, next_sortie = analysis.machine.world.depth, analysis.runs + _SLOW
+        analysis.machine.nodes.every_int = self._job.every_int
         while not analysis.is_done and not self._witnesses:
-            self._runner.restore()
-            nodes.every_int = self._job.every_int
-            analysis.advance(_STRIDE)
-            yield self._progress()
-            for _ in range(_CAMPAIGNS if analysis.alarms and not analysis.is_done else 0):
-                if not self._witnesses:
-                    yield from self._campaign()
+            yield from self._stride(analysis)
+            if analysis.runs >= next_sortie and not (analysis.is_done or analysis.alarms):
+                # Most bugs need types of depth 3, which is seldom in reach of a whole pass.
+                deeper = min(depth + 1 if depth < 3 or self._sorties % 3 == 2 else depth, self._job.type_depth or _DEEPEST)
+                yield from self._sortie(deeper) if deeper > 2 else ()
+                next_sortie = analysis.runs + _SORTIE * _STRIDE * (3 if depth < 3 else 1) // 2
+
+    def _stride(self, analysis: Analysis) -> Iterator[Event]:
+        self._runner.restore()
+        analysis.advance(_STRIDE)
+        yield self._progress()
+        for _ in range(_CAMPAIGNS if analysis.alarms and (analysis.is_sampling or not analysis.is_done) else 0):
+            if not self._witnesses:
+                yield from self._campaign(analysis)
+
+    def _sortie(self, depth: int) -> Iterator[Event]:
+        if self._scout is None:
+            self._scout = self._new_analysis()
+            self._pair_classes(self._scout)
+        self._sorties += 1
+        self._runner.restore()
+        self._scout.sample(depth)
+        for _ in range(_SORTIE):
+            if not (self._witnesses or self._scout.is_done):
+                yield from self._stride(self._scout)
 
     def _hunt(self, campaigns: int) -> Iterator[Event]:
         """Where an assumption has failed, the table may still be good for generating programs."""
@@ -119,12 +153,12 @@ class _Hunt:
             campaigns = _PATIENCE[0] if refusal is None or refusal.side is Side.EVALUATOR else 2
         for _ in range(campaigns):
             if not self._witnesses:
-                yield from self._campaign()
+                yield from self._campaign(self._analysis)
 
     # Running generated programs.
 
-    def _generator(self, alarm: Alarm | None, depth: int) -> Generator:
-        analysis, random = self._analysis, self._random
+    def _generator(self, analysis: Analysis, alarm: Alarm | None, depth: int) -> Generator:
+        random = self._random
         universe, instantiator = analysis.machine.universe, Instantiator(self._space, analysis.spellings, random)
         steps = []
         if alarm is not None:
@@ -140,9 +174,9 @@ class _Hunt:
                 instances += instantiator.over(schema, pool, max(_INSTANCES // len(schemas), 2))
         return Generator(instances, analysis.instances.sequences, random.choice((16, 24, 40)), random)
 
-    def _campaign(self) -> Iterator[Event]:
+    def _campaign(self, analysis: Analysis) -> Iterator[Event]:
         """For one of the alarms that have had fewest and have short proofs, or at large if there is none."""
-        alarms, random = self._analysis.alarms, self._random
+        alarms, random = analysis.alarms, self._random
 
         def burden(key: Hashable) -> float:
             return (self._hunts.get(key, 0) + 1 + random.random()) * (alarms[key].proofs[0].size + 1) ** 2
@@ -150,7 +184,7 @@ class _Hunt:
         key = min(alarms, key=burden, default=None)
         alarm = alarms[key] if alarms else None
         self._hunts[key] = self._hunts.get(key, 0) + 1
-        generator = self._generator(alarm, self._analysis.machine.world.depth + 1)
+        generator = self._generator(analysis, alarm, analysis.machine.world.depth + 1)
         found, sample = 0, []
         for program in generator.programs(_TERMS):
             tree = program.tree
@@ -164,7 +198,8 @@ class _Hunt:
                 sample.append(tree)
         if sample and not self._witnesses:
             yield WellTyped(tuple(random.sample(sample, min(len(sample), 10))))
-        if alarm is not None and not self._is_announced and self._analysis.refusal is None:
+        is_settled = bool(self._witnesses) or not (analysis.is_sampling or analysis.refusal)
+        if alarm is not None and is_settled and not self._is_announced:
             self._is_announced = True
             first = min(alarms.values(), key=lambda each: each.proofs[0].size)
             yield Suspicion(first.rule and repr(first.rule), *first.instance, *(first.place or ()))
@@ -204,7 +239,7 @@ class _Hunt:
         analysis, start = self._analysis, self._question.syntax.start
         trees: dict[Tree, tuple[Derivation, Generator] | None] = {}
         for _ in range(3):
-            generator = self._generator(None, depth or 3)
+            generator = self._generator(analysis, None, depth or 3)
             trees |= {program.tree: (program, generator) for program in generator.programs(250)}
             if len(trees) >= LEAST_PROGRAMS * 3 // 4:
                 break

@@ -25,7 +25,7 @@ from tcverify.search.rules.premises import Judgement, Premise
 from tcverify.search.rules.scopes import Folded, Keys, Position
 from tcverify.search.rules.terms import Domain, Term, Variable, constrain, identical
 from tcverify.search.rules.validators import Validators
-from tcverify.search.rules.world import Object, Pruned, Restart, Side, Token, Unmodelled, Wrong, force
+from tcverify.search.rules.world import Object, Place, Pruned, Restart, Side, Token, Unmodelled, Wrong, force
 
 _MOST_JUDGEMENTS = 60
 
@@ -62,8 +62,12 @@ class Judge:
         self.keys: dict[int, Keys] = {}
         #: The exceptions with which each checker's rules end.
         self._raised: dict[Side, dict[Skeleton, None]] = {side: {} for side in Side}
-        #: The sides that enter a `try` or a `with` around a call on a subterm.
-        self.guarding: set[Side] = set()
+        #: The sides that enter a `try` or a `with` around a call on a subterm, and where.
+        self.guarding: dict[Side, Place | None] = {}
+        #: The sides whose rules an exception may leave with their arguments changed.
+        self.untidy: set[Side] = set()
+        #: Whether some subterm is checked in two ways.
+        self.checks_twice = False
         #: Whether a path was dropped, lately or ever, because a function of the other checker had no counterpart yet.
         self.unpaired = self.was_unpaired = False
 
@@ -74,6 +78,8 @@ class Judge:
         #: The node whose rule is running, with the evaluator's function for it.
         self.own: tuple[Object, Hashable, Hole] | None = None
         self.is_root = False
+        #: Says whether the arguments of the rule that is running are as they were.
+        self.is_tidy: Callable[[], bool] = lambda: True
         self.was_rejected = False
         #: The holes that the evaluator has run, and the premises that the other checker has relied on.
         self.visited: list[Hole] = []
@@ -118,7 +124,7 @@ class Judge:
                 return self._call(function, id(code), self.own[2], subject, args, kwargs)
         elif not kwargs and (validator := self.validators.find(function, args)) is not None:
             if self._world.guarded:
-                self.guarding.add(side)
+                self._note_guard()
             if self._world.guarded or self.is_root:
                 self._maybe_reject()
             return self.validators.accept(validator, args[validator.position])
@@ -171,7 +177,9 @@ class Judge:
         if world.cells:
             world.check_cells()
         if world.guarded:
-            self.guarding.add(world.side)
+            self._note_guard()
+        elif world.effects and world.side not in self.untidy and not self.is_tidy():
+            self.untidy.add(world.side)  # should the subterm raise, nothing would put them back
         if world.side is Side.EVALUATOR:
             return self._evaluate(hole, judgement, freezer)
         if world.guarded or self.is_root:
@@ -188,8 +196,7 @@ class Judge:
         for premise in hole.premises:
             if premise.judgement is judgement and self._is_same(premise, freezer.types, scopes):
                 return premise
-        if hole.premises and self.machine.writes.annotates:
-            raise Unmodelled("writes on the nodes of a subterm, and checks it twice")
+        self.checks_twice |= bool(hole.premises)
         self.situations[Situation(judgement, None)] = None
         premise = Premise(judgement, freezer.types, scopes, Variable(world, universe.domain(judgement)))
         hole.premises.append(premise)
@@ -251,6 +258,10 @@ class Judge:
         return [(key, context.lookup(key), other.lookup(key)) for key in keys]
 
     # Rejections and other exceptions.
+
+    def _note_guard(self) -> None:
+        if self._world.side not in self.guarding:
+            self.guarding[self._world.side] = self.machine.here()
 
     def note_raised(self, error: BaseException) -> None:
         known, side = self._raised[self._world.side], self._world.side
@@ -316,7 +327,7 @@ class Judge:
         scopes = [self._context(ordinal, scope) for ordinal, scope in enumerate(freezer.scopes)]
         partners = [each.checker for each in self.situations if each.other is judgement]
         for premise in hole.premises:
-            if (not partners or premise.judgement in partners) and self._is_same(premise, freezer.types, scopes):
+            if self._is_same(premise, freezer.types, scopes):
                 break
         else:
             # By induction it answers as the first checker would, had that been asked about this context.

@@ -147,10 +147,11 @@ class Links:
             world.kept.add((world.side, type(value)))  # it can also be reached by its name
         if storage is Storage.TABLE:
             self._hand_over(value, is_link=False)
-            if type(value) is Table:
+            if type(value) is Table and (value.view is None or (value.style is style and value.view.ordinal == ordinal)):
                 folded = Folded(value.view, value.style, value.bindings)
             else:
-                folded = Folded(None, style, tuple(value.items()))
+                contents = value.contents(ordered=False) if type(value) is Table else value
+                folded = Folded(None, style, tuple(contents.items()))
         else:
             steps, base = (self._list if storage is Storage.LIST else self._linked)(value, style, ordinal)
             folded = self._folded(steps, base, style)

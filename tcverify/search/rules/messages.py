@@ -69,8 +69,8 @@ class Printing(Operations):
             if not issubclass(class_of(result), str):
                 raise TypeError(f"{method.__name__} returned non-string")
             return result
-        if anatomy.is_atom(value):
-            return how(value)
+        if anatomy.is_atom(value):  # for an enum with a mixin, `format` differs between releases of Python
+            return how(value) if how is repr or format(value) == str(value) else Text(self.world)
         if isinstance(value, BaseException):
             is_bare = how is str and len(value.args) == 1 and method is BaseException.__str__
             return self.text(str, value.args[0]) if is_bare else self._of_parts(value.args)

@@ -125,6 +125,8 @@ class Operations(Comparing):
         owner = force(owner)
         if isinstance(owner, Proxy):
             raise AttributeError(f"'{owner.cls.__name__}' object has no attribute '{name}'")
+        if self.world.origin(owner) is Origin.NODE and self.world.side is not Side.EVALUATOR:
+            self.universe.term(value)  # so that it may not change before the evaluator reads it
         if name in ("__class__", "__dict__"):
             raise Unmodelled(f"assigns an object's {name}")
         self.writes.change(
@@ -165,7 +167,7 @@ class Operations(Comparing):
                 return _Reversed(row)
             if step is not None or (start or 0) < 0 or (stop is not None and stop >= 0):
                 raise Unmodelled("slices a list of unknown length")
-            for end in [False] * (start or 0) + [True] * -(stop or 0):
+            for end in self.each([False] * (start or 0) + [True] * -(stop or 0)):
                 rest.take(end)
             return rest
         if type(key) is Integer and key.length_of is row.middle:
@@ -181,7 +183,7 @@ class Operations(Comparing):
                 if not -length <= index < length:
                     raise IndexError("list index out of range")
                 index += length if index < 0 else -length
-        for _ in range(-index if index < 0 else index + 1):
+        for _ in self.each(range(-index if index < 0 else index + 1)):
             if (item := rest.take(index < 0)) is ABSENT:
                 raise IndexError("list index out of range")
         return item
@@ -417,8 +419,8 @@ class Operations(Comparing):
         if type(subject) is Row:
             rest, before = subject.copy(list), count if star is None else star
             from_end = star is None and not subject.opens_at(False)
-            first = [rest.take(from_end) for _ in range(before)]
-            last = [rest.take(True) for _ in range(count - before - 1)]
+            first = [rest.take(from_end) for _ in self.each(range(before))]
+            last = [rest.take(True) for _ in self.each(range(count - before - 1))]
             if any(item is ABSENT for item in first + last) or (star is None and rest):
                 return None
             return (first[::-1] if from_end else first) if star is None else [*first, rest, *reversed(last)]

@@ -95,7 +95,10 @@ class Rewriter(ast.NodeTransformer):
             self.visit(node.args)
             outer = self._forces_result, self._in_try
             self._forces_result, self._in_try = node.name in _READ_BY_PYTHON, False
+            shares = [each for statement in node.body for each in _declarations(statement)]
             node.body = self._block(node.body)
+            for each in shares[:1]:  # a declaration holds whether or not it is reached
+                node.body.insert(0, _locate(ast.Expr(self.hook("refuse", ast.Constant(_UNSUPPORTED[type(each)]))), each))
             self._forces_result, self._in_try = outer
         return node
 
@@ -267,13 +270,15 @@ class Rewriter(ast.NodeTransformer):
         return self.hook("binary", _name_of(node.op), self.visit(node.left), self.visit(node.right))
 
     def visit_Compare(self, node: ast.Compare) -> Any:
-        if not all(isinstance(each, ast.Name | ast.Constant) for each in node.comparators[:-1]):
-            return ast.BoolOp(ast.And(), [self.hook("refuse", ast.Constant("chains comparisons of expressions")), node])
-        operands = [self.visit(each) for each in (node.left, *node.comparators)]
-        tests: list[ast.expr] = [
-            self.hook("compare", _name_of(op), left, right)
-            for op, left, right in zip(node.ops, operands, operands[1:], strict=False)
-        ]
+        tests: list[ast.expr] = []
+        left = self.visit(node.left)
+        for op, operand in zip(node.ops, node.comparators, strict=True):
+            right = following = self.visit(operand)
+            if operand is not node.comparators[-1] and not isinstance(operand, ast.Name | ast.Constant):
+                name = self.temporary()
+                right, following = ast.NamedExpr(ast.Name(name, ast.Store()), right), load(name)
+            tests.append(self.hook("compare", _name_of(op), left, right))
+            left = following
         return tests[0] if len(tests) == 1 else ast.BoolOp(ast.And(), tests)
 
     def visit_Tuple(self, node: ast.Tuple | ast.List) -> Any:
@@ -330,6 +335,13 @@ class Rewriter(ast.NodeTransformer):
     def visit_FormattedValue(self, node: ast.FormattedValue) -> Any:
         specification = self.visit(node.format_spec) if node.format_spec else ast.Constant("")
         return self.hook("formatted", self.visit(node.value), ast.Constant(node.conversion), specification)
+
+
+def _declarations(node: ast.AST) -> list[ast.AST]:
+    if isinstance(node, ast.Global | ast.Nonlocal):
+        return [node]
+    inside = () if isinstance(node, ast.FunctionDef) else ast.iter_child_nodes(node)
+    return [each for child in inside for each in _declarations(child)]
 
 
 def _constant(value: Any) -> ast.Constant:

@@ -170,6 +170,7 @@ class Chain(Token):
     """The rest of a scope, after some links. In a `Row` it is forced to None, or to an item and the rest."""
 
     __slots__ = ("after", "link", "position", "previous", "seen", "style", "value", "view")
+    is_endless = True
 
     def __init__(self, view: View, style: Style, previous: Chain | None = None) -> None:
         self._world, self.view, self.style, self.previous = view.host.world, view, style, previous
@@ -240,6 +241,7 @@ class Repeat(Token):
     """Any number of values from one address: the unknown part of a list that the evaluator uses as a value."""
 
     __slots__ = ("address", "host", "make", "previous", "value")
+    is_endless = True
 
     def __init__(self, host: Host, address: Term, make: Callable[[Term], Object], previous: Repeat | None) -> None:
         self._world, self.host, self.address, self.make, self.previous = host.world, host, address, make, previous

@@ -64,14 +64,11 @@ class Instances:
 
     def forget(self) -> None:
         self.accepted: set[Rule] = set()
-        self.checker_paths: Counter[Hashable] = Counter()
         #: Some of the accepted runs of each rule, and how many there have been. None is for whole programs.
         self.schemas: dict[Hashable, dict[Hashable, Schema]] = {}
         self._counts: Counter[Hashable] = Counter()
         #: The rules that evaluate two or more subterms.
         self.sequences: set[Rule] = set()
-        #: The sides whose rules may raise with their arguments changed.
-        self.untidy: set[Side] = set()
         #: The tags of the addresses at which `has_type` has been taken to hold, and of which of their types.
         self.assumed: dict[tuple[Shape, int], None] = {}
 
@@ -129,7 +126,7 @@ class Instances:
 
     def _note_exit(self, thawer: ArgumentThawer) -> None:
         if self._world.effects and not thawer.is_restored():
-            self.untidy.add(self._world.side)
+            self.judge.untidy.add(self._world.side)
 
     def _require_tidy(self, thawer: ArgumentThawer | None) -> None:
         world = self._world
@@ -143,6 +140,7 @@ class Instances:
         machine.writes.hide(Side)
         thawer = ArgumentThawer(self._world, machine.links, run.node.force(), run)
         target, args, kwargs = thawer.call(judgement.skeleton, machine.writes.state[judgement.side])
+        self.judge.is_tidy = thawer.is_restored
         return lambda: self.judge.invoke(target, args, kwargs), thawer
 
     def check(self, situation: Situation, rule: Rule) -> Run:
@@ -170,9 +168,6 @@ class Instances:
                 self.judge.note_type(run.result, universe.domain(situation.checker))
             self.accepted.add(rule)
             self._record(run)
-        if not self._world.path.is_repeat():
-            self.checker_paths[situation, rule] += 1
-        self._world.path.settle()
         if situation.other is None:
             return
         if self._other is Side.RIVAL:

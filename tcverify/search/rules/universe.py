@@ -92,8 +92,8 @@ class Universe:
                 return value
             if (term := value.as_term()) is not None:
                 return term
-            if isinstance(value, Proxy):
-                raise Unmodelled(f"puts a context or an unknown {value.cls.__name__} in a result or in a type")
+            if isinstance(value, Proxy) or value.is_endless:
+                raise Unmodelled("puts a context, or an integer of any size, in a result or in a type")
             value = value.force()
         if id(value) in self.built:
             return self.built[id(value)]
@@ -114,7 +114,7 @@ class Universe:
                 children.append(self.term(value, keep))
                 return _SLOT
             if isinstance(value, Token):
-                if isinstance(value, Proxy):
+                if isinstance(value, Proxy) or value.is_endless:
                     self.term(value)
                 return self._skeleton(value.force(), children, inside, keep)
         if self._world.side is Side.RIVAL and (Same(value) in self.twins or Same(cls) in self.twins):

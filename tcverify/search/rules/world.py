@@ -1,7 +1,6 @@
 """One run of one rule: its choices, the ways it can end early, and the tokens that stand for what it has not seen.
 
-A run is deterministic but for its calls of `choose`. Exploring a rule is running it again with each sequence of
-answers, so nothing here is ever undone.
+A run is deterministic but for its calls of `choose`. The next run starts afresh, so nothing here is ever undone.
 """
 
 from __future__ import annotations
@@ -9,12 +8,12 @@ from __future__ import annotations
 import enum
 import sys
 from collections.abc import Callable, Hashable, Sequence
-from random import Random
 from types import CellType, FunctionType
 from typing import Any, NamedTuple, NoReturn, TypeAlias, TypeVar
 
 from tcverify.model.hints import Signal
 from tcverify.runtime.survey import read_cell
+from tcverify.search.rules.paths import Path
 
 #: Anything of the user's: a node, a type, a value or a context, perhaps with tokens inside.
 Object: TypeAlias = Any
@@ -79,6 +78,8 @@ class Token:
 
     __slots__ = ("_world",)
     _world: World
+    #: Whether it is a chain of any length, which only the user's own loops may walk.
+    is_endless = False
 
     def force(self) -> Object:
         """Choose which object this is, no deeper than its outermost layer. The result may be a `Proxy`."""
@@ -110,7 +111,7 @@ class Proxy(Token):
         return self
 
     def attribute(self, name: str) -> Object:
-        if not hasattr(self.cls, name):
+        if not hasattr(self.cls, name) and name != "maps":  # that of a ChainMap belongs to the instance
             raise AttributeError(f"'{self.cls.__name__}' object has no attribute '{name}'")
         raise Unmodelled(f"uses {self.cls.__name__}.{name} on something whose contents are unknown")
 
@@ -134,67 +135,6 @@ def force(value: Object) -> Object:
 def class_of(value: Object) -> type:
     """The class that the user's code would see, of something that has been forced."""
     return value.cls if isinstance(value, Proxy) else type(value)
-
-
-class Path:
-    """The answers to a run's choices. `advance` steps through every sequence, depth first."""
-
-    def __init__(self, random: Random | None = None, at_once: bool = False) -> None:
-        """With `random`, the choices after `settle` are drawn and not enumerated; `at_once`, all of them are."""
-        self._random, self._at_once = random, at_once
-        self._taken: list[int] = []
-        self._widths: list[int] = []
-        self._at = 0
-        #: The first choice that differs from the last run's.
-        self._changed = -1
-        self._is_drawing = at_once
-        self._drawn: dict[int, int] = {}
-        #: Whether the same answers ever led to a different question, so that some sequences were missed.
-        self.disturbed = False
-
-    def choose(self, width: int) -> int:
-        at = self._at
-        self._at += 1
-        if at > _LONGEST_PATH:
-            raise Unmodelled("looks ever deeper into a value, a type or a context")
-        if self._is_drawing:
-            return self._draw(width)
-        if at == len(self._taken):
-            self._taken.append(0)
-            self._widths.append(width)
-        elif self._widths[at] != width:
-            self.disturbed = True
-            self._taken[at:], self._widths[at:] = [min(self._taken[at], width - 1)], [width]
-        return self._taken[at]
-
-    def _draw(self, width: int) -> int:
-        """Rules do most with two types of one shape, so a question often gets the answer that its like last got."""
-        assert self._random is not None
-        if width < 3 or width not in self._drawn or self._random.random() < 0.5:
-            self._drawn[width] = int(self._random.random() * width)
-            return self._drawn[width]
-        return self._drawn.pop(width)
-
-    def settle(self) -> None:
-        """The checker has had its say."""
-        self._is_drawing = self._random is not None
-
-    def is_repeat(self) -> bool:
-        """Whether this run has so far been the same as the last."""
-        return self._at <= self._changed
-
-    def advance(self) -> bool:
-        """Prepare for the next run, or return False if there is none."""
-        taken, widths = self._taken, self._widths
-        self._at, self._is_drawing = 0, self._at_once
-        self._drawn.clear()
-        while taken and taken[-1] + 1 == widths[-1]:
-            taken.pop()
-            widths.pop()
-        if taken:
-            taken[-1] += 1
-        self._changed = len(taken) - 1
-        return self._at_once or bool(taken)
 
 
 class World:
@@ -242,6 +182,8 @@ class World:
         if self.signal is not None:
             raise self.signal
         if width > 1:
+            if self.path.length > _LONGEST_PATH:
+                raise Unmodelled("looks ever deeper into a value, a type or a context")
             return self.path.choose(width)
         if width == 0:
             raise Pruned

@@ -36,7 +36,7 @@ class Writes:
         world.effects += 1
         if origin is Origin.ARGUMENT:
             self._note(cls)
-        elif origin is Origin.NODE and world.side is Side.CHECKER and cls in self._nodes.classes:
+        elif origin is Origin.NODE and world.side is Side.CHECKER and self._nodes.is_term_class(cls):
             self.annotates = True
         elif origin is Origin.VALUE and not isinstance(target, Proxy) and cls not in self._nodes.classes:
             if cls in self._values.mutable:
