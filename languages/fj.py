@@ -299,13 +299,17 @@ language = Language(
     typecheck=Checker().check,
     evaluate=run,
     allowed=(ClassCastException,),
-    depth=8,  # leaves the depth of expressions to their limit
-    limits={Expr: 2},
     width=2,
-    domains={str: ["m"]},
+    domains={str: ["m", "n"]},
     fuel=8,
     show=show,
     about="Featherweight Java: classes, fields, overriding and casts",
 )
 
-covariant_args = replace(language, typecheck=CovariantArgs().check, about="an override may narrow its parameter")
+covariant_args = replace(
+    language,
+    typecheck=CovariantArgs().check,
+    depth=8,  # leaves the depth of expressions to their limit
+    limits={Expr: 2},
+    about="an override may narrow its parameter",
+)

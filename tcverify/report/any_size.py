@@ -66,4 +66,5 @@ def _suspicion(alarm: Suspicion) -> str:
     rule = f"the rule for {alarm.rule}" if alarm.rule else "the top level"
     place = f" ({short_path(alarm.file)}:{alarm.line})" if alarm.file else ""
     given = f", given {'; '.join(alarm.given)}" if alarm.given else ""
-    return f"unconfirmed alarm in {rule}: at {alarm.node}{given}, {alarm.outcome}{place}. No program was found that does so"
+    doubt = "No program was found that does so"
+    return f"unconfirmed alarm in {rule}: at {alarm.node}{given}, {alarm.outcome}{place}. {doubt}"

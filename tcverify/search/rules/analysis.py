@@ -109,7 +109,10 @@ class Analysis:
         with self.machine.running():
             while True:
                 try:
-                    is_closed = self.machine.values.facts.close(_CARRIED, self._random if self.is_sampling else None)
+                    facts = self.machine.values.facts
+                    is_closed = (
+                        facts.close(_SAMPLED_TURN * 2, self._random) if self.is_sampling else facts.close(_CARRIED)
+                    )
                     task = min(self._unfinished(), key=lambda each: each.cost, default=None)
                     if task is None and not is_closed:
                         if self.runs >= limit:
@@ -273,9 +276,15 @@ class Analysis:
             if (side, cls) in world.kept:
                 return Refusal(f"the {side.value} changes a {cls.__name__} that it also keeps", place, side)
         for side in self.judge.untidy & self.judge.guarding.keys():
-            return Refusal(f"the {side.value} catches an exception that may leave its state changed", self.judge.guarding[side], side)
+            return Refusal(
+                f"the {side.value} catches an exception that may leave its state changed",
+                self.judge.guarding[side],
+                side,
+            )
         if machine.writes.annotates and self.judge.checks_twice:
-            return Refusal("the checker writes on the program's nodes, and checks some twice", machine.last_place(), Side.CHECKER)
+            return Refusal(
+                "the checker writes on the program's nodes, and checks some twice", machine.last_place(), Side.CHECKER
+            )
         if any(self._tasks[key].is_disturbed for key, _ in self._wanted()):
             reason = "a rule does not behave the same way each time, or has no counterpart in the other checker"
             return Refusal(reason, None, Side.CHECKER)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import enum
 import functools
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from types import BuiltinFunctionType, CellType, FunctionType, MethodType, ModuleType, UnionType
 from typing import NamedTuple
 
@@ -52,7 +52,7 @@ def is_atom(value: Object) -> bool:
     return cls in SCALARS or cls is object or issubclass(cls, _NAMED)
 
 
-def atom_key(value: Object) -> Hashable:
+def atom_key(value: Object) -> Object:
     """Tells atoms apart exactly: 1 from True, and 0.0 from -0.0."""
     cls = type(value)
     return (cls, value) if cls in SCALARS and cls is not float else Same(value)
@@ -94,7 +94,7 @@ def require_plain(cls: type) -> None:
 
 
 def parts(value: Object) -> tuple[Form, Sequence[Object]]:
-    cls = type(value)
+    cls: Object = type(value)
     if cls is tuple or cls is list:
         return _sequence(cls, len(value)), value
     if cls is dict or cls is set or cls is frozenset:
@@ -152,7 +152,7 @@ def allocate(form: Form) -> Object:
         return set(form.labels)
     if cls is list or cls is dict:
         return cls()
-    maker: Callable[[type], Object] = _storage(cls)[0].__new__
+    maker: Object = _storage(cls)[0].__new__
     return maker(cls)
 
 

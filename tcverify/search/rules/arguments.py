@@ -1,4 +1,4 @@
-"""The arguments of a call on a subterm, split into a skeleton, types, scopes and values; and any arguments like them."""
+"""The arguments of a call on a subterm, as a skeleton, types, scopes and values; and any arguments like them."""
 
 from __future__ import annotations
 

@@ -19,7 +19,7 @@ _ORDERINGS = {"Lt": operator.lt, "LtE": operator.le, "Gt": operator.gt, "GtE": o
 _ORDERING_METHODS = "__lt__", "__le__", "__gt__", "__ge__"
 #: Of two equal objects of these classes, Python may or may not have made one.
 _MAYBE_INTERNED = int, float, str, bytes, tuple, frozenset, range
-_KEY_VIEW = type({}.keys())
+_KEY_VIEW: type = type(dict[str, str]().keys())
 
 
 class Comparing:
@@ -70,9 +70,8 @@ class Comparing:
     def equal(self, left: Object, right: Object) -> Object:
         if isinstance(left, Token) or isinstance(right, Token):
             left, right = self.nodes.settle(left), self.nodes.settle(right)
-            if None is left or None is right:
-                if any(type(each) is Hole and each.is_plain for each in (left, right)):
-                    return False
+            if (left is None and _is_node(right)) or (right is None and _is_node(left)):
+                return False
             if (verdict := self.universe.equal(left, right)) is not None:
                 return verdict
             left, right = force(left), force(right)
@@ -96,7 +95,7 @@ class Comparing:
 
     def ask_equal(self, left: Object, right: Object) -> Object:
         """What `left.__eq__(right)` gives."""
-        method = type(left).__eq__
+        method: Object = type(left).__eq__
         if method is object.__eq__:
             return NotImplemented
         if anatomy.is_generated(method):
@@ -108,7 +107,7 @@ class Comparing:
             return force(self.callee(method)(left, right))
         for base in (tuple, list, dict):
             if method is base.__eq__:
-                if not isinstance(right, base):
+                if not issubclass(type(right), base):
                     return NotImplemented
                 if isinstance(left, dict):
                     return left.keys() == right.keys() and self._all_equal(left.values(), [right[key] for key in left])
@@ -152,12 +151,12 @@ class Comparing:
         if isinstance(left, Token) or isinstance(right, Token):
             left, right = self.nodes.settle(left), self.nodes.settle(right)
             for one, other in ((left, right), (right, left)):
-                if other is None and type(one) is Hole and one.is_plain:
+                if other is None and _is_node(one):
                     return False
                 is_singleton = other is None or isinstance(other, enum.Enum | type)
-                if is_singleton and isinstance(one, Token) and type(one) is not Hole:
-                    if (verdict := self.universe.equal(one, other)) is not None:
-                        return verdict
+                is_lazy = is_singleton and isinstance(one, Token) and type(one) is not Hole
+                if is_lazy and (verdict := self.universe.equal(one, other)) is not None:
+                    return verdict
             left, right = force(left), force(right)
         cls = class_of(left)
         if cls is not class_of(right):
@@ -234,6 +233,10 @@ class Comparing:
 
     def is_stateful(self, value: Object) -> bool:
         raise NotImplementedError
+
+
+def _is_node(value: Object) -> bool:
+    return type(value) is Hole and value.is_plain
 
 
 def _sample(value: Object) -> Object:

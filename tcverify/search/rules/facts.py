@@ -1,7 +1,7 @@
 """The values that each type may have: the invariant, grown until no rule adds to it.
 
-An address is a tag with some types, such as "a term of type T" or "the field `content` of a cell of type T". A fact puts
-a value at every address that matches a pattern. Inside the value, whatever came from another address is just a token
+An address is a tag with some types, such as "a term of type T" or "the content of a cell of type T". A fact puts a
+value at every address that matches a pattern. Inside the value, whatever came from another address is just a token
 for that address. An edge says that everything at one address is also at another.
 """
 
@@ -80,10 +80,17 @@ class Edge:
     proof: Proof = _AXIOM
     #: For each group of facts at the source, how many have been carried over.
     carried: dict[Pattern, int] = field(default_factory=dict)
+    #: For each bucket at the source, how many facts there were in all when it last had none to carry.
+    drained: dict[Bucket, int] = field(default_factory=dict)
+
+
+def _is_vast(edge: Edge) -> bool:
+    """Whether it leads from every type to one, such as Top."""
+    return len(edge.source) > 1 and type(edge.source[-1]) is int and edge.source[-1] != edge.target[-1]
 
 
 def bucket_of(address: Pattern) -> Bucket:
-    last = address[-1] if len(address) > 1 else 0
+    last: Pattern = address[-1] if len(address) > 1 else 0
     return address[0], None if type(last) is int else last[0]
 
 
@@ -120,6 +127,7 @@ class Facts:
         self._closed_at = 0, 0, 0
         for edge in self._dropped:
             edge.carried.clear()
+            edge.drained.clear()
         self._dropped.clear()
 
     def tag(self, name: Hashable, arity: int) -> Shape:
@@ -218,24 +226,36 @@ class Facts:
     def close(self, most: int, random: Random | None = None) -> bool:
         """Carry facts along the edges into every bucket that is looked at, and into those that feed them.
 
-        It stops after about `most` facts, and says whether that was all. With `random`, it carries only a sample.
+        The edges that have least to carry go first. It stops after about `most` facts, and says whether that was all.
+        With `random`, it carries only a sample.
         """
         while self._closed_at != (size := (self.count, len(self._edges), len(self._demanded))):
-            for edge, source in self._wanted():
-                for pattern, group in self._groups(source):
-                    done = edge.carried.get(pattern, 0)
-                    if done < len(group):
-                        edge.carried[pattern] = len(group)
-                        waiting = group[done:] if overlap(edge.source, pattern) else []
-                        if random is not None and waiting:
-                            waiting = [fact for fact in waiting if random.random() * len(group) < _SAMPLED]
-                        for fact in waiting:
-                            self._carry(edge, fact)
-                            most -= 1
-                        if most < 0:
-                            return False
+            sizes = {(tag, shape): len(groups) for tag, each in self._facts.items() for shape, groups in each.items()}
+            for edge, source in sorted(self._wanted(), key=lambda wanted: sizes.get(wanted[1], 0)):
+                if self.grown_since(edge.drained.get(source, 0), {source}):
+                    count = self.count
+                    if (most := self._drain(edge, source, most, random)) < 0:
+                        return False
+                    edge.drained[source] = count
             self._closed_at = size
         return True
+
+    def _drain(self, edge: Edge, source: Bucket, most: int, random: Random | None) -> int:
+        """Gives what is left of `most`."""
+        for pattern, group in self._groups(source):
+            done = edge.carried.get(pattern, 0)
+            if done == len(group):
+                continue
+            edge.carried[pattern] = len(group)
+            waiting = group[done:] if overlap(edge.source, pattern) else []
+            if random is not None and waiting:
+                waiting = [] if _is_vast(edge) and depth_of(pattern) > 1 else waiting
+                waiting = [fact for fact in waiting if random.random() * len(group) < _SAMPLED]
+            for fact in waiting:
+                self._carry(edge, fact)
+            if (most := most - len(waiting)) < 0:
+                break
+        return most
 
     def _wanted(self) -> list[tuple[Edge, Bucket]]:
         wanted: dict[tuple[Edge, Bucket], None] = {}

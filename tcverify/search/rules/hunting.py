@@ -123,7 +123,9 @@ class _Hunt:
             yield from self._stride(analysis)
             if analysis.runs >= next_sortie and not (analysis.is_done or analysis.alarms):
                 # Most bugs need types of depth 3, which is seldom in reach of a whole pass.
-                deeper = min(depth + 1 if depth < 3 or self._sorties % 3 == 2 else depth, self._job.type_depth or _DEEPEST)
+                deeper = min(
+                    depth + 1 if depth < 3 or self._sorties % 3 == 2 else depth, self._job.type_depth or _DEEPEST
+                )
                 yield from self._sortie(deeper) if deeper > 2 else ()
                 next_sortie = analysis.runs + _SORTIE * _STRIDE * (3 if depth < 3 else 1) // 2
 

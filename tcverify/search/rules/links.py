@@ -147,7 +147,9 @@ class Links:
             world.kept.add((world.side, type(value)))  # it can also be reached by its name
         if storage is Storage.TABLE:
             self._hand_over(value, is_link=False)
-            if type(value) is Table and (value.view is None or (value.style is style and value.view.ordinal == ordinal)):
+            if type(value) is Table and (
+                value.view is None or (value.style is style and value.view.ordinal == ordinal)
+            ):
                 folded = Folded(value.view, value.style, value.bindings)
             else:
                 contents = value.contents(ordered=False) if type(value) is Table else value
@@ -193,6 +195,7 @@ class Links:
         if class_of(value) not in (list, tuple):
             raise Unmodelled("keeps its variables now in a list and now in something else")
         self._hand_over(value, is_link=False)
+        base: Object
         if type(value) is Row:
             near, far = (value.back, value.front) if style.grows_at_end else (value.front, value.back)
             if far:
@@ -210,7 +213,7 @@ class Links:
         return steps, base
 
     def _linked(self, value: Object, style: Style, ordinal: int) -> tuple[list[tuple[Link, _Bindings]], Object]:
-        steps = []
+        steps: list[tuple[Link, _Bindings]] = []
         while (chain := self._chain_of(value)) is None:
             if len(steps) > _MOST_LINKS:
                 raise Unmodelled("builds a chain of scopes that has no end")

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from random import Random
 
+#: A rule with no more paths than this has all of them taken, the evaluator's too.
+_FEW = 60
+
 
 class Path:
     """Every sequence, depth first."""
@@ -28,6 +31,9 @@ class Path:
             self._taken[at:], self._widths[at:] = [min(self._taken[at], width - 1)], [width]
         return self._taken[at]
 
+    def settle(self) -> None:
+        """The checker has accepted the node, or it is the other checker's turn."""
+
     def is_repeat(self) -> bool:
         """Whether this run has so far been the same as the last."""
         return self.length <= self._changed
@@ -46,38 +52,55 @@ class Path:
 
 
 class _Fork:
-    __slots__ = ("children", "spent", "width")
+    __slots__ = ("children", "rejected", "spent", "width")
 
     def __init__(self) -> None:
         self.children: dict[int, _Fork] = {}
-        #: The answers after which there is nothing left to try.
+        #: The answers after which everything has been tried, and those of them after which nothing is accepted.
         self.spent: set[int] = set()
+        self.rejected: set[int] = set()
         self.width = 0
 
 
 class RandomPath(Path):
-    """Sequences at random, but none twice. What a rule rejects at once is soon used up, and the rest is met evenly."""
+    """Sequences at random. What a rule rejects at once is soon used up, and the rest is met evenly.
+
+    Most runs take a path of the checker that is new. The others take any, since it may have new values by now.
+    """
 
     def __init__(self, random: Random) -> None:
         super().__init__()
         self._random, self._root = random, _Fork()
         self._fork = self._root
         self._trail: list[tuple[_Fork, int]] = []
+        self._runs = 0
+        self._settled: int | None = None
+        self._is_revisiting = False
+
+    def settle(self) -> None:
+        self._settled = self.length
 
     def choose(self, width: int) -> int:
         fork = self._fork
-        fork.width = width
-        answer = self._random.choice([each for each in range(width) if each not in fork.spent] or range(width))
+        fork.width, closed = width, fork.rejected if self._is_revisiting else fork.spent
+        answer = self._random.choice([each for each in range(width) if each not in closed] or range(width))
         self._trail.append((fork, answer))
         self._fork = fork.children.get(answer) or fork.children.setdefault(answer, _Fork())
         self.length += 1
         return answer
 
     def advance(self) -> bool:
-        trail, self._trail, self._fork, self.length = self._trail, [], self._root, 0
+        trail, settled = self._trail, self._settled
+        self._trail, self._fork, self.length, self._settled = [], self._root, 0, None
+        self._runs += 1
+        self._is_revisiting = self._runs > _FEW and self._random.random() < 0.4
+        if settled is not None and self._runs > _FEW:
+            del trail[settled:]
+        is_rejected = settled is None
         for fork, answer in reversed(trail):
             fork.spent.add(answer)
-            del fork.children[answer]
+            fork.rejected.update([answer] if is_rejected else [])
+            is_rejected = len(fork.rejected) >= fork.width
             if len(fork.spent) < fork.width:
                 return True
         return False

@@ -1,7 +1,7 @@
 """Noticing that a loop or a walk down a scope has come back to a state that it was in before.
 
-All that can follow the second visit can follow the first, so the path is dropped. The state is each active call with its
-variables, how far each `for` has got, and the count of writes. Nothing else of a run can change.
+All that can follow the second visit can follow the first, so the path is dropped. The state is each active call with
+its variables, how far each `for` has got, and the count of writes. Nothing else of a run can change.
 """
 
 from __future__ import annotations
@@ -43,7 +43,7 @@ class _Describer:
         self._world = world
         self._numbers: dict[int, int] = {}
 
-    def describe(self, value: Object) -> Hashable:
+    def describe(self, value: Object) -> Object:
         cls, world = type(value), self._world
         if anatomy.is_atom(value):
             return (cls, value) if cls is float else anatomy.atom_key(value)

@@ -98,7 +98,9 @@ class Rewriter(ast.NodeTransformer):
             shares = [each for statement in node.body for each in _declarations(statement)]
             node.body = self._block(node.body)
             for each in shares[:1]:  # a declaration holds whether or not it is reached
-                node.body.insert(0, _locate(ast.Expr(self.hook("refuse", ast.Constant(_UNSUPPORTED[type(each)]))), each))
+                node.body.insert(
+                    0, _locate(ast.Expr(self.hook("refuse", ast.Constant(_UNSUPPORTED[type(each)]))), each)
+                )
             self._forces_result, self._in_try = outer
         return node
 

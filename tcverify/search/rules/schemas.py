@@ -1,4 +1,4 @@
-"""The typing rules as a table. A schema is one accepted run of the checker, with variables for what it did not look at."""
+"""The typing rules as a table. A schema is an accepted run of the checker, with variables for what it left open."""
 
 from __future__ import annotations
 

@@ -1,8 +1,8 @@
 """Contexts and environments of any length, however they are stored.
 
 A `View` says what each variable's type is, if it has one. The checker's context and the evaluator's environment are
-both made from it: a `Table` for a dict, a `Chain` for linked scopes, and a `Row` for a list. A chain is unfolded link by
-link, in every order that agrees with the view and with any number of shadowed bindings in between. That ends because
+both made from it: a `Table` for a dict, a `Chain` for linked scopes, and a `Row` for a list. A chain is unfolded link
+by link, in every order that agrees with the view and with any number of shadowed bindings in between. That ends because
 a walk which comes back to a state that it was in before is dropped.
 """
 

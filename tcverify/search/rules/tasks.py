@@ -168,6 +168,8 @@ class Instances:
                 self.judge.note_type(run.result, universe.domain(situation.checker))
             self.accepted.add(rule)
             self._record(run)
+        if run.result is not None or self._other is Side.RIVAL:
+            self._world.path.settle()
         if situation.other is None:
             return
         if self._other is Side.RIVAL:

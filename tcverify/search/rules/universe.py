@@ -16,7 +16,7 @@ _MOST_SHAPES = 300
 _LARGEST_SHAPE = 60
 
 
-def head_of(value: Object) -> Hashable:
+def head_of(value: Object) -> Object:
     """What marks an object as a type: its class, the tag of a tuple, or an atom itself."""
     cls = type(value)
     if anatomy.is_atom(value):

@@ -6,11 +6,12 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+import traps
 import trust
+from tcverify.languages import stlc
 
 import tcverify
 from tcverify.cli.app import dispatch
-from tcverify.languages import stlc
 from tcverify.model.judging import checking, running
 from tcverify.model.outcomes import GOES_WRONG, Ending
 from tcverify.runtime.pool import isolated
@@ -18,8 +19,6 @@ from tcverify.search.options import Options
 from tcverify.search.question import Bounds, Job
 from tcverify.search.rules import analysis
 from tcverify.soundness.claims import soundness_question
-
-import traps
 
 HERE = Path(__file__).parent
 ALL_TYPES = {"type_depth": None}
@@ -152,7 +151,11 @@ def test_a_checker_agrees_with_a_copy_that_has_its_own_classes(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "kind"),
-    [("SkipsASubterm", "accepts-too-much"), ("FindsTheOutermost", "different-type"), ("CrashesInAMessage", "checker-crash")],
+    [
+        ("SkipsASubterm", "accepts-too-much"),
+        ("FindsTheOutermost", "different-type"),
+        ("CrashesInAMessage", "checker-crash"),
+    ],
 )
 def test_a_disagreement_is_filled_in_to_a_small_program(name, kind):
     reference = replace(traps.sound, evaluate=None)
@@ -161,7 +164,9 @@ def test_a_disagreement_is_filled_in_to_a_small_program(name, kind):
     assert min(finding.size for finding in result.findings if finding.kind == kind) <= 5
 
 
-@pytest.mark.parametrize("name", [name for name, trap in traps.TRAPS.items() if trap[0].typecheck is not traps.sound.typecheck])
+@pytest.mark.parametrize(
+    "name", [name for name, trap in traps.TRAPS.items() if trap[0].typecheck is not traps.sound.typecheck]
+)
 def test_checkers_that_differ_somewhere_are_never_said_to_agree(name):
     reference = replace(traps.sound, evaluate=None)
     student = replace(reference, typecheck=traps.TRAPS[name][0].typecheck)

@@ -1,4 +1,4 @@
-"""Unsound languages that a careless argument would clear. Each has a witness, most of them far too large to search for."""
+"""Unsound languages that a careless argument would clear. Each has a witness, often too large to search for."""
 
 from __future__ import annotations
 
@@ -395,4 +395,7 @@ class CrashesInAMessage(Checker):
 
 TRAPS["has_type"] = replace(sound, has_type=lambda value, type_: value != 33), nested(Succ, 33, zero)
 TRAPS["is_value"] = replace(sound, is_value=lambda value: value < 33), nested(Succ, 33, zero)
-TRAPS["allowed_base_class"] = replace(TRAPS["FindsTheOutermost"][0], allowed=(Exception,)), TRAPS["FindsTheOutermost"][1]
+TRAPS["allowed_base_class"] = (
+    replace(TRAPS["FindsTheOutermost"][0], allowed=(Exception,)),
+    TRAPS["FindsTheOutermost"][1],
+)
