@@ -223,7 +223,9 @@ class _ValueFreezer(Freezer):
         if class_of(items) in self._values.mutable:
             raise Unmodelled("both writes to lists and builds ever longer ones")
         self.world.keep(items, Origin.VALUE)
-        known = [*items.front, *items.back, self._values.some(items.middle.address)] if type(items) is Row else items
+        known = items
+        if type(items) is Row and type(items.middle) is Repeat:
+            known = [*items.front, *items.back, self._values.some(items.middle.address)]
         self.waiting += [(item, address) for item in known]
         return "many", class_of(items), self._term(address, True)
 

@@ -117,7 +117,7 @@ class _Words:
         value = self._machine.universe.build(term[0].skeleton, iter(slots))
         if not isinstance(value, Token) and type(type(value).__str__) is FunctionType:
             try:
-                if type(text := type(value).__str__(value)) is str:
+                if type(text := value.__str__()) is str:
                     return text
             except BaseException:  # its printer needs real types in the slots
                 pass

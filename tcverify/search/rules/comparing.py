@@ -53,15 +53,12 @@ class Comparing:
     def natively(self, operation: Callable[..., Object], method: str, *operands: Object) -> Object:
         """Apply an operator to operands that have been forced."""
         own = getattr(type(operands[0]), method, None)
-        if (
-            type(own) is FunctionType
-            and not anatomy.is_generated(own)
-            and not isinstance(operands[0], Token | enum.Enum)
-        ):
-            if len({type(each) for each in operands}) == 1 or not isinstance(operands[-1], type(operands[0])):
-                result = force(self.callee(own)(*operands))
-                if result is not NotImplemented:
-                    return result
+        is_users = type(own) is FunctionType and not anatomy.is_generated(own)
+        goes_first = type(operands[-1]) is type(operands[0]) or not isinstance(operands[-1], type(operands[0]))
+        if is_users and goes_first and not isinstance(operands[0], Token | enum.Enum):
+            result = force(self.callee(own)(*operands))
+            if result is not NotImplemented:
+                return result
         names = method, method.replace("__", "__r", 1), *_ORDERING_METHODS
         if not any(type(getattr(class_of(each), name, None)) is FunctionType for each in operands for name in names):
             operation(*map(_sample, operands))  # operands of the wrong classes raise, whatever they hold

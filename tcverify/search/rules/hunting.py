@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 from collections.abc import Generator as Steps
 from collections.abc import Hashable, Iterator
+from functools import partial
 from itertools import count
 from random import Random
 
@@ -20,10 +21,12 @@ from tcverify.search.rules.analysis import Analysis
 from tcverify.search.rules.generator import Derivation, Generator
 from tcverify.search.rules.provenance import pool_of, random_pool, steps_of
 from tcverify.search.rules.schemas import Instantiator
+from tcverify.search.rules.tasks import Trouble
 from tcverify.search.rules.twins import pair_classes
 from tcverify.search.rules.world import Side, Unmodelled
 from tcverify.search.runner import Runner
 from tcverify.search.variation.shrink import Shrinker
+from tcverify.search.variation.sites import Parent
 from tcverify.search.variation.splicing import Mutator
 
 #: Paths of the analysis between two looks at its alarms, and the campaigns that follow if there are any.
@@ -192,19 +195,25 @@ class _Hunt:
             tree = program.tree
             label, goal = self._run(tree)
             if goal is not None:
-                yield from self._settle(goal, generator.shrink(program, lambda each, g=goal: self._run(each)[1] == g))  # type: ignore[misc]
+                tree = generator.shrink(program, partial(self._meets, goal))
+            elif alarm is not None and alarm.trouble is not Trouble.GOES_WRONG and program.size < 16:
+                # A checker may go astray only on a subterm that is ill typed, and the table has none.
+                tree = self._mutator.mutate(Parent(tree, self._question.syntax.start))
+                goal = self._run(tree)[1]
+            elif label == Ending.FINE and program.size >= 10:
+                sample.append(tree)
+            if goal is not None:
+                yield from self._settle(goal, tree)
                 found += 1
                 if found >= 2:
                     break
-            elif label == Ending.FINE and program.size >= 10:
-                sample.append(tree)
         if sample and not self._witnesses:
             yield WellTyped(tuple(random.sample(sample, min(len(sample), 10))))
         is_settled = bool(self._witnesses) or not (analysis.is_sampling or analysis.refusal)
         if alarm is not None and is_settled and not self._is_announced:
             self._is_announced = True
             first = min(alarms.values(), key=lambda each: each.proofs[0].size)
-            yield Suspicion(first.rule and repr(first.rule), *first.instance, *(first.place or ()))
+            yield Suspicion(None if first.rule is None else repr(first.rule), *first.instance, *(first.place or ()))
         yield self._progress()
 
     def _run(self, tree: Tree) -> tuple[Label, int | None]:
@@ -215,10 +224,11 @@ class _Hunt:
             return label, None
         return label, next((goal for goal, labels in enumerate(self._question.goals) if label in labels), None)
 
-    def _settle(self, goal: int, tree: Tree) -> Iterator[Event]:
-        def holds(candidate: Tree) -> bool:
-            return self._run(candidate)[1] == goal
+    def _meets(self, goal: int, tree: Tree) -> bool:
+        return self._run(tree)[1] == goal
 
+    def _settle(self, goal: int, tree: Tree) -> Iterator[Event]:
+        holds = partial(self._meets, goal)
         if (goal, tree) in self._shrunk:
             return
         self._shrunk.add((goal, tree))
@@ -255,7 +265,7 @@ class _Hunt:
             valued |= label == Ending.FINE and (derived is not None or self._question.well_typed is None)
             if goal is not None:
                 if derived is not None:
-                    tree = derived[1].shrink(derived[0], lambda each, g=goal: self._run(each)[1] == g)  # type: ignore[misc]
+                    tree = derived[1].shrink(derived[0], partial(self._meets, goal))
                 yield from self._settle(goal, tree)
                 return False
             if label == Ending.SKIPPED and derived and derived[0].is_exact and not analysis.machine.discards:

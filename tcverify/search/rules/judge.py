@@ -249,9 +249,9 @@ class Judge:
         one, two = context.bindings, other.bindings
         if context.view is other.view and len(one) == len(two):
             pairs = list(zip(one, two, strict=True))
-            if all(a is b or (type(a) is type(b) is str and a == b) for (a, _), (b, _) in pairs):
-                if len(pairs) < 2 or all(name is None for name, _ in one):
-                    return [(name, left, right) for (name, left), (_, right) in pairs]
+            is_alike = all(a is b or (type(a) is type(b) is str and a == b) for (a, _), (b, _) in pairs)
+            if is_alike and (len(pairs) < 2 or all(name is None for name, _ in one)):  # no binding can hide another
+                return [(name, left, right) for (name, left), (_, right) in pairs]
         keys: Object = dict.fromkeys(force(name) for name, _ in (*one, *two) if name is not None)
         if context.view is not other.view or any(name is None for name, _ in (*one, *two)):
             keys |= self.keys[ordinal].possible

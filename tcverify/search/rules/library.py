@@ -93,7 +93,7 @@ class Library(Methods):
         inner = function.__func__ if cls is MethodType else function
         if type(inner) is FunctionType and (code := id(inner.__code__)) in self.users:
             if code not in self.watched:
-                return function  # type: ignore[no-any-return]
+                return function
             return (
                 partial(self.intercept, inner, function.__self__)
                 if cls is MethodType
@@ -102,7 +102,7 @@ class Library(Methods):
         if (model := self._models.get(id(function))) is not None:
             return model
         if cls is Model:
-            return function.function  # type: ignore[no-any-return]
+            return function.function
         if isinstance(function, Token):
             function = function.force()
             if isinstance(function, Proxy):
@@ -123,7 +123,7 @@ class Library(Methods):
         anatomy.require_plain(cls)
         if type(new := cls.__new__) is FunctionType and not issubclass(cls, tuple):
             self.callee(new)
-        init = cls.__init__  # type: ignore[misc]
+        init = cls.__init__
         if type(init) is FunctionType and not anatomy.is_generated(init):
             self.callee(init)
         for field in dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ():
@@ -151,7 +151,7 @@ class Library(Methods):
                 return partial(self.dispatch, function)
             if function.__code__.co_qualname == "contextmanager.<locals>.helper":
                 self.callee(function.__wrapped__)
-                return function  # type: ignore[no-any-return]
+                return function
             if function.__module__ == "logging" and function.__name__ in _LOG_LEVELS:
                 return lambda *_, **__: None
             if function.__name__ == "_replace" and function.__module__ == "collections":

@@ -15,9 +15,9 @@ from typing import TypeAlias
 
 from tcverify.search.rules import anatomy
 from tcverify.search.rules.addresses import Some
+from tcverify.search.rules.destructuring import Destructuring
 from tcverify.search.rules.holes import Part
 from tcverify.search.rules.intervals import Integer, Text
-from tcverify.search.rules.operations import Operations
 from tcverify.search.rules.scopes import Row, Table
 from tcverify.search.rules.terms import Variable, resolved
 from tcverify.search.rules.world import Object, Side, Token, Unmodelled, class_of, force
@@ -29,7 +29,7 @@ _PERCENT = re.compile(r"%[srd]")
 _HUGE = 10**100
 
 
-class Printing(Operations):
+class Printing(Destructuring):
     obligations: dict[Obligation, None]
 
     def text(self, how: Callable[[object], str], value: Object) -> Object:

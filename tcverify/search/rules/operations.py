@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import collections
-import collections.abc
 import contextlib
 import operator
 from collections.abc import Callable, Hashable, Iterator
@@ -19,7 +17,6 @@ from tcverify.search.rules.holes import Hole, Nodes
 from tcverify.search.rules.intervals import Integer, Text
 from tcverify.search.rules.rewriting import Shape
 from tcverify.search.rules.scopes import Row, Table
-from tcverify.search.rules.terms import Variable
 from tcverify.search.rules.universe import Universe
 from tcverify.search.rules.world import Object, Origin, Proxy, Side, Token, Unmodelled, World, class_of, force
 from tcverify.search.rules.writes import Writes
@@ -30,7 +27,6 @@ _BINARY = {
     "MatMult": "matmul",
 }
 _UNARY = {"USub": "neg", "UAdd": "pos", "Invert": "invert"}
-_MATCH_THEMSELVES = bool, bytearray, bytes, dict, float, frozenset, int, list, set, str, tuple
 _ITERATORS = GeneratorType, zip, map, filter, enumerate
 _OWN_ORDER = tuple, list, str, bytes, range, dict, *map(type, ({}.keys(), {}.values(), {}.items()))
 _LARGEST_SET = 4
@@ -164,7 +160,7 @@ class Operations(Comparing):
         if type(key) is slice:
             start, stop, step = (self.plain(each) for each in (key.start, key.stop, key.step))
             if (start, stop, step) == (None, None, -1):
-                return _Reversed(row)
+                return Reversed(row)
             if step is not None or (start or 0) < 0 or (stop is not None and stop >= 0):
                 raise Unmodelled("slices a list of unknown length")
             for end in self.each([False] * (start or 0) + [True] * -(stop or 0)):
@@ -316,9 +312,9 @@ class Operations(Comparing):
         if cls in _ITERATORS:
             if world.is_constant(iterable):
                 raise Unmodelled("advances an iterator that outlives a call")
-            return iterable  # type: ignore[no-any-return]
-        if cls is Row or cls is _Reversed:
-            return iterable.items(from_end=False) if cls is Row else iterable.row.items(from_end=True)  # type: ignore[no-any-return]
+            return iterable
+        if cls is Row or cls is Reversed:
+            return iterable.items(from_end=False) if cls is Row else iterable.row.items(from_end=True)
         if cls is Table:
             iterable = iterable.contents()
         elif cls is set or cls is frozenset:
@@ -387,63 +383,8 @@ class Operations(Comparing):
             self.callee(type(manager).__enter__), self.callee(type(manager).__exit__)
         return manager
 
-    # Patterns. Each gives the parts of the subject, or None if it has another form.
 
-    def match_class(self, subject: Object, cls: type, count: int, *names: str) -> Object:
-        if type(subject) is Variable and subject.value is not subject:
-            subject = subject.value
-        if isinstance(subject, Token):
-            subject = subject.force()
-            if isinstance(subject, Proxy):
-                if not issubclass(subject.cls, cls):
-                    return None
-                if names or count > 1:
-                    raise Unmodelled(f"matches the attributes of an unknown {subject.cls.__name__}")
-                return (subject,)
-        if not isinstance(subject, cls):
-            return None
-        if count:
-            positional = getattr(cls, "__match_args__", None)
-            if positional is None and count == 1 and issubclass(cls, _MATCH_THEMSELVES) and not names:
-                return (subject,)
-            if positional is None or count > len(positional) or not set(names).isdisjoint(positional[:count]):
-                raise TypeError(f"{cls.__name__}() does not accept these sub-patterns")
-            names = (*positional[:count], *names)
-        try:
-            return [getattr(subject, name) for name in names]
-        except AttributeError:
-            return None
-
-    def match_sequence(self, subject: Object, count: int, star: int | None) -> Object:
-        subject = force(subject)
-        if type(subject) is Row:
-            rest, before = subject.copy(list), count if star is None else star
-            from_end = star is None and not subject.opens_at(False)
-            first = [rest.take(from_end) for _ in self.each(range(before))]
-            last = [rest.take(True) for _ in self.each(range(count - before - 1))]
-            if any(item is ABSENT for item in first + last) or (star is None and rest):
-                return None
-            return (first[::-1] if from_end else first) if star is None else [*first, rest, *reversed(last)]
-        if not isinstance(subject, tuple | list):
-            if isinstance(subject, collections.abc.Sequence | _Reversed) and not isinstance(subject, str | bytes):
-                raise Unmodelled(f"matches a {type(subject).__name__} as a sequence")
-            return None
-        if star is None:
-            return subject if len(subject) == count else None
-        after = len(subject) - (count - star - 1)
-        return None if after < star else [*subject[:star], list(subject[star:after]), *subject[after:]]
-
-    def match_mapping(self, subject: Object, has_rest: bool, *keys: Object) -> Object:
-        subject = force(subject)
-        if not issubclass(class_of(subject), collections.abc.Mapping):
-            return None
-        entries = self.keywords(subject)
-        if not all(key in entries for key in keys):
-            return None
-        return [*(entries[key] for key in keys), {key: each for key, each in entries.items() if key not in keys}]
-
-
-class _Reversed(Proxy):
+class Reversed(Proxy):
     """A list of unknown length, backwards. It can only be looped over."""
 
     __slots__ = ("row",)

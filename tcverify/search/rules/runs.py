@@ -74,7 +74,7 @@ class Run(Supply):
         names = {id(part): blank for part, blank in zip(parts, blanks, strict=True)}
 
         def name(key: Object) -> Hashable:
-            return (names.get(id(key)) or key.value) if isinstance(key, Part) else key  # type: ignore[no-any-return]
+            return (names.get(id(key)) or key.value) if isinstance(key, Part) else key
 
         sockets = []
         for premise in map(choose, holes):
@@ -87,7 +87,8 @@ class Run(Supply):
             sockets.append(Socket(goal, scopes))
         own = None
         if self.situation is not None:
-            result = Variable(machine.world, machine.universe.types) if self.result is None else self.result
+            results = machine.universe.domain(self.situation.checker)
+            result = Variable(machine.world, results) if self.result is None else self.result
             own = self.situation.checker, tuple(map(export, self.types.values())), export(result)
         needs = {
             (ordinal, key): export(type_)

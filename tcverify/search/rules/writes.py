@@ -20,7 +20,7 @@ class Writes:
         self._owners = [each for each in owners if not callable(each) or not hasattr(each, "__code__")]
         #: The instances that each side keeps state in. Their attributes count as arguments of every call.
         self.state: dict[Side, list[Object]] = {side: [] for side in Side}
-        self._saved: dict[int, tuple[Object, dict[str, Object]]] = {}
+        self._saved: dict[int, tuple[dict[str, Object], dict[str, Object]]] = {}
         #: Gives the line of the user's that is running.
         self.here: Callable[[], Place | None] = lambda: None
         #: Whether the checker annotates the program's nodes.
@@ -67,7 +67,7 @@ class Writes:
             if owner is target or any(held is target for held in attributes.values()):
                 self.restore()
                 self._require_sole_owner(owner, attributes)
-                self._saved[id(owner)] = owner, dict(attributes)
+                self._saved[id(owner)] = attributes, dict(attributes)
                 state.append(owner)
                 raise Restart
         raise Unmodelled("changes state that outlives a call")
@@ -85,14 +85,14 @@ class Writes:
 
     def reset(self) -> None:
         """Give each stateful object what it had at first, with containers of its own."""
-        for owner, saved in self._saved.values():
-            vars(owner).clear()
-            vars(owner).update({name: _copied(held) for name, held in saved.items()})
+        for attributes, saved in self._saved.values():
+            attributes.clear()
+            attributes.update({name: _copied(held) for name, held in saved.items()})
 
     def restore(self) -> None:
-        for owner, saved in self._saved.values():
-            vars(owner).clear()
-            vars(owner).update(saved)
+        for attributes, saved in self._saved.values():
+            attributes.clear()
+            attributes.update(saved)
 
     def hide(self, sides: Iterable[Side]) -> None:
         """In the middle of a program, one side cannot know what state the other is in."""
