@@ -132,3 +132,34 @@ def test_vars_can_be_hooked():
     cpython.replace_dict_descriptor(Hooked, property(lambda self: {"hooked": True}))
     Hooked.changed = True
     assert vars(Hooked()) == {"hooked": True}
+
+
+def test_the_names_that_code_mentions():
+    def function(local):
+        return len(local.field), lambda: print
+
+    assert set(cpython.names_in(function.__code__)) == {"len", "field"}
+
+
+def test_a_derived_ordering_is_told_from_a_written_one():
+    @functools.total_ordering
+    class Rank:
+        def __lt__(self, other):
+            return False
+
+    assert all(map(cpython.is_derived_ordering, (Rank.__le__, Rank.__gt__, Rank.__ge__)))
+    assert not cpython.is_derived_ordering(Rank.__lt__)
+    assert not cpython.is_derived_ordering(functools.total_ordering)
+
+
+def test_active_calls_give_the_place_and_the_variables_of_each_chosen_function():
+    def look():
+        return [(call.code, call.span, dict(call.variables)) for call in cpython.active_calls({id(chosen.__code__)})]
+
+    def chosen(look, count):
+        return look() if count == 0 else chosen(look, count - 1)
+
+    inner, outer = chosen(look, 1)
+    assert (inner[0], inner[2]["count"], outer[2]["count"]) == (chosen.__code__, 0, 1)
+    assert inner[1][2:] == (15, 21)
+    assert outer[1][0] == chosen.__code__.co_firstlineno + 1

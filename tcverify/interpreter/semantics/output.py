@@ -6,11 +6,10 @@ import logging
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType
-from typing import Any
 
 from tcverify.interpreter import prelude
 from tcverify.interpreter.kinds import Defaulting
-from tcverify.interpreter.semantics import native, provisos
+from tcverify.interpreter.semantics import native, side_conditions
 from tcverify.interpreter.semantics.comparison import truth
 from tcverify.interpreter.semantics.strings import str_
 from tcverify.interpreter.signals import Unsupported
@@ -74,7 +73,8 @@ def _log(
         native.forbid_conversions(t, *parts[1:])
         if any(issubclass(kind.cls, Defaulting) for each in parts[1:] for kind in t.pool.kinds(each.mask)):
             raise Unsupported("logging a defaultdict")
-        t.audited_call(provisos.unnoticed("the text of a log message"), prelude.logged, *parts, *options.values())
+        audit = side_conditions.unobservable("the text of a log message")
+        t.audited_call(audit, prelude.logged, *parts, *options.values())
     return t.pool.none
 
 
@@ -91,7 +91,7 @@ def _method(level: int | None) -> Callable[..., Value]:
     return model
 
 
-LOGGING: Mapping[Any, Callable[..., Value]] = MappingProxyType({
+LOGGING: Mapping[object, Callable[..., Value]] = MappingProxyType({
     **{getattr(logging, name): _function(level) for name, level in _LEVELS.items()},
     **{getattr(logging.Logger, name): _method(level) for name, level in _LEVELS.items()},
 })  # fmt: skip

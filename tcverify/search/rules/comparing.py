@@ -19,7 +19,7 @@ _ORDERINGS = {"Lt": operator.lt, "LtE": operator.le, "Gt": operator.gt, "GtE": o
 _ORDERING_METHODS = "__lt__", "__le__", "__gt__", "__ge__"
 #: Of two equal objects of these classes, Python may or may not have made one.
 _MAYBE_INTERNED = int, float, str, bytes, tuple, frozenset, range
-_KEY_VIEW: type = type(dict[str, str]().keys())
+_KEY_VIEW = type(dict[str, str]().keys())
 
 
 class Comparing:
