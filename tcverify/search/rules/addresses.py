@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from functools import partial
 from types import FunctionType
 
 from tcverify.runtime.survey import ABSENT
@@ -225,7 +226,7 @@ class _ValueFreezer(Freezer):
         self.world.keep(items, Origin.VALUE)
         known = items
         if type(items) is Row and type(items.middle) is Repeat:
-            known = [*items.front, *items.back, self._values.some(items.middle.address)]
+            known = [*items.front, *items.back, *(source() for source in items.middle.sources)]
         self.waiting += [(item, address) for item in known]
         return "many", class_of(items), self._term(address, True)
 
@@ -260,7 +261,7 @@ class _ValueThawer(Thawer):
             case "chain", view, style:
                 return Chain(thaw(view), style)
             case "many", kind, index:
-                made = Row(kind, (), Repeat(values.host, terms[index], values.some, None), ())
+                made = Row(kind, (), Repeat(values.host, [partial(values.some, terms[index])]), ())
             case "part", number, sort:
                 made = self.numbered[number] = values.nodes.part(sort)
             case "hole", number, sort, premises:

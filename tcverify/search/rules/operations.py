@@ -16,7 +16,7 @@ from tcverify.search.rules.comparing import Comparing, is_name
 from tcverify.search.rules.holes import Hole, Nodes
 from tcverify.search.rules.intervals import Integer, Text
 from tcverify.search.rules.rewriting import Shape
-from tcverify.search.rules.scopes import Row, Table
+from tcverify.search.rules.scopes import Repeat, Row, Table
 from tcverify.search.rules.universe import Universe
 from tcverify.search.rules.world import Object, Origin, Proxy, Side, Token, Unmodelled, World, class_of, force
 from tcverify.search.rules.writes import Writes
@@ -145,7 +145,7 @@ class Operations(Comparing):
         if cls is Integer:
             raise TypeError("'int' object is not subscriptable")
         if isinstance(owner, Proxy):
-            raise Unmodelled("indexes an unknown string")
+            raise Unmodelled(f"indexes an unknown {owner.cls.__name__}")
         if type(method := getattr(cls, "__getitem__", None)) is FunctionType and not isinstance(owner, type):
             return self.callee(method)(owner, key)
         if hasattr(cls, "__missing__"):
@@ -263,8 +263,10 @@ class Operations(Comparing):
             if type(part) is Row and row is None:
                 row = Row(kind, [*items, *part.front], part.middle, part.back)
                 items = row.back
-            elif type(part) is Row and world.side is Side.EVALUATOR and hasattr(part.middle, "address"):
-                raise Unmodelled("joins two lists of unknown length")
+            elif type(part) is Row and row is not None and type(part.middle) is Repeat and type(row.middle) is Repeat:
+                between = [partial(_itself, item) for item in (*row.back, *part.front)]
+                row.middle = Repeat(row.middle.host, [*row.middle.sources, *between, *part.middle.sources])
+                items = row.back = list(part.back)
             else:
                 items += self.collect(part)
         result = kind(items) if row is None else row
@@ -382,6 +384,10 @@ class Operations(Comparing):
         if not known and not isinstance(manager, Proxy) and hasattr(manager, "__enter__"):
             self.callee(type(manager).__enter__), self.callee(type(manager).__exit__)
         return manager
+
+
+def _itself(value: Object) -> Object:
+    return value
 
 
 class Reversed(Proxy):

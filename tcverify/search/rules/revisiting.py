@@ -23,12 +23,16 @@ _REBUILT = Origin.SCOPE, Origin.VALUE
 
 def revisit(world: World, users: dict[int, CodeType], tail_calls: set[tuple[str, Span]], extra: Hashable) -> None:
     describe = _Describer(world).describe
-    calls = []
+    calls: list[Hashable] = []
+    # A caller that will only pass a result on has no state, and it makes no difference how many there are.
+    passing_on = set()
     for call in active_calls(users):
-        if (call.code.co_filename, call.span) not in tail_calls:
+        if calls and (call.code.co_filename, call.span) in tail_calls:
+            passing_on.add((len(calls), id(call.code), call.offset))
+        else:
             variables = tuple([(name, describe(value)) for name, value in call.variables.items()])
             calls.append((id(call.code), call.offset, variables))
-    state = extra, world.effects, tuple(turn[0] for turn in world.turns), tuple(calls)
+    state = extra, world.effects, tuple(turn[0] for turn in world.turns), tuple(calls), frozenset(passing_on)
     if state in world.seen_states:
         raise Pruned
     world.seen_states.add(state)

@@ -119,7 +119,9 @@ class Rewriter(ast.NodeTransformer):
         if isinstance(node, ast.IfExp):
             self._note_tail(node.body)
             self._note_tail(node.orelse)
-        elif isinstance(node, ast.Call):
+        elif isinstance(node, ast.BoolOp):
+            self._note_tail(node.values[-1])
+        elif isinstance(node, ast.Call | ast.Subscript) or [*map(type, getattr(node, "ops", ()))] == [ast.In]:
             self.tail_calls.add((node.lineno, node.end_lineno, node.col_offset, node.end_col_offset))
 
     # Statements.

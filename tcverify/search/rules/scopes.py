@@ -238,26 +238,27 @@ class Chain(Token):
 
 
 class Repeat(Token):
-    """Any number of values from one address: the unknown part of a list that the evaluator uses as a value."""
+    """Any number of values: the unknown part of a list that the evaluator uses as a value."""
 
-    __slots__ = ("address", "host", "make", "previous", "value")
+    __slots__ = ("host", "previous", "sources", "value")
     is_endless = True
 
-    def __init__(self, host: Host, address: Term, make: Callable[[Term], Object], previous: Repeat | None) -> None:
-        self._world, self.host, self.address, self.make, self.previous = host.world, host, address, make, previous
+    def __init__(self, host: Host, sources: list[Callable[[], Object]], previous: Repeat | None = None) -> None:
+        """Each item comes from one of the `sources`."""
+        self._world, self.host, self.sources, self.previous = host.world, host, sources, previous
         self.value: Object = self
 
     @property
     def state(self) -> Hashable:
-        return id(self.address)
+        return id(self.sources)
 
     def force(self) -> Object:
         if self.value is self:
             if self.previous is not None and self.previous.previous is not None:
                 self.previous.value = self.previous
                 self.host.revisit(self.state)
-            rest = Repeat(self.host, self.address, self.make, self)
-            self.value = None if self._world.maybe() else (self.make(self.address), rest)
+            source = self._world.pick([None, *self.sources])
+            self.value = None if source is None else (source(), Repeat(self.host, self.sources, self))
         return self.value
 
 
