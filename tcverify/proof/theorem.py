@@ -150,8 +150,8 @@ class _Theorem:
     def by_rules(self, nothing: Searched) -> Result:
         """Closures, cells and recursive types are beyond the clauses. Only a claim for all types is a proof."""
         options = self.options.remaining(1.0, _SECONDS_FOR_RULES)
-        job = replace(self.job, bounds=Bounds(fuel=self.job.bounds.fuel), every_int=self.every_int)
-        job = replace(job, type_depth=job.type_depth or _TYPE_DEPTH)
+        job = replace(self.job, bounds=Bounds(options.depth, options.size, self.job.bounds.fuel))
+        job = replace(job, type_depth=job.type_depth or _TYPE_DEPTH, every_int=self.every_int)
         answer = search(job, replace(options.plan(), engine=INDUCTIVE_ENGINE))
         if answer.interrupted:
             raise KeyboardInterrupt

@@ -125,7 +125,6 @@ def test_an_unsound_language_is_refuted_by_a_program(hasty, language, kind, size
         ("crashes", "the induction fails at inc"),
         ("catches", "the induction fails"),
         ("peeks", "square looks at the syntax of its subterm"),
-        ("nests", "grow without bound"),
         ("loops", "loops, or recurses"),
         ("remembers", "mutable state"),
         ("rebinds", "rebinds a function"),
@@ -144,10 +143,15 @@ def test_what_lies_beyond_the_bound_or_the_fragment_is_inconclusive(hasty, varia
     assert cause in result.reason
 
 
-def test_closures_are_blamed_on_their_constructor(capfd):
-    assert dispatch(["prove", "stlc", "--json"]) == 3
+def test_values_that_nest_without_bound_are_proved_rule_by_rule():
+    result = prove(f"{COUNTING}:nests")
+    assert (result.verdict, result.extra["method"]) == ("proved", "rules")
+
+
+def test_what_neither_method_can_take_is_blamed_on_its_constructor(capfd):
+    assert dispatch(["prove", f"{COUNTING}:peeks", "--json"]) == 3
     document = json.loads(capfd.readouterr().out)
-    assert (document["verdict"], document["constructor"]) == ("inconclusive", "lam")
+    assert (document["verdict"], document["constructor"]) == ("inconclusive", "square")
 
 
 def test_the_api_takes_a_system_too():

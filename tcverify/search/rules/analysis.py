@@ -152,6 +152,9 @@ class Analysis:
             if situation.other is not None or situation.checker not in paired:
                 for rule in nodes.rules[situation.checker.sort]:
                     yield (situation, rule), partial(instances.rule, situation, rule)
+        for stray in self.judge.strays:
+            for rule in nodes.rules[stray.sort] if all(each.other is not stray for each in situations) else ():
+                yield (stray, rule), partial(instances.stray, stray, rule)
         for sort in nodes.type_sorts:
             yield sort, partial(self._list_annotations, sort)
         for validator in self.judge.validators.known.values():

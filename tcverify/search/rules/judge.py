@@ -35,7 +35,7 @@ class Situation(NamedTuple):
 
     checker: Judgement
     other: Judgement | None
-    #: The checker's contexts that are empty, among those for which the evaluator has no environment.
+    #: The checker's contexts that are empty, among those for which one side has no counterpart.
     empty: frozenset[int] = frozenset()
 
 
@@ -70,6 +70,8 @@ class Judge:
         self.checks_twice = False
         #: Whether a path was dropped, lately or ever, because a function of the other checker had no counterpart yet.
         self.unpaired = self.was_unpaired = False
+        #: Those functions. They are run alone, only to find out how they keep their variables.
+        self.strays: dict[Judgement, None] = {}
 
     def _forget_functions(self) -> None:
         self._functions.clear()
@@ -77,7 +79,7 @@ class Judge:
     def begin(self) -> None:
         #: The node whose rule is running, with the evaluator's function for it.
         self.own: tuple[Object, Hashable, Hole] | None = None
-        self.is_root = False
+        self.is_root = self.is_straying = False
         #: Says whether the arguments of the rule that is running are as they were.
         self.is_tidy: Callable[[], bool] = lambda: True
         self.was_rejected = False
@@ -299,9 +301,7 @@ class Judge:
         if not hole.premises:
             raise Wrong("it runs a subterm that the checker never checked")
         premise = main_premise(hole)
-        unmatched = list(enumerate(premise.scopes))[len(freezer.scopes) :]
-        empty = [n for n, scope in unmatched if not scope.bindings and (scope.view is None or scope.view.keys is None)]
-        self.situations[Situation(premise.judgement, judgement, frozenset(empty))] = None
+        self.situations[Situation(premise.judgement, judgement, _empty(premise.scopes, len(freezer.scopes)))] = None
         self.visited.append(hole)
         for ordinal, (context, environment) in enumerate(zip(premise.scopes, freezer.scopes, strict=False)):
             for key, type_, value in self._aligned(ordinal, context, environment):
@@ -325,19 +325,32 @@ class Judge:
 
     def _compare(self, hole: Hole, judgement: Judgement, freezer: ArgumentFreezer) -> Object:
         scopes = [self._context(ordinal, scope) for ordinal, scope in enumerate(freezer.scopes)]
-        partners = [each.checker for each in self.situations if each.other is judgement]
         for premise in hole.premises:
-            if self._is_same(premise, freezer.types, scopes):
+            # One checker may start with None where the other starts with an empty context.
+            common, longer = min(len(premise.scopes), len(scopes)), max(premise.scopes, scopes, key=len)
+            empty = _empty(longer, common)
+            shared = premise._replace(scopes=premise.scopes[:common])
+            if len(empty) == len(longer) - common and self._is_same(shared, freezer.types, scopes[:common]):
                 break
         else:
-            # By induction it answers as the first checker would, had that been asked about this context.
+            partners = [each.checker for each in self.situations if each.other is judgement and not each.empty]
             if not partners:
+                self.strays[judgement] = None
                 self.unpaired = self.was_unpaired = True
-                raise Pruned
-            premise = self._check(hole, partners[0], freezer)
-        self.situations[Situation(premise.judgement, judgement)] = None
+                if not self.is_straying:
+                    raise Pruned
+                return Variable(self._world, None)
+            # By induction it answers as the first checker would, had that been asked about this context.
+            premise, empty = self._check(hole, partners[0], freezer), frozenset()
+        self.situations[Situation(premise.judgement, judgement, empty)] = None
         self.agreed.append(premise)
         return self._universe.token(premise.result)
+
+
+def _empty(scopes: list[Folded], start: int) -> frozenset[int]:
+    """Which contexts, from the given one on, surely bind nothing."""
+    closed = [n for n, scope in enumerate(scopes) if scope.view is None or scope.view.keys is None]
+    return frozenset(n for n in closed if n >= start and not scopes[n].bindings)
 
 
 def main_premise(hole: Hole) -> Premise:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 from collections import Counter
 from collections.abc import Callable, Hashable
@@ -23,7 +24,7 @@ from tcverify.search.rules.schemas import Schema
 from tcverify.search.rules.scopes import Folded
 from tcverify.search.rules.terms import Shape, Term, Variable, identical
 from tcverify.search.rules.validators import Validator
-from tcverify.search.rules.world import Object, Restart, Side, Unmodelled, force
+from tcverify.search.rules.world import Object, Restart, Side, Unmodelled, Wrong, force
 
 _SCHEMAS = 100
 
@@ -178,6 +179,17 @@ class Instances:
             self._agree(run, asked, run.result, self._checked(*self._enter(run, situation.other)))
         elif run.result is not None:
             self._evaluate(run, situation.checker, situation.other)
+
+    def stray(self, judgement: Judgement, rule: Rule) -> None:
+        """Run a function of the other checker that has no counterpart. Only a `Restart` can come of it."""
+        self._switch(Side.RIVAL)
+        self.judge.is_straying = True
+        run = Run(self.judge, self.machine.nodes.root(judgement.sort, rule), Situation(judgement, None))
+        try:
+            with contextlib.suppress(Failed, Unmodelled, Wrong):
+                self._checked(*self._enter(run, judgement))
+        finally:
+            self.judge.unpaired = False
 
     def _evaluate(self, run: Run, checker: Judgement, evaluator: Judgement) -> None:
         judge, values, world = self.judge, self.machine.values, self._world

@@ -43,13 +43,15 @@ def claimed_depth(language, deepest=3):
         ("styles/statements", None),
         ("styles/visitors", 2),
         ("held_out/functional_scopes", None),
+        ("held_out/nameless", None),
+        ("held_out/objects", 1),
         ("held_out/scope_stack", 1),
         ("held_out/variants", 1),
     ],
 )
 def test_each_style_is_cleared_and_its_bug_is_found(name, depth):
     path = HERE / f"{name}.py"
-    assert by_rules(path, type_depth=depth or 2).to_json()["any_size"] == {"type_depth": depth}
+    assert by_rules(path, type_depth=depth or 3).to_json()["any_size"] == {"type_depth": depth}
     result = by_rules(f"{path}:buggy", type_depth=2)
     assert (result.verdict, result.any_size) == ("counterexample", None)
 
