@@ -24,9 +24,10 @@ from random import Random
 from tcverify.adequacy.editing import Code, Definition, Edit, edited, own_nodes, span, with_edits
 from tcverify.adequacy.planting import mutants_of
 from tcverify.errors import Stopped, UsageError
+from tcverify.model import syntax
 from tcverify.model.printing import to_sexpr
 from tcverify.model.source import is_user_file, source_of
-from tcverify.model.syntax import Tree, build
+from tcverify.model.syntax import Tree, build, subtrees
 from tcverify.runtime.loading import bundled_names, load_language
 from tcverify.runtime.pool import isolated
 from tcverify.search.enumerate import sweeping
@@ -133,8 +134,11 @@ def depth_of(value: object, fuel: int = 12) -> int:
 
 
 def type_depth(job: Job, tree: Tree) -> int:
-    """The deepest type that a function of the checker returns, or is given along with a subterm."""
+    """The deepest type that is written, or that a function of the checker returns or is given with a subterm."""
     makers, deepest = {rule.make for rule in job.question.syntax.start.rules if isinstance(rule.make, type)}, 1
+    for node in subtrees(tree):
+        written = [child for child, sort in node.fields() if sort.name.lower() in ("type", "ty")]
+        deepest = max([deepest, *map(syntax.depth_of, written)])
 
     def watch(frame, event, result):  # type: ignore[no-untyped-def]
         nonlocal deepest

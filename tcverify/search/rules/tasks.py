@@ -226,7 +226,7 @@ class Instances:
 
     def _agree(self, run: Run, asked: list[Premise], wanted: Term, answer: Object) -> None:
         if answer is ABSENT:
-            if wanted is not None:
+            if wanted is not None and not self.judge.was_rejected:  # the reference would reject that subterm too
                 raise Failed(Trouble.REJECTS_TOO_MUCH)
             return
         given = self.machine.universe.term(answer)
