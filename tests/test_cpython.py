@@ -150,3 +150,16 @@ def test_a_derived_ordering_is_told_from_a_written_one():
     assert all(map(cpython.is_derived_ordering, (Rank.__le__, Rank.__gt__, Rank.__ge__)))
     assert not cpython.is_derived_ordering(Rank.__lt__)
     assert not cpython.is_derived_ordering(functools.total_ordering)
+
+
+def test_active_calls_give_the_place_and_the_variables_of_each_chosen_function():
+    def look():
+        return [(call.code, call.span, dict(call.variables)) for call in cpython.active_calls({id(chosen.__code__)})]
+
+    def chosen(look, count):
+        return look() if count == 0 else chosen(look, count - 1)
+
+    inner, outer = chosen(look, 1)
+    assert (inner[0], inner[2]["count"], outer[2]["count"]) == (chosen.__code__, 0, 1)
+    assert inner[1][2:] == (15, 21)
+    assert outer[1][0] == chosen.__code__.co_firstlineno + 1

@@ -15,6 +15,8 @@ class Method(Word):
     SHAPES = "shapes"
     PREDICATES = "predicates"
     INVARIANT = "invariant"
+    #: The values of each type, found rule by rule.
+    RULES = "rules"
 
 
 @dataclass
