@@ -294,11 +294,16 @@ class Analysis:
         results = [machine.universe.domain(each.checker).shapes for each in self.judge.situations]
         heads = {shape.head for shapes in results for shape in shapes}
         is_wrapped = any(shape.arity and not shape.weight for shapes in results for shape in shapes)
-        for sort in machine.nodes.type_sorts if world.bounded and not is_wrapped else ():
+        for sort in machine.nodes.type_sorts if world.bounded and not (is_wrapped or self.is_too_shallow) else ():
             if heads.isdisjoint(shape.head for shape in machine.universe.domain(sort).shapes):
                 reason = f"the checker compares or stores {sort.name}, which is not a type"
                 return Refusal(reason, machine.last_place(), Side.CHECKER)
         return None
+
+    @property
+    def is_too_shallow(self) -> bool:
+        """Whether no rule was reached, because the initial context alone has types that are too deep."""
+        return self.machine.world.bounded and not self.judge.situations
 
     def untested(self) -> list[Rule]:
         """The constructors of terms that no rule accepted."""

@@ -97,7 +97,9 @@ class _Hunt:
                 yield Unmet(analysis.refusal.reason, *(analysis.refusal.place or ()))
             may_claim = may_claim and analysis.is_done and not (analysis.alarms or analysis.refusal or self._witnesses)
             is_bounded = analysis.machine.world.bounded
-            if may_claim:
+            if analysis.is_too_shallow and depth == self._job.type_depth:
+                yield Unmet(f"the checker starts with a context whose types are deeper than {depth}")
+            if may_claim and not analysis.is_too_shallow:
                 may_claim = yield from self._cross_check(depth if is_bounded else None)
             is_last = analysis.refusal is not None or not is_bounded or depth >= (self._job.type_depth or _DEEPEST)
             if not may_claim:

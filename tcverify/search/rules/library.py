@@ -63,6 +63,7 @@ class Library(Methods):
             repr: partial(self.text, repr),
             format: lambda value, specification="": self.formatted(value, -1, specification),
             sorted: self.sorted,
+            vars: lambda owner=None: self.fields_of_type(owner),
             super: lambda cls, instance: super(cls, force(instance)),
             operator.neg: partial(self.unary, "USub"),
             operator.not_: lambda value: not self.force(value),

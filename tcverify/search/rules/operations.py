@@ -108,9 +108,17 @@ class Operations(Comparing):
             owner = force(owner)
             if isinstance(owner, Proxy):
                 return owner.cls if name == "__class__" else self.method(owner, name) or owner.attribute(name)
-        if name == "__dict__":
-            raise Unmodelled("reads an object's __dict__")
-        return getattr(owner, name)
+        return self.fields_of_type(owner) if name == "__dict__" else getattr(owner, name)
+
+    def fields_of_type(self, owner: Object) -> dict[str, Object]:
+        """`vars`, as a plain class's `__eq__` often uses it. A type never changes, so a copy is as good."""
+        owner = force(owner)
+        if not (self.universe.is_type(owner) and hasattr(owner, "__dict__")) or isinstance(owner, type):
+            raise Unmodelled("reads the __dict__ of something other than a type")
+        self.universe.term(owner)
+        fields = dict(vars(owner))
+        self.world.mark(fields, Origin.TYPE)
+        return fields
 
     def target(self, owner: Object) -> _Target:
         return _Target(self, owner)

@@ -40,6 +40,7 @@ def claimed_depth(language, deepest=3):
         ("styles/association_lists", 2),
         ("styles/bidirectional", None),
         ("styles/de_bruijn", 2),
+        ("styles/plain_classes", 2),
         ("styles/statements", None),
         ("styles/visitors", 2),
         ("held_out/functional_scopes", None),
@@ -97,6 +98,12 @@ def test_a_claim_that_leaves_a_constructor_out_says_so():
     result = by_rules("stlc:unchecked-argument", type_depth=1)
     assert "programs of any size whose types have depth at most 1" in repr(result)
     assert result.warnings == ["no well-typed program with types of depth at most 1 contains lam, app"]
+
+
+def test_nothing_is_claimed_of_types_too_shallow_for_the_initial_context():
+    result = by_rules(HERE / "styles" / "plain_classes.py", type_depth=1)
+    assert (result.verdict, result.any_size) == ("inconclusive", None)
+    assert "starts with a context whose types are deeper than 1" in result.reason
 
 
 def test_an_assumption_that_fails_is_named_with_its_line():
