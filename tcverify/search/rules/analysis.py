@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import combinations
 from random import Random
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ from tcverify.search.rules.paths import Path, RandomPath
 from tcverify.search.rules.schemas import Spellings
 from tcverify.search.rules.tasks import Failed, Instances, Trouble
 from tcverify.search.rules.terms import exported
+from tcverify.search.rules.validators import Validator
 from tcverify.search.rules.world import Pruned, Restart, Side, Unmodelled, Wrong
 
 #: Paths of one task before another may have a turn.
@@ -71,6 +73,7 @@ class Analysis:
         self.runs = 0
         #: Whether it only takes random paths, in search of an alarm. It then shows nothing by ending without one.
         self.is_sampling = False
+        self._alphabets: list[tuple[Hashable, ...]] = []
         self.forget()
 
     def forget(self) -> None:
@@ -95,13 +98,32 @@ class Analysis:
         self.is_done = False
 
     def sample(self, depth: int) -> None:
-        """Start to look for alarms at a depth at which there may be too many paths to take them all."""
-        self.is_sampling, self.alarms = False, {}
+        """Start to look for alarms at a depth at which there may be too many paths to take them all.
+
+        A bug seldom needs more than two type constructors, and with two there are few paths. So each pair has a turn.
+        """
+        universe = self.machine.universe
+        if not self.is_sampling:  # the first depths show what the types are
+            self.set_depth(1)
+            self.advance(_GRACE)
+            self.is_sampling = True
+            self.set_depth(2)
+            self.advance(_TURN)
+        if not self._alphabets:
+            heads = list(dict.fromkeys(shape.head for shape in universe.types.shapes if shape.arity))
+            self._alphabets = list(combinations(heads, min(len(heads), 2)))
+            self._random.shuffle(self._alphabets)
+            # A function takes an argument of any type, so its constructor is the best partner for another.
+            schemas = [schema for group in self.instances.schemas.values() for schema in group.values()]
+            binders = [each for each in schemas if any(bound for s in each.sockets for _, bound in s.scopes)]
+            results = [each.goal[2] for each in binders if each.goal and len(each.sockets) == 1]
+            functions = {result[0].head for result in results if type(result) is not int and result[0].arity}
+            self._alphabets.sort(key=lambda pair: not functions.isdisjoint(pair))
+        self.alarms, universe.alphabet = {}, self._alphabets.pop()
         self.machine.values.facts = Facts(self.machine.world)
-        self.set_depth(1)
-        self.advance(_GRACE)
-        self.is_sampling = True
+        about_types = {key: task for key, task in self._tasks.items() if isinstance(key, Sort | Validator)}
         self.set_depth(depth)
+        self._tasks = about_types
 
     def advance(self, paths: int) -> None:
         """Work until the cheap tasks have nothing left to do, and about this many paths have been run, or all have."""
@@ -245,8 +267,8 @@ class Analysis:
         if key not in self.alarms:
             self.alarms[key] = alarm_of(self.machine, run, trouble, cause, place)
         proofs, values = self.alarms[key].proofs, self.machine.values
-        size = 1 + sum(token.fact.proof.size for token in values.opened if token.fact)
-        if len(proofs) < _PROOFS or size < proofs[-1].size or (size == proofs[-1].size and self._random.random() < 0.2):
+        size = sum(token.fact.proof.size for token in values.opened if token.fact)
+        if len(proofs) < _PROOFS or (size < proofs[-1].size and self._random.random() < 0.3):
             # Where the checkers disagree about a subterm's context, a term for either may show it.
             shown = run.schema(lambda hole: self._random.choice(hole.premises)) if run else None
             if shown is not None:

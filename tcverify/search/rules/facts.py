@@ -50,7 +50,8 @@ class Proof:
     used: tuple[tuple[Proof, int], ...]
 
     def __post_init__(self) -> None:
-        self.size: int = (0 if self.schema is None else 1) + sum(proof.size for proof, _ in self.used)
+        #: Roughly the nodes of a program that follows it.
+        self.size: int = getattr(self.schema, "size", 0) + sum(proof.size for proof, _ in self.used)
 
 
 _AXIOM = Proof(None, (), ())

@@ -262,7 +262,12 @@ class Generator:
             inside = [each for each in _below(term) if each.instance.goal == goal]
             same_sort = [each for each in term.children if any_type(each.instance.goal) == any_type(goal)]
             least = [each for each in self._least.get(goal, ()) if each.needs.items() <= term.needs.items()]
-            for option in sorted([*least, *inside[:8], *same_sort], key=lambda each: each.size):
+            rebuilt = [
+                term._replace(instance=other, size=term.size - term.instance.size + other.size)
+                for other in self._instances
+                if other.goal == goal and other.size < term.instance.size and len(other.sockets) == len(term.children)
+            ]
+            for option in sorted([*least, *inside[:8], *same_sort, *rebuilt[:12]], key=lambda each: each.size):
                 if option.size < term.size and holds(option):
                     return self._shrunk(option, holds)
         for index in range(len(term.children)):

@@ -40,7 +40,11 @@ _PATIENCE = 12, 60
 #: Campaigns for a smaller witness, or for one of another kind.
 _AFTERMATH = 5
 #: Paths of one depth after which deeper types are scouted; and the strides of one sortie.
-_SLOW, _SORTIE = 800, 10
+_SLOW, _SORTIE = 400, 3
+#: Sorties in a row, before the whole pass goes on.
+_SORTIES = 5
+#: Paths of a whole pass at depth 2, which mostly ends, before the scout sets out again.
+_LONG_PASS = 15_000
 _SHRINKING_PATIENCE = 30
 _DEEPEST = 12
 
@@ -127,10 +131,12 @@ class _Hunt:
             if analysis.runs >= next_sortie and not (analysis.is_done or analysis.alarms):
                 # Most bugs need types of depth 3, which is seldom in reach of a whole pass.
                 deeper = min(
-                    depth + 1 if depth < 3 or self._sorties % 3 == 2 else depth, self._job.type_depth or _DEEPEST
+                    depth + 1 if depth < 3 or self._sorties // _SORTIES % 3 == 2 else depth,
+                    self._job.type_depth or _DEEPEST,
                 )
-                yield from self._sortie(deeper) if deeper > 2 else ()
-                next_sortie = analysis.runs + _SORTIE * _STRIDE * (3 if depth < 3 else 1) // 2
+                for _ in range(_SORTIES if deeper > 2 else 0):
+                    yield from self._sortie(deeper)
+                next_sortie = analysis.runs + (_LONG_PASS if depth < 3 else _SLOW * _SORTIES)
 
     def _stride(self, analysis: Analysis) -> Iterator[Event]:
         self._runner.restore()
@@ -141,14 +147,17 @@ class _Hunt:
                 yield from self._campaign(analysis)
 
     def _sortie(self, depth: int) -> Iterator[Event]:
+        if self._witnesses:
+            return
         if self._scout is None:
             self._scout = self._new_analysis()
             self._pair_classes(self._scout)
         self._sorties += 1
         self._runner.restore()
         self._scout.sample(depth)
-        for _ in range(_SORTIE):
-            if not (self._witnesses or self._scout.is_done):
+        strides = _SORTIE * (1 + self._sorties // (_SORTIES + 1) % 4)
+        for stride in range(strides + _SORTIE):
+            if not (self._witnesses or self._scout.is_done) and (stride < strides or self._scout.alarms):
                 yield from self._stride(self._scout)
 
     def _hunt(self, campaigns: int) -> Iterator[Event]:
@@ -184,7 +193,7 @@ class _Hunt:
         alarms, random = analysis.alarms, self._random
 
         def burden(key: Hashable) -> float:
-            return (self._hunts.get(key, 0) + 1 + random.random()) * (alarms[key].proofs[0].size + 1) ** 2
+            return (self._hunts.get(key, 0) + 1 + random.random()) * (alarms[key].proofs[0].size + 1) ** 3
 
         key = min(alarms, key=burden, default=None)
         alarm = alarms[key] if alarms else None

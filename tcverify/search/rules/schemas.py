@@ -57,6 +57,13 @@ class Schema:
     #: Whether this very node is where a checker crashes, or where two disagree.
     is_suspect: bool = False
 
+    @property
+    def size(self) -> int:
+        """Its own nodes, and one for each part of the types that its subterms must have."""
+        written = [blank.type for blank in self.blanks if blank.type is not None]
+        wanted = [socket.goal[2] for socket in self.sockets if socket.goal and socket.goal[2] is not None]
+        return _size(self.template) + sum(map(_parts, written + wanted))
+
 
 @dataclass(eq=False)
 class Instance:
@@ -181,6 +188,10 @@ class Instantiator:
                     self._written[sort, type_] = plugged(template, trees) if all(trees) else None
                     break
         return self._written[sort, type_]
+
+
+def _parts(pattern: Pattern) -> int:
+    return 1 if type(pattern) is int else 1 + sum(map(_parts, pattern[1:]))
 
 
 def _name(key: Hashable, trees: tuple[Template, ...]) -> Hashable:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from types import FunctionType
 
 from tcverify.search.rules import anatomy
@@ -38,6 +38,8 @@ class Universe:
         #: Whether the other checker's classes compare as the reference's do.
         self.twins_compare_alike = True
         self._not_constant: set[Hashable] = set()
+        #: If not None, a type that is looked at has only these heads, or no parts. That is for sampling.
+        self.alphabet: Collection[Hashable] | None = None
         #: Goes up whenever something is learnt that gives earlier runs more paths.
         self.version = 0
         self.forget()
@@ -208,6 +210,8 @@ class Universe:
         if variable.level >= world.depth and any(shape.arity and shape.weight for shape in shapes):
             world.bounded = True
             shapes = [shape for shape in shapes if not (shape.arity and shape.weight)]
+        if self.alphabet is not None:
+            shapes = [shape for shape in shapes if shape.head in self.alphabet or not (shape.arity and shape.weight)]
         shape = world.pick(shapes)
         choice = (shape, *[Variable(world, self.types, variable.level + shape.weight) for _ in range(shape.arity)])
         variable.bound = choice
