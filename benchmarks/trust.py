@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import ast
 import contextlib
+import dataclasses
 import enum
 import io
 import sys
@@ -122,15 +123,18 @@ def claimed_depth(job: Job, deepest: int, paths: int) -> int:
 
 
 def depth_of(value: object, fuel: int = 12) -> int:
-    """Of a type: an instance or a tagged tuple is one level, and any other container is none."""
+    """Of a type: an instance or a tagged or named tuple is one level, and any other container is none."""
     if isinstance(value, tuple | list) and fuel:
-        is_tagged = bool(value) and value[0] in ("fun", "list", "->")
+        is_tagged = hasattr(value, "_fields") or (bool(value) and value[0] in ("fun", "list", "->"))
         return max((depth_of(each, fuel - 1) for each in value), default=0) + (1 if is_tagged else 0)
     if isinstance(value, dict):
         return depth_of(list(value.values()), fuel)
     if isinstance(value, enum.Enum | type) or value in ("int", "bool", "str"):
         return 1
-    return 1 + depth_of(list(vars(value).values()), fuel - 1) if hasattr(value, "__dict__") and fuel else 0
+    if dataclasses.is_dataclass(value) and fuel:
+        return 1 + depth_of([getattr(value, field.name) for field in dataclasses.fields(value)], fuel - 1)
+    is_instance = hasattr(value, "__dict__") and not callable(value)
+    return 1 + depth_of(list(vars(value).values()), fuel - 1) if is_instance and fuel else 0
 
 
 def type_depth(job: Job, tree: Tree) -> int:

@@ -75,7 +75,7 @@ def niceness_of_a_follower(endless: bool) -> int:
 
 def niceness_of_induction(endless: bool, is_awaited: bool) -> int:
     """Whoever gave bounds wants an answer for those, and it should not come later for a claim beside it."""
-    return 0 if endless or is_awaited else 12
+    return 0 if endless else niceness_of_a_follower(endless) if is_awaited else 12
 
 
 def further_seeds(cores: int, running: int) -> int:
