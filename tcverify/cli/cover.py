@@ -6,7 +6,7 @@ from tcverify.report.result import Result
 from tcverify.search.options import Options
 
 
-@searching()
+@searching(without=("type_depth",))
 def command(language: LanguageArgument, options: Options) -> Result:
     """Show a smallest well-typed program for each rule.
 

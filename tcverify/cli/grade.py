@@ -18,7 +18,7 @@ from tcverify.report.writing import DEFAULT_FOLDER
 from tcverify.search.options import Options
 
 
-@searching(without=("out", "stats"))
+@searching(without=("out", "stats", "type_depth"))
 def command(
     reference: ReferenceArgument,
     submissions: Annotated[

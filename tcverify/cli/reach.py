@@ -11,7 +11,7 @@ from tcverify.search.options import Options
 from tcverify.systems.reachability import reach
 
 
-@searching()
+@searching(without=("type_depth",))
 def command(
     system: Annotated[
         str, Argument(metavar="SYSTEM", help="A bundled name, a Python file or a game file, with an optional :variant.")

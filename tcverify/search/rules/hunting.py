@@ -12,7 +12,7 @@ from random import Random
 from tcverify.model.outcomes import Ending, Label
 from tcverify.model.printing import to_sexpr
 from tcverify.model.space import UNBOUNDED, Space, fits
-from tcverify.model.syntax import Tree, size_of
+from tcverify.model.syntax import Tree, constructors_in, size_of
 from tcverify.runtime.workers import Watch
 from tcverify.search.events import LEAST_PROGRAMS, AnySize, Beyond, Event, Found, Progress, Suspicion, Unmet, WellTyped
 from tcverify.search.question import Job
@@ -268,7 +268,7 @@ class _Hunt:
         for number in range(2 * LEAST_PROGRAMS):
             if number < LEAST_PROGRAMS // 4 or len(trees) < LEAST_PROGRAMS:
                 trees.setdefault(self._mutator.sampler.tree(start, UNBOUNDED, number % 12), None)
-        valued = False
+        valued, untested = False, analysis.untested()
         for tree, derived in trees.items():
             label, goal = self._run(tree)
             valued |= label == Ending.FINE and (derived is not None or self._question.well_typed is None)
@@ -280,9 +280,14 @@ class _Hunt:
             if label == Ending.SKIPPED and derived and derived[0].is_exact and not analysis.machine.discards:
                 yield Unmet(f"the rules accept {to_sexpr(tree, start)}, but on CPython the checker does not")
                 return False
+            if depth is None and label == Ending.FINE and self._question.well_typed is None:
+                missed = [rule.name for rule in constructors_in(tree) if rule in untested]
+                if missed:
+                    yield Unmet(f"the rules accept no {missed[0]}, but on CPython the checker does")
+                    return False
         if valued:
             yield WellTyped(tuple(generated[:: len(generated) // 30 + 1]))
-            yield AnySize(depth, len(trees), tuple(dict.fromkeys(rule.name for rule in analysis.untested())))
+            yield AnySize(depth, len(trees), tuple(dict.fromkeys(rule.name for rule in untested)))
         elif depth is None:
             yield Unmet("no well-typed program was seen to run to a value, so a pass would mean nothing")
         return True

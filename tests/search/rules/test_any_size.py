@@ -74,7 +74,7 @@ def test_nothing_is_claimed_of_a_language_that_goes_wrong(name):
 
 def test_no_mutant_has_a_counterexample_inside_its_claim():
     names = "let-arithmetic", "stlc", str(HERE / "styles" / "de_bruijn.py")
-    outcomes = [outcome for name in names for outcome in trust.campaign(name, 8, 2, 1_500, 0.15)]
+    outcomes = [outcome for name in names for outcome in trust.campaign(name, 6, 2, 1_500, 0.1)]
     assert [details for fate, details in outcomes if fate is trust.Fate.FALSE] == []
     assert {trust.Fate.NO_CLAIM} < {fate for fate, _ in outcomes}
 
@@ -112,10 +112,10 @@ def test_a_small_step_semantics_is_left_to_the_other_engines():
 
 
 def test_an_alarm_that_no_program_confirms_is_only_a_warning():
-    result = by_rules(traps.TRAPS["HugeNumberAsText"][0], size=3)
+    result = by_rules(traps.TRAPS["OneNumber"][0], fuel=16)
     assert (result.verdict, result.findings, result.any_size) == ("inconclusive", [], None)
     (warning,) = result.warnings
-    assert "(succ ?1) : int" in warning or "outside these bounds" in warning
+    assert warning.startswith("unconfirmed alarm in the rule for succ: at (succ ?1) : int, given Γ ⊢ ?1 : int")
 
 
 def test_a_counterexample_outside_the_bounds_is_a_warning_and_ends_the_claim():
@@ -167,9 +167,17 @@ def test_a_disagreement_is_filled_in_to_a_small_program(name, kind):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name, trap in traps.TRAPS.items() if trap[0].typecheck is not traps.sound.typecheck]
+    "name",
+    ["has_type", *(name for name, trap in traps.TRAPS.items() if trap[0].typecheck is not traps.sound.typecheck)],
 )
 def test_checkers_that_differ_somewhere_are_never_said_to_agree(name):
-    reference = replace(traps.sound, evaluate=None)
-    student = replace(reference, typecheck=traps.TRAPS[name][0].typecheck)
-    assert tcverify.diff(student, reference, engine="rules", timeout=1).any_size is None
+    """The first trap has the sound checker, which agrees with itself."""
+    question = soundness_question(traps.sound, Options().syntax(traps.sound), 64)
+
+    def claim(rival):
+        functions = replace(question.functions, evaluate=None, rival=rival, rival_rejects=(tcverify.IllTyped,))
+        return isolated(
+            partial(trust.claimed_depth, Job(replace(question, functions=functions), Bounds()), 2, 2_000), 300
+        )
+
+    assert claim(traps.TRAPS[name][0].typecheck) == (trust.ALL_TYPES if name == "has_type" else 0)

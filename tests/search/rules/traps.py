@@ -391,6 +391,13 @@ class CrashesInAMessage(Checker):
         return "int"
 
 
+@trap(Both(x, zero), rejects=(IllTyped, TypeError))
+class UsesARareArgument(Checker):
+    def both(self, first, second, context):
+        ["int", "bool"].index(self.type_of(second, context), 0)
+        return "int"
+
+
 # What is asked of the result.
 
 TRAPS["has_type"] = replace(sound, has_type=lambda value, type_: value != 33), nested(Succ, 33, zero)

@@ -65,7 +65,7 @@ class Returned(Exception):
 
 
 def agree(one, other):
-    if not one == other:  # noqa: SIM201
+    if not one == other:
         raise IllTyped("mismatch: " + str(one) + " and " + str(other))
 
 
