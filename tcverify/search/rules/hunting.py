@@ -12,7 +12,7 @@ from random import Random
 from tcverify.model.outcomes import Ending, Label
 from tcverify.model.printing import to_sexpr
 from tcverify.model.space import UNBOUNDED, Space, fits
-from tcverify.model.syntax import Tree, size_of
+from tcverify.model.syntax import Tree, constructors_in, size_of
 from tcverify.runtime.workers import Watch
 from tcverify.search.events import LEAST_PROGRAMS, AnySize, Beyond, Event, Found, Progress, Suspicion, Unmet, WellTyped
 from tcverify.search.question import Job
@@ -40,7 +40,11 @@ _PATIENCE = 12, 60
 #: Campaigns for a smaller witness, or for one of another kind.
 _AFTERMATH = 5
 #: Paths of one depth after which deeper types are scouted; and the strides of one sortie.
-_SLOW, _SORTIE = 800, 10
+_SLOW, _SORTIE = 400, 3
+#: Sorties in a row, before the whole pass goes on.
+_SORTIES = 5
+#: Paths of a whole pass at depth 2, which mostly ends, before the scout sets out again.
+_LONG_PASS = 15_000
 _SHRINKING_PATIENCE = 30
 _DEEPEST = 12
 
@@ -129,10 +133,12 @@ class _Hunt:
             if analysis.runs >= next_sortie and not (analysis.is_done or analysis.alarms):
                 # Most bugs need types of depth 3, which is seldom in reach of a whole pass.
                 deeper = min(
-                    depth + 1 if depth < 3 or self._sorties % 3 == 2 else depth, self._job.type_depth or _DEEPEST
+                    depth + 1 if depth < 3 or self._sorties // _SORTIES % 3 == 2 else depth,
+                    self._job.type_depth or _DEEPEST,
                 )
-                yield from self._sortie(deeper) if deeper > 2 else ()
-                next_sortie = analysis.runs + _SORTIE * _STRIDE * (3 if depth < 3 else 1) // 2
+                for _ in range(_SORTIES if deeper > 2 else 0):
+                    yield from self._sortie(deeper)
+                next_sortie = analysis.runs + (_LONG_PASS if depth < 3 else _SLOW * _SORTIES)
 
     def _stride(self, analysis: Analysis) -> Iterator[Event]:
         self._runner.restore()
@@ -143,14 +149,17 @@ class _Hunt:
                 yield from self._campaign(analysis)
 
     def _sortie(self, depth: int) -> Iterator[Event]:
+        if self._witnesses:
+            return
         if self._scout is None:
             self._scout = self._new_analysis()
             self._pair_classes(self._scout)
         self._sorties += 1
         self._runner.restore()
         self._scout.sample(depth)
-        for _ in range(_SORTIE):
-            if not (self._witnesses or self._scout.is_done):
+        strides = _SORTIE * (1 + self._sorties // (_SORTIES + 1) % 4)
+        for stride in range(strides + _SORTIE):
+            if not (self._witnesses or self._scout.is_done) and (stride < strides or self._scout.alarms):
                 yield from self._stride(self._scout)
 
     def _hunt(self, campaigns: int) -> Iterator[Event]:
@@ -186,7 +195,7 @@ class _Hunt:
         alarms, random = analysis.alarms, self._random
 
         def burden(key: Hashable) -> float:
-            return (self._hunts.get(key, 0) + 1 + random.random()) * (alarms[key].proofs[0].size + 1) ** 2
+            return (self._hunts.get(key, 0) + 1 + random.random()) * (alarms[key].proofs[0].size + 1) ** 3
 
         key = min(alarms, key=burden, default=None)
         alarm = alarms[key] if alarms else None
@@ -261,7 +270,7 @@ class _Hunt:
         for number in range(2 * LEAST_PROGRAMS):
             if number < LEAST_PROGRAMS // 4 or len(trees) < LEAST_PROGRAMS:
                 trees.setdefault(self._mutator.sampler.tree(start, UNBOUNDED, number % 12), None)
-        valued = False
+        valued, untested = False, analysis.untested()
         for tree, derived in trees.items():
             label, goal = self._run(tree)
             valued |= label == Ending.FINE and (derived is not None or self._question.well_typed is None)
@@ -273,9 +282,14 @@ class _Hunt:
             if label == Ending.SKIPPED and derived and derived[0].is_exact and not analysis.machine.discards:
                 yield Unmet(f"the rules accept {to_sexpr(tree, start)}, but on CPython the checker does not")
                 return False
+            if depth is None and label == Ending.FINE and self._question.well_typed is None:
+                missed = [rule.name for rule in constructors_in(tree) if rule in untested]
+                if missed:
+                    yield Unmet(f"the rules accept no {missed[0]}, but on CPython the checker does")
+                    return False
         if valued:
             yield WellTyped(tuple(generated[:: len(generated) // 30 + 1]))
-            yield AnySize(depth, len(trees), tuple(dict.fromkeys(rule.name for rule in analysis.untested())))
+            yield AnySize(depth, len(trees), tuple(dict.fromkeys(rule.name for rule in untested)))
         elif depth is None:
             yield Unmet("no well-typed program was seen to run to a value, so a pass would mean nothing")
         return True
