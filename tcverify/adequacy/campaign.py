@@ -37,10 +37,11 @@ _LEAST_SECONDS, _UNBOUNDED_SECONDS = 2.0, 4.0
 def mutate(given: LanguageLike, options: Options, scheduler: str | None = None) -> MutateResult:
     if only_samples(options.engine):
         raise UsageError(f"mutate needs an engine that can pass a language, and {options.engine} only samples programs")
+    options.require_whole_programs("mutate")
     language, _ = options.load(given)
     job = options.job(language, soundness_question(language, options.syntax(language), options.fuel_for(language)))
     first = min((options.timeout or UNBOUNDED) / 4, _UNBOUNDED_SECONDS) if job.bounds.endless else options.timeout
-    result = MutateResult.extending(check(given, replace(options, timeout=first)), "mutate")
+    result = MutateResult.extending(check(given, replace(options, timeout=first), by_rules=False), "mutate")
     if not result.verdict.is_pass or result.interrupted:
         result.notes.append("no bug was planted, because the language must pass as it is")
         return result

@@ -42,6 +42,7 @@ class _Target:
 
 
 def cover(given: LanguageLike, options: Options) -> CoverResult:
+    options.require_whole_programs("cover")
     language, name = options.load(given)
     syntax = options.syntax(language)
     question = soundness_question(language, syntax, options.fuel_for(language))

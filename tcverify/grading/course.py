@@ -48,6 +48,7 @@ def grade(
     """Ctrl-C ends it early, with the grades that were finished."""
     if only_samples(options.engine):
         raise UsageError("guided search only samples programs, so it cannot give a grade; choose another --engine")
+    options.require_whole_programs("grade")
     width = rubric.width if options.width is None else options.width
     settings = replace(options, fuel=options.fuel or rubric.fuel, width=width, announce=None)
     assignment = Assignment(absolute(reference), rubric, settings, resources.megabytes << 20)

@@ -98,6 +98,12 @@ class Options:
         bounds = Bounds(depth, size, self.fuel_for(language))
         return Job(question, bounds, self.seed, self.solver, not asked, type_depth=self.type_depth)
 
+    def require_whole_programs(self, command: str) -> None:
+        if is_inductive(self.engine):
+            raise UsageError(
+                f"{command} searches whole programs, and the {self.engine} engine does not; choose another"
+            )
+
     def plan(self) -> Plan:
         return Plan(self.engine, self.timeout, announce=self.announce, jobs=self.jobs)
 

@@ -136,28 +136,27 @@ class Scheduler(Generic[J]):
     def _tend(self) -> bool:
         """Start and demote engines as they fall due. False once the search is over."""
         now, plan, ledger = self.elapsed(), self._plan, self._ledger
-        if ledger.is_settled() and not self._awaits_a_model(now) and not self._awaits_induction(now):
-            return False
+        if ledger.is_settled() and not self._awaits_a_model(now):
+            if not self._awaits_induction(now):
+                return False
+            self._keep_only_induction()
         if plan.timeout is not None and now >= plan.timeout:
             ledger.standing.stopped = Stopped.after(plan.timeout)
             self._look_for_a_hang(now, min(policy.HANG, plan.timeout / 4))
             return False
         if ledger.deadline is not None and now >= ledger.deadline and not self._awaits_induction(now):
             return False
-        for name in [name for name in self._waiting if self._engines[name].inductive and ledger.awaits_induction()]:
-            if self._pool.unfinished() or ledger.is_settled():
-                self._waiting.remove(name)
-                self._start(name, ledger.job)
-        if ledger.is_settled() and not self._awaits_a_model(now):
-            self._waiting.clear()
-            for entrant in self._pool.unfinished():
-                if not entrant.engine.inductive:
-                    self._pool.cancel(entrant)
         while self._waiting and (not self._pool.unfinished() or (now >= policy.HEAD_START and not plan.repeatable)):
             self._start(self._waiting.pop(0), ledger.job)
         if self._rounds < len(policy.GIVING_WAY) and now >= policy.GIVING_WAY[self._rounds]:
             self._give_way()
         return bool(self._pool.unfinished())
+
+    def _keep_only_induction(self) -> None:
+        self._waiting = [name for name in self._waiting if self._engines[name].inductive]
+        for entrant in self._pool.unfinished():
+            if not entrant.engine.inductive:
+                self._pool.cancel(entrant)
 
     def _seconds_to_wait(self) -> float | None:
         now = self.elapsed()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tcverify.errors import UsageError
@@ -21,11 +22,15 @@ if TYPE_CHECKING:
     from tcverify.explain.transcript import Explanation
 
 
-def check(given: LanguageLike, options: Options, completeness: bool = False) -> Result:
-    """Look for a well-typed program that goes wrong or, for `completeness`, a rejected one that does not."""
+def check(given: LanguageLike, options: Options, completeness: bool = False, by_rules: bool = True) -> Result:
+    """Look for a well-typed program that goes wrong or, for `completeness`, a rejected one that does not.
+
+    Without `by_rules`, nothing is asked about programs of any size.
+    """
     language, name = options.load(given)
     ask = completeness_question if completeness else soundness_question
-    job = options.job(language, ask(language, options.syntax(language), options.fuel_for(language)))
+    question = ask(language, options.syntax(language), options.fuel_for(language))
+    job = options.job(language, question if by_rules else replace(question, functions=None))
     answer = search(job, options.plan())
     result = conclude_check(language, name, job, answer, options, completeness)
     if result.verdict.is_pass and answer.covered and not completeness:

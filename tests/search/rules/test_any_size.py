@@ -188,3 +188,9 @@ def test_checkers_that_differ_somewhere_are_never_said_to_agree(name):
         )
 
     assert claim(traps.TRAPS[name][0].typecheck) == (trust.ALL_TYPES if name == "has_type" else 0)
+
+
+@pytest.mark.parametrize("command", [tcverify.cover, tcverify.mutate])
+def test_commands_about_whole_programs_refuse_the_engine(command):
+    with pytest.raises(tcverify.UsageError, match="searches whole programs"):
+        command("arithmetic", engine="rules")
