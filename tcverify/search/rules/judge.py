@@ -218,6 +218,9 @@ class Judge:
         for key, payload in scope.bindings:
             self.machine.links.note_keys(keys.possible, key, scope.style)
             bindings.append((key, ABSENT if payload is ABSENT else universe.term(payload)))
+        if len(bindings) > 1 and bindings[0][0] is not None:  # a binding that is hidden at once counts for nothing
+            innermost = {force(key): term for key, term in reversed(bindings)}
+            bindings = list(innermost.items())
         for key, term in bindings:
             if term is not ABSENT:
                 self.note_type(term, keys.domain(key))
