@@ -33,6 +33,8 @@ _TURN, _SAMPLED_TURN = 400, 60
 _MOST_RESTARTS = 300
 #: Paths for which cheap tasks may overrun. Until they are done, a restart may yet withdraw an alarm or a refusal.
 _GRACE = 3_000
+#: The same in calls and loop turns, after a refusal.
+_GRACE_STEPS = 100_000
 _MOST_REFUSALS = 10
 #: Facts that are carried along edges between two turns.
 _CARRIED = 600
@@ -95,6 +97,7 @@ class Analysis:
         self.machine.values.facts.reopen()
         self._tasks: dict[Hashable, _Task] = {}
         self.refusal: Refusal | None = None
+        self._steps_in_vain = 0
         self.is_done = False
 
     def sample(self, depth: int) -> None:
@@ -216,7 +219,8 @@ class Analysis:
         refusals = 0
         for _ in range(count):
             refusals += 0 if self._attempt(task.run, path) else 1
-            if refusals > _MOST_REFUSALS or not path.advance():
+            self._steps_in_vain += self.machine.world.steps_taken if self.refusal else 0
+            if refusals > _MOST_REFUSALS or self._steps_in_vain > _GRACE_STEPS or not path.advance():
                 return None
         return path
 

@@ -209,6 +209,10 @@ class World:
         self.bounded = True
         raise Pruned
 
+    @property
+    def steps_taken(self) -> int:
+        return _STEPS - self.steps
+
     def tick(self) -> None:
         self.steps -= 1
         if self.steps < 0:
