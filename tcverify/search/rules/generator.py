@@ -186,15 +186,16 @@ class Generator:
     def _assembled(self) -> Derivation | None:
         """The steps of the alarm's proof, each with the steps before it for subterms.
 
-        A value that is used twice must be shared, so the terms of one type may all be one variable. A second round
-        puts the steps that use a variable under the steps that bind it.
+        A value that is used twice must be shared, so the terms of one type may all be one variable. Further rounds
+        put the steps that use a variable under the steps that bind it.
         """
         made = [step[0].goal for step in self._steps]
         shared = [each for goal in made for each in self._least.get(goal, ()) if each.size == 1 and each.needs]
         variable = self._pick(shared) if shared and self._random() < 0.6 else None
         pieces: list[Derivation] = []
-        for step in self._steps * (1 if self._random() < 0.3 else 2):
-            instance, given = self._pick(step), {}
+        for step in self._steps * self._pick((1, 2, 2, 3, 3)):
+            serving = [each for each in step if any(_serves(s, piece) for s in each.sockets for piece in pieces)]
+            instance, given = self._pick(serving or step), {}
             for index, socket in enumerate(instance.sockets):
                 if variable and socket.goal == variable.instance.goal and self._random() < 0.8:
                     given[index] = variable
@@ -211,7 +212,7 @@ class Generator:
     def _piece_for(self, socket: Socket, pieces: list[Derivation]) -> Derivation | None:
         """Mostly the latest that fits. One that needs the socket's variable may be run before a term that fits."""
         fitting = [each for each in pieces if _outside(each.needs, socket) is not None]
-        served = [each for each in fitting if _binds(socket, each.needs)]
+        served = [each for each in fitting if _serves(socket, each)]
         options = served or [each for each in fitting if each.instance.goal == socket.goal]
         if not options or self._random() < 0.1:
             return None
@@ -222,7 +223,7 @@ class Generator:
 
     def programs(self, count: int) -> Iterator[Derivation]:
         """Make `count` terms, and give those that are worth running, as programs."""
-        for _ in range(count // 12 if self._steps else 0):
+        for _ in range(count // 6 if self._steps else 0):
             if (assembled := self._assembled()) and (program := self._closed(assembled)):
                 yield program
         for instance in self._choices(self._usable, cum_weights=self._totals, k=count) if self._usable else ():
@@ -297,6 +298,11 @@ def _binds(socket: Socket, needs: Needs) -> bool:
         for ordinal, key in needs
         for name, _ in (socket.scopes[ordinal][1] if ordinal < len(socket.scopes) else ())
     )
+
+
+def _serves(socket: Socket, term: Derivation) -> bool:
+    """Whether the socket binds a variable that the term needs, at the right type."""
+    return _binds(socket, term.needs) and _outside(term.needs, socket) is not None
 
 
 def _outside(needs: Needs, socket: Socket) -> Needs | None:

@@ -19,7 +19,7 @@ from tcverify.search.question import Job
 from tcverify.search.rules.alarms import Alarm
 from tcverify.search.rules.analysis import Analysis
 from tcverify.search.rules.generator import Derivation, Generator
-from tcverify.search.rules.provenance import pool_of, random_pool, steps_of
+from tcverify.search.rules.provenance import pool_of, random_pool, share_steps, steps_of
 from tcverify.search.rules.schemas import Instantiator
 from tcverify.search.rules.tasks import Trouble
 from tcverify.search.rules.twins import pair_classes
@@ -32,7 +32,7 @@ from tcverify.search.variation.splicing import Mutator
 #: Paths of the analysis between two looks at its alarms, and the campaigns that follow if there are any.
 _STRIDE, _CAMPAIGNS = 400, 3
 #: A campaign instantiates the rules over one pool of types, and makes this many terms from them.
-_TERMS = 600
+_TERMS = 400
 #: For each rule: the most schemas that are tried against the pool, and the most instances.
 _SCHEMAS, _INSTANCES = 60, 100
 #: Campaigns for the alarms of one depth before the types deepen, and before the search ends.
@@ -188,6 +188,7 @@ class _Hunt:
             schemas = list(group.values())
             for schema in random.sample(schemas, min(len(schemas), _SCHEMAS)):
                 instances += instantiator.over(schema, pool, max(_INSTANCES // len(schemas), 2))
+        share_steps(instances)
         return Generator(instances, analysis.instances.sequences, random.choice((16, 24, 40)), random)
 
     def _campaign(self, analysis: Analysis) -> Iterator[Event]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from random import Random
 
 from tcverify.model.space import UNBOUNDED
@@ -50,6 +50,18 @@ def steps_of(proof: Proof, universe: Universe, instantiator: Instantiator, rando
             for instance in found[-1]:
                 instance.steps = 1 << number
     return found
+
+
+def share_steps(instances: Sequence[Instance]) -> None:
+    """A proof says which types meet, and not under which names. So a step is also any instance with the same types."""
+
+    def outline(instance: Instance) -> Hashable:
+        goals = tuple(socket.goal for socket in instance.sockets)
+        return instance.schema.rule, instance.goal, goals, tuple(instance.needs.values())
+
+    steps = {outline(each): each.steps for each in instances if each.steps and not each.schema.is_suspect}
+    for instance in instances:
+        instance.steps = instance.steps or steps.get(outline(instance), 0)
 
 
 def _instance(pattern: Pattern, terms: list[Term]) -> Term:
