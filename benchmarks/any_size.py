@@ -30,7 +30,7 @@ WITNESSES = {
     " (record [[a true]]))",
     "leaky-case": "(case (inr nat zero) x zero y (var x))",
     "hidden-param": "(app (rec x x nat nat (app (var x) zero)) zero)",
-    "backwards-write": "(let x (ref zero) (let y (assign (var x) (if true true zero)) (succ (deref (var x)))))",
+    "backwards-write": "(let x (ref (record [[a zero]])) (let y (assign (var x) (record [])) (get (deref (var x)) a)))",
 }
 
 
