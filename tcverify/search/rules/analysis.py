@@ -126,7 +126,7 @@ class Analysis:
         self.machine.values.facts = Facts(self.machine.world)
         about_types = {key: task for key, task in self._tasks.items() if isinstance(key, Sort | Validator)}
         self.set_depth(depth)
-        self._tasks = about_types
+        self._tasks.update(about_types.items())
 
     def advance(self, paths: int) -> None:
         """Work until the cheap tasks have nothing left to do, and about this many paths have been run, or all have."""
