@@ -41,16 +41,16 @@ WORK = (
     Work("stlc --depth 5"),
     Work("stlc --depth 6 --size 15"),
     Work("fj:covariant-args", baseline=("Bonsai's authors, 2016 hardware", 190), expected=FIND),
-    Work("fj", baseline=("Roberson et al., 2008 hardware", 475)),
+    Work("fj_two_names.py:one_name", baseline=("Roberson et al., 2008 hardware", 475)),
     Work("fj_two_names.py"),
-    Work("fj --limit Expr=3"),
+    Work("fj_two_names.py:one_name --limit Expr=3"),
 )
 SOLVED_TWICE = (
     Work("arithmetic --depth 8"),
     Work("stlc --depth 5"),
     Work("stlc:dynamic-scope", expected=FIND),
     Work("fj:covariant-args", expected=FIND),
-    Work("fj"),
+    Work("fj_two_names.py:one_name"),
 )
 DEPTHS = {"arithmetic": range(2, 11), "stlc": range(2, 7)}
 QUOTED = {"arithmetic: Bonsai with Yices": (6, 16.9), "arithmetic: Roberson et al., 2008 hardware": (8, 38.0)}
@@ -96,7 +96,7 @@ class Bench:
         """The run with the median time, and the most memory that any run held. A miss is not repeated."""
 
         def take(cap: float) -> dict[str, Any]:
-            words = [str(Path(__file__).with_name(w)) if w.endswith(".py") else w for w in arguments.split()]
+            words = [str(Path(__file__).with_name(w)) if ".py" in w else w for w in arguments.split()]
             runs = [check(words, cap, watch_memory=True)]
             while repeat and len(runs) < self.options.repeats and runs[-1]["verdict"] == expected:
                 runs.append(check(words, cap, watch_memory=True))

@@ -93,7 +93,7 @@ class Instrumenter:
         definition = self._sources.definition(code)
         if definition is None:
             return code
-        module = _alone(self._rewriter.visit(definition), code)
+        module = stand_alone(self._rewriter.visit(definition), code)
         flags = code.co_flags & annotations.compiler_flag
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -107,7 +107,7 @@ class Instrumenter:
         return standing_in(fresh, code, fresh.co_qualname, marked)
 
 
-def _alone(definition: Definition, code: CodeType) -> ast.Module:
+def stand_alone(definition: Definition, code: CodeType) -> ast.Module:
     """A module with just this definition, in a scaffold that gives it its free variables and its private names."""
     bare: Any = copy.copy(definition)
     bare.args = copy.deepcopy(bare.args)

@@ -11,7 +11,7 @@ from types import CodeType, FunctionType
 from tcverify.cpython import active_calls, as_written, nested_code, standing_in
 from tcverify.model.source import Sources
 from tcverify.model.syntax import Syntax
-from tcverify.runtime.instrument import _alone
+from tcverify.runtime.instrument import stand_alone
 from tcverify.runtime.survey import Survey
 from tcverify.search.rules.addresses import Values
 from tcverify.search.rules.holes import Nodes
@@ -89,7 +89,7 @@ class Machine:
     def _compile(self, code: CodeType, sources: Sources, rewriter: Rewriter) -> CodeType | None:
         if (definition := sources.definition(code)) is None:
             return None
-        module, flags = _alone(rewriter.visit(definition), code), code.co_flags & annotations.compiler_flag
+        module, flags = stand_alone(rewriter.visit(definition), code), code.co_flags & annotations.compiler_flag
         self._tail_calls.update((code.co_filename, span) for span in rewriter.tail_calls)
         rewriter.tail_calls.clear()
         try:

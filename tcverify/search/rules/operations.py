@@ -69,7 +69,7 @@ class _Target:
 
 
 class Operations(Comparing):
-    signals = SIGNALS
+    signals = (*SIGNALS, TypeError, AttributeError)
 
     def __init__(self, world: World, universe: Universe, nodes: Nodes, values: Values, writes: Writes) -> None:
         super().__init__(world, universe, nodes)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import enum
-import re
 from collections import Counter
 from collections.abc import Callable, Hashable
 from types import GeneratorType, MethodType
@@ -28,10 +27,6 @@ from tcverify.search.rules.validators import Validator
 from tcverify.search.rules.world import Object, Restart, Side, Unmodelled, Wrong, force
 
 _SCHEMAS = 100
-_OURS = re.compile(
-    r"^(Library|Methods|Printing|Operations|Comparing)\.\S+\(\) "
-    r"|'(Table|Row|Reversed|Chain|Repeat|Integer|Text|Some|Variable|Part|Hole|Junk|Model)' (object|and)"
-)
 
 
 class Trouble(enum.Enum):
@@ -52,13 +47,6 @@ class Failed(Exception):
 
     def __init__(self, trouble: Trouble) -> None:
         self.trouble = trouble
-
-
-def _require_users(error: BaseException) -> None:
-    """Many checkers reject with a TypeError. One that Python raised about a token or a model is no rejection."""
-    message = error.args[0] if error.args and type(error.args[0]) is str else ""
-    if isinstance(error, TypeError | AttributeError) and _OURS.search(message):
-        raise Unmodelled("uses a built-in function in a way that is not modelled").with_traceback(error.__traceback__)
 
 
 class Instances:
@@ -123,9 +111,9 @@ class Instances:
         except SIGNALS:
             raise
         except BaseException as error:
+            world.note_signal()
             if world.signal is not None:
                 raise world.signal from None
-            _require_users(error)
             is_passed_up = thawer is not None and type(error).__name__ in self.machine.caught
             if not isinstance(error, judge.rejects[world.side]) and not is_passed_up:
                 raise Failed(Trouble.CHECKER_CRASH) from error
@@ -287,6 +275,8 @@ class Instances:
             raise
         except BaseException as error:
             holds = trouble is Trouble.GOES_WRONG and self._is_allowed(error)
+            if holds:
+                self._world.note_signal()
             if self._world.signal is None and not holds:
                 raise Failed(trouble) from error
         if self._world.signal is not None:

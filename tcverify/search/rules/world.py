@@ -6,18 +6,25 @@ A run is deterministic but for its calls of `choose`. The next run starts afresh
 from __future__ import annotations
 
 import enum
+import re
 import sys
 from collections.abc import Callable, Hashable, Sequence
 from types import CellType, FunctionType
 from typing import Any, NamedTuple, NoReturn, TypeAlias, TypeVar
 
-from tcverify.model.hints import Signal
+from tcverify.model.hints import SIGNALS, Signal
 from tcverify.runtime.survey import read_cell
 from tcverify.search.rules.paths import Path
 
 #: Anything of the user's: a node, a type, a value or a context, perhaps with tokens inside.
 Object: TypeAlias = Any
 T = TypeVar("T")
+
+#: How a message names a model whose signature does not fit, or the class of a token.
+_OURS = re.compile(
+    r"^(Library|Methods|Printing|Operations|Comparing)\.\S+\(\) "
+    r"|'(Table|Row|Reversed|Chain|Repeat|Integer|Text|Some|Variable|Part|Hole|Junk|Model)' (object|and)"
+)
 
 #: Calls and loop turns in one run. A rule does a bounded amount of work, so few are needed.
 _STEPS = 20_000
@@ -241,7 +248,19 @@ class World:
             raise Unmodelled("assigns a variable after a closure over it has been passed on")
 
     def note_signal(self) -> None:
-        self.signal = self.signal or sys.exception()
+        """For the exception in flight. One that Python raised about a token or a model is not the user's to catch."""
+        error = sys.exception()
+        if self.signal is not None or error is None:
+            return
+        if isinstance(error, SIGNALS):
+            self.signal = error
+        elif isinstance(error, TypeError | AttributeError) and _is_about_us(error):
+            self.signal = Unmodelled("uses a built-in function in a way that is not modelled")
+            self.signal.with_traceback(error.__traceback__)
 
     def note_guard(self) -> None:
         self.guarded = True
+
+
+def _is_about_us(error: BaseException) -> bool:
+    return bool(error.args) and type(error.args[0]) is str and _OURS.search(error.args[0]) is not None

@@ -391,6 +391,17 @@ class CrashesInAMessage(Checker):
         return "int"
 
 
+@trap(Both(x, zero))
+class CatchesARareArgument(Checker):
+    def both(self, first, second, context):
+        found = self.type_of(second, context)
+        try:
+            ["int", "bool"].index(found, 0)
+        except TypeError:
+            raise IllTyped("no such type") from None
+        return "int"
+
+
 @trap(Both(x, zero), rejects=(IllTyped, TypeError))
 class UsesARareArgument(Checker):
     def both(self, first, second, context):
