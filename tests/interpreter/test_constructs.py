@@ -120,11 +120,13 @@ def assert_agreement_within_limits(comparison, solver):
 
 
 @generated(Writer.statements)
+@pytest.mark.slow
 def test_generated_statements_agree_with_cpython(text, solver):
     assert_agreement_within_limits(Comparison.of_case(defined(text), fuel=4), solver)
 
 
 @generated(Writer.recursion)
+@pytest.mark.slow
 def test_generated_recursion_agrees_with_cpython(text, solver):
     assert_agreement_within_limits(Comparison(defined(text), Term, fuel=4), solver)
 

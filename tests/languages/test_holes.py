@@ -283,6 +283,7 @@ def test_rejection_names_its_reason(name, text, reason):
         "guards:writing-guard",
     ],
 )
+@pytest.mark.slow
 def test_search_finds_the_hole(name):
     language = load(name)
     program = check(language, engine="symbolic", timeout=300).counterexample
@@ -294,5 +295,6 @@ def test_search_finds_the_hole(name):
 
 
 @pytest.mark.parametrize("name", ["dot", "ownership", "typescript", "typescript:fields", "guards"])
+@pytest.mark.slow
 def test_repair_passes_on_its_default_bounds(name):
     assert check(load(name), engine="symbolic", timeout=300).verdict == "no-counterexample"

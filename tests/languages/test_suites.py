@@ -57,6 +57,7 @@ def test_listed_witnesses_go_wrong_under_their_bug_alone(name):
         ("etna-multi/fsub/unmodified", 7),
     ],
 )
+@pytest.mark.slow
 def test_unmodified_models_have_no_small_counterexample(name, size):
     assert set(brute_force(question_of(CASES[name]), size=size).values()) - {Ending.ALLOWED} == {Ending.FINE}
 
@@ -115,6 +116,7 @@ def test_map_changes_the_type_of_a_list():
         ("auto", "etna/fsub/subst_var_flip", 7),
     ],
 )
+@pytest.mark.slow
 def test_engines_find_a_least_witness_and_pass_the_unmodified_model(engine, name, least):
     case = CASES[name]
     (finding,) = tcverify.check(case.target, engine=engine, size=least, timeout=None).findings

@@ -112,6 +112,7 @@ def test_a_proof_says_what_it_ranged_over():
     ],
     ids=lambda each: str(each).rpartition(":")[2],
 )
+@pytest.mark.slow
 def test_an_unsound_language_is_refuted_by_a_program(hasty, language, kind, size):
     result = prove(language, engine="symbolic")
     assert (result.verdict, result.findings[0].kind, result.findings[0].size) == ("counterexample", kind, size)
@@ -201,6 +202,7 @@ def test_a_failed_export_does_not_hide_the_proof(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["arithmetic", "let-arithmetic"])
+@pytest.mark.slow
 def test_no_mutant_that_check_kills_is_proved(hasty, name):
     language, options = load_language(name), Options(depth=4)
     question = soundness_question(language, options.syntax(language), 64)

@@ -84,6 +84,7 @@ def test_state_kept_between_runs_is_reported_by_the_probe():
         search(remembering(), Plan("enumerate"))
 
 
+@pytest.mark.slow
 def test_the_probe_accepts_state_that_changes_no_answer():
     fresh = itertools.count()
     assert search(job_for(Language(N, lambda program: f"t{next(fresh)}", repr)), Plan("enumerate")).complete

@@ -250,6 +250,7 @@ def chain(length):
     return Language(cls, type, type)
 
 
+@pytest.mark.slow
 def test_a_long_chain_of_nonterminals_is_searched_and_a_longer_one_refused():
     assert tcverify.check(chain(200), size=3).verdict == "no-counterexample"
     with pytest.raises(UsageError, match="chain of over 300 nonterminals"):

@@ -96,6 +96,7 @@ def test_a_depth_is_kept_and_reported(engine):
     assert reach("adder:n5-m3-l3", engine=engine, depth=5).findings[0].size == 5
 
 
+@pytest.mark.slow
 def test_numbers_that_no_trace_gives_do_not_pile_up():
     assert reach(machines.spills, engine="symbolic", depth=16).verdict == "no-counterexample"
 

@@ -50,6 +50,7 @@ def claimed_depth(language, deepest=3):
         ("held_out/variants", 1),
     ],
 )
+@pytest.mark.slow
 def test_each_style_is_cleared_and_its_bug_is_found(name, depth):
     path = HERE / f"{name}.py"
     assert by_rules(path, type_depth=depth or 3).to_json()["any_size"] == {"type_depth": depth}
@@ -73,6 +74,7 @@ def test_nothing_is_claimed_of_a_language_that_goes_wrong(name):
     assert claimed_depth(language) == 0
 
 
+@pytest.mark.slow
 def test_no_mutant_has_a_counterexample_inside_its_claim():
     names = "let-arithmetic", "stlc", str(HERE / "styles" / "de_bruijn.py")
     outcomes = [outcome for name in names for outcome in trust.campaign(name, 6, 2, 1_500, 0.1)]

@@ -50,6 +50,7 @@ def generated(job):
     return [(size_of(tree), runner.run(tree).label) for tree in trees]
 
 
+@pytest.mark.slow
 def test_generated_programs_are_large_and_all_well_typed():
     programs = isolated(partial(generated, trust.job_for(str(trust.ROOT / "benchmarks/deep/subref.py"))), 300)
     assert {label for _, label in programs} == {Ending.FINE}

@@ -70,6 +70,7 @@ def test_the_circuit_labels_each_program_as_cpython_does(name, bound):
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("bound", ["depth", "size"])
 @pytest.mark.parametrize("name", LANGUAGES)
+@pytest.mark.slow
 def test_the_solver_finds_exactly_the_programs_of_each_label(name, bound, solver):
     assert_agreement(LANGUAGES[name], bound, 60, solver)
 
@@ -102,6 +103,7 @@ def test_the_circuit_agrees_with_cpython_around_a_counterexample(name):
 
 
 @pytest.mark.parametrize("name", [name for name in LANGUAGES if name.endswith(":language")])
+@pytest.mark.slow
 def test_the_circuit_agrees_with_cpython_on_larger_well_typed_programs(name):
     """Brute force gets no further than a model's smallest programs, so these are grown from a seed."""
     language = LANGUAGES[name]
