@@ -68,6 +68,8 @@ class Machine:
             written = as_written(function.__code__)
             if function.__globals__.get("__name__", "").startswith("namedtuple_"):  # it only stores its arguments
                 continue
+            if written.co_name == "__annotate__":  # since Python 3.14; only a read of annotations calls it
+                continue
             if id(written) not in compiled:
                 compiled[id(written)] = self._compile(written, sources, rewriter)
             if (code := compiled[id(written)]) is None:
