@@ -84,6 +84,8 @@ class Syntax:
         self.domains = domains
         #: What the user's classes allow and the grammar leaves out, as sentences.
         self.omissions: list[str] = []
+        #: The form that every program has, if the grammar was narrowed to a sketch.
+        self.sketch: str | None = None
         self.sorts = [start]
         for sort in self.sorts:
             below = [child for rule in sort.rules for child in rule.fields]

@@ -51,7 +51,7 @@ def summary_of(
         seconds[phase] = sum((counters.get(phase, 0) for counters in standing.counters.values()), 0.0)
     if findings and first is not None:
         seconds["first"] = first
-    notes = list(map(_note, standing.asides))
+    notes = [*map(_note, standing.asides), *standing.notes]
     if standing.stopped and not reason:
         notes.append(f"the search {standing.stopped}")
     verdict = Verdict.NO_COUNTEREXAMPLE if reason is None else Verdict.INCONCLUSIVE

@@ -29,6 +29,8 @@ class Standing:
     #: What keeps the finished bounds from being a pass, whatever they are.
     doubt: Stalled | DependsOnOrder | Disputed | None = None
     asides: list[Aside] = field(default_factory=list)
+    #: Further remarks on the search, one line each.
+    notes: list[str] = field(default_factory=list)
     #: The latest `Progress.counters` of each engine.
     counters: dict[str, Counters] = field(default_factory=dict)
 
@@ -70,3 +72,5 @@ class Answer(Standing):
     suspicion: Suspicion | None = None
     unmet: Unmet | None = None
     beyond: Beyond | None = None
+    #: Some of the programs that guided search kept.
+    kept: tuple[Tree, ...] = ()

@@ -139,6 +139,15 @@ class WellTyped(NamedTuple):
     trees: tuple[Tree, ...]
 
 
+class Kept(NamedTuple):
+    """Programs that guided search has lately kept, each for a kind of run that no smaller one has shown.
+
+    If the job `shares`, the engine then waits for a tuple of the programs that other searches have kept.
+    """
+
+    trees: tuple[Tree, ...]
+
+
 class Stalled(NamedTuple):
     """One run of this program has lasted so long, and goes on."""
 
@@ -154,4 +163,4 @@ class Progress:
     counters: Counters = field(default_factory=dict)
 
 
-Event: TypeAlias = Found | Covered | AnySize | Suspicion | Unmet | Beyond | WellTyped | Stalled | Progress
+Event: TypeAlias = Found | Covered | AnySize | Suspicion | Unmet | Beyond | WellTyped | Kept | Stalled | Progress

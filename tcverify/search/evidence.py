@@ -23,7 +23,7 @@ class Evidence(Ledger[Job]):
     def __init__(self, job: Job, plan: Plan) -> None:
         self.job, self._plan = job, plan
         self.standing = self.answer = Answer()
-        self.endless, self.shared = job.bounds.endless, job.question.syntax.rules
+        self.endless, self.shared = job.bounds.endless, [*job.question.syntax.rules, *job.question.syntax.sorts]
         self._space, self._goals = Space(job.question.syntax), range(len(job.question.goals))
         #: For each goal that has a witness: the smallest with its engine, and when the first came.
         self.best: dict[int, tuple[Found, str]] = {}

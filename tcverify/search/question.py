@@ -162,5 +162,11 @@ class Job:
     #: For checking rule by rule: the deepest types, or None to deepen them; and whether `int` is every integer.
     type_depth: int | None = None
     every_int: bool = False
-    #: Well-typed programs for guided search to start from.
+    #: The language's own examples. They may lie outside the bounds, and have longer lists and other literals.
+    examples: tuple[Tree, ...] = ()
+    #: Further programs for guided search to start from.
     starts: tuple[Tree, ...] = ()
+    #: Guided search is answered whenever it sends `Kept`.
+    shares: bool = False
+    #: Nobody chose the width, and nothing else bounds the search, so guided search may make longer lists.
+    any_width: bool = False
