@@ -14,8 +14,8 @@ from random import Random
 from tcverify.model.outcomes import Ending
 from tcverify.model.space import UNBOUNDED, Space, size_within
 from tcverify.model.syntax import Dialect, Tree, build, size_of
-from tcverify.runtime.workers import Watch
-from tcverify.search.events import Event, Found, Progress
+from tcverify.runtime.workers import Receive, Watch
+from tcverify.search.events import Event, Found, Kept, Progress
 from tcverify.search.explore.buckets import Family, Observer
 from tcverify.search.explore.corpus import Corpus, Exemplar
 from tcverify.search.question import Contains, Job, Tag
@@ -47,9 +47,10 @@ _STEPS_PER_NODE = 400
 #: Random steps for each node of a witness without a gain, and then rounds of search below its size.
 _SHRINKING_PATIENCE = 200
 _ROUNDS_BELOW_A_WITNESS = 200
+_RUNS_BETWEEN_SHARINGS, _MOST_SHARED = 3_000, 100
 
 
-def search(job: Job) -> Iterator[Event | Watch]:
+def search(job: Job) -> Iterator[Event | Watch | Receive]:
     gc.set_threshold(20_000)  # runs make many short-lived objects, and few cycles
     return _Exploration(job).run()
 
@@ -59,7 +60,9 @@ class _Exploration:
         self._question = question = job.question
         self._depth = job.bounds.depth or UNBOUNDED
         self._size = job.bounds.size or _LARGEST
-        self._random, self._starts = Random(job.seed), job.starts
+        self._random, self._starts, self._shares = Random(job.seed), (*job.examples, *job.starts), job.shares
+        self._kept: list[Tree] = []
+        self._next_sharing = _RUNS_BETWEEN_SHARINGS
         self._space = Space(question.syntax)
         self._runner = Runner(question, job.bounds.fuel, logging=True)
         self._full_cap = self._runner.meter.cap
@@ -83,7 +86,7 @@ class _Exploration:
         self._least = self._space.least_size(question.syntax.start, self._depth)
         self._next_progress = time.monotonic() + _PROGRESS_SECONDS
 
-    def run(self) -> Iterator[Event | Watch]:
+    def run(self) -> Iterator[Event | Watch | Receive]:
         yield self._runner.watch(lambda tree: tree)
         if self._least > self._size:
             return
@@ -102,10 +105,18 @@ class _Exploration:
             yield self._found(goal, tree, provisional=False)
         yield self._progress()
 
-    def _advance(self) -> Iterator[Event]:
+    def _advance(self) -> Iterator[Event | Receive]:
         for tree in self._round():
             if hash(tree) not in self._tried:
                 yield from self._try(tree)
+        if self._runs >= self._next_sharing:
+            yield Kept(tuple(self._kept[-_MOST_SHARED:]))
+            received: list[Tree] = []
+            if self._shares:
+                yield Receive(received.extend)  # type: ignore[arg-type]
+            for tree in received:
+                yield from self._try(tree)
+            self._kept, self._next_sharing = [], self._runs + _RUNS_BETWEEN_SHARINGS
         if time.monotonic() > self._next_progress:
             self._next_progress = time.monotonic() + _PROGRESS_SECONDS
             yield self._progress()
@@ -180,6 +191,7 @@ class _Exploration:
         self._watched = exemplar.tree
         readers, first = self._observer.readers, self._family
         kept = self._corpus.offer(exemplar, first, readers[first]())
+        self._kept += [exemplar.tree] if kept else []
         for family, read in readers.items():
             urgent = family is Family.NAMED and (outcome.marks or self._runner.states)
             if family is not first and (urgent or self._random.random() < (_READ_IF_KEPT if kept else _READ_OTHERWISE)):
