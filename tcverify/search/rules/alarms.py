@@ -23,8 +23,6 @@ from tcverify.search.rules.tasks import Trouble
 from tcverify.search.rules.terms import Term, Variable, resolved
 from tcverify.search.rules.world import Object, Place, Token, Wrong
 
-__all__ = ["Alarm", "Instance", "Place", "alarm_of"]
-
 
 class Instance(NamedTuple):
     """A rule instance in words."""
@@ -141,8 +139,8 @@ def _spelt(skeleton: Object, slots: Iterator[str]) -> str:
     if skeleton[0] == "atom":
         held = anatomy.atom_of(skeleton[1])
         return str(getattr(held, "__name__", held)) if anatomy.is_atom(held) else type(held).__name__
-    if skeleton[0] != "node":
-        return next(slots) if skeleton[0] == "slot" else "a string"
+    if skeleton[0] == "slot":
+        return next(slots)
     return _applied(skeleton[1], [_spelt(part, slots) for part in skeleton[2]])
 
 

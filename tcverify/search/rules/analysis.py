@@ -16,7 +16,7 @@ from typing import NamedTuple
 from tcverify.model.hints import SIGNALS
 from tcverify.model.syntax import Dialect, Rule, Sort, Syntax
 from tcverify.search.question import Functions
-from tcverify.search.rules.alarms import Alarm, Place, alarm_of
+from tcverify.search.rules.alarms import Alarm, alarm_of
 from tcverify.search.rules.facts import Bucket, Facts
 from tcverify.search.rules.harness import Machine
 from tcverify.search.rules.holes import Part
@@ -26,7 +26,7 @@ from tcverify.search.rules.schemas import Spellings
 from tcverify.search.rules.tasks import Failed, Instances, Trouble
 from tcverify.search.rules.terms import exported
 from tcverify.search.rules.validators import Validator
-from tcverify.search.rules.world import Pruned, Restart, Side, Unmodelled, Wrong
+from tcverify.search.rules.world import Place, Pruned, Restart, Side, Unmodelled, Wrong
 
 #: Paths of one task before another may have a turn.
 _TURN, _SAMPLED_TURN = 400, 60
@@ -235,6 +235,8 @@ class Analysis:
                 run()
             except (*SIGNALS, Failed) as error:
                 raise self.machine.world.signal or error from error.__cause__
+            if self.machine.world.signal is not None:  # the user's code caught it
+                raise self.machine.world.signal
         except Pruned:
             pass
         except (Failed, Wrong) as error:
@@ -256,7 +258,7 @@ class Analysis:
 
     def _place(self, error: BaseException | None) -> Place | None:
         """The innermost line of the user's that the exception passed, or else the function that was running."""
-        users = self.machine.library.users
+        users = self.machine.world.users
         frames = list(traceback.walk_tb(error.__traceback__)) if error else []
         lines = [Place(frame.f_code.co_filename, line) for frame, line in frames if id(frame.f_code) in users]
         return lines[-1] if lines else self.machine.last_place()

@@ -11,7 +11,8 @@ from tcverify.runtime.survey import ABSENT
 from tcverify.search.rules import anatomy, intervals
 from tcverify.search.rules.holes import Hole, Nodes, Part
 from tcverify.search.rules.intervals import Integer, Text
-from tcverify.search.rules.scopes import Row, Table
+from tcverify.search.rules.raising import fail, native
+from tcverify.search.rules.scopes import Reversed, Row, Table
 from tcverify.search.rules.universe import Universe
 from tcverify.search.rules.world import Object, Origin, Proxy, Token, Unmodelled, World, class_of, force
 
@@ -61,8 +62,8 @@ class Comparing:
                 return result
         names = method, method.replace("__", "__r", 1), *_ORDERING_METHODS
         if not any(type(getattr(class_of(each), name, None)) is FunctionType for each in operands for name in names):
-            operation(*map(_sample, operands))  # operands of the wrong classes raise, whatever they hold
-        return force(operation(*map(self.plain, operands)))
+            native(operation, *map(_sample, operands))  # operands of the wrong classes raise, whatever they hold
+        return force(native(operation, *map(self.plain, operands)))
 
     def equal(self, left: Object, right: Object) -> Object:
         if isinstance(left, Token) or isinstance(right, Token):
@@ -121,6 +122,8 @@ class Comparing:
         return (left is right and not isinstance(left, Token)) or bool(self.equal(left, right))
 
     def _equal_proxy(self, proxy: Proxy, other: Object) -> Object:
+        if Reversed in (type(proxy), type(other)):
+            raise Unmodelled("compares a reversed list of unknown length")
         if type(proxy) is Integer and intervals.is_integer(other):
             return intervals.compare(self.world, "Eq", proxy, other)
         if type(proxy) is Text and class_of(other) is str:
@@ -176,12 +179,12 @@ class Comparing:
             return container.lookup(self.key(item)) is not ABSENT
         if cls is Text or (cls is str and type(force(item)) is Text):
             if class_of(force(item)) is not str:
-                raise TypeError("'in <string>' requires string as left operand")
+                fail(TypeError("'in <string>' requires string as left operand"))
             return self.world.guess()
         if isinstance(container, dict | set | frozenset | _KEY_VIEW | str | bytes | range):
             if type(force(item)) in (Integer, Text) and cls is not str and len(container) < 20:
                 return any(self.equal(item, each) for each in container)
-            return self.key(item) in container
+            return bool(native(operator.contains, container, self.key(item)))
         if cls is not Row and type(method := getattr(cls, "__contains__", None)) is FunctionType:
             return bool(force(self.callee(method)(container, item)))
         return any(self.same_or_equal(each, item) for each in self.each(container))
@@ -190,7 +193,7 @@ class Comparing:
         if type(value) is str:
             return value
         value = self.plain(value)
-        hash(value)
+        native(hash, value)
         return value
 
     def plain(self, value: Object, depth: int = 0) -> Object:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import collections.abc
 
 from tcverify.runtime.survey import ABSENT
-from tcverify.search.rules.operations import Operations, Reversed
-from tcverify.search.rules.scopes import Row
+from tcverify.search.rules.operations import Operations
+from tcverify.search.rules.raising import fail, native
+from tcverify.search.rules.scopes import Reversed, Row
 from tcverify.search.rules.terms import Variable
 from tcverify.search.rules.world import Object, Proxy, Token, Unmodelled, class_of, force
 
@@ -32,11 +33,12 @@ class Destructuring(Operations):
             if positional is None and count == 1 and issubclass(cls, _MATCH_THEMSELVES) and not names:
                 return (subject,)
             if positional is None or count > len(positional) or not set(names).isdisjoint(positional[:count]):
-                raise TypeError(f"{cls.__name__}() does not accept these sub-patterns")
+                fail(TypeError(f"{cls.__name__}() does not accept these sub-patterns"))
             names = (*positional[:count], *names)
         try:
-            return [getattr(subject, name) for name in names]
+            return [native(getattr, subject, name) for name in names]
         except AttributeError:
+            self.world.require_faithful()
             return None
 
     def match_sequence(self, subject: Object, count: int, star: int | None) -> Object:
@@ -58,7 +60,7 @@ class Destructuring(Operations):
         after = len(subject) - (count - star - 1)
         return None if after < star else [*subject[:star], list(subject[star:after]), *subject[after:]]
 
-    def match_mapping(self, subject: Object, has_rest: bool, *keys: Object) -> Object:
+    def match_mapping(self, subject: Object, *keys: Object) -> Object:
         subject = force(subject)
         if not issubclass(class_of(subject), collections.abc.Mapping):
             return None

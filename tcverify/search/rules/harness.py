@@ -78,7 +78,7 @@ class Machine:
                 )
             else:
                 swaps[function] = code
-                self.library.users.update({id(each): each for each in (code, *nested_code(code))})
+                self.world.users.update({id(each): each for each in (code, *nested_code(code))})
         for cls in self.classes:
             for held in vars(cls).values():
                 if isinstance(held, functools.cached_property):
@@ -100,7 +100,8 @@ class Machine:
         except (SyntaxError, RecursionError):  # the added blocks took it past Python's limits
             return None
         fresh = next(each for each in nested_code(compiled) if each.co_name in ("_alone_", "<lambda>"))
-        hooks = {_MARK + name: getattr(self.library, name) for name in (*rewriter.hooks, "signals")}
+        hooks = {_MARK + name: getattr(self.library, name) for name in rewriter.hooks}
+        hooks[_MARK + "anything"] = BaseException
         return standing_in(fresh, code, fresh.co_qualname, hooks) if fresh.co_freevars == code.co_freevars else None
 
     @contextlib.contextmanager
@@ -122,7 +123,7 @@ class Machine:
         self.values.begin()
 
     def here(self) -> Place | None:
-        calls = active_calls(self.library.users)
+        calls = active_calls(self.world.users)
         return next((Place(call.code.co_filename, call.span[0] or call.code.co_firstlineno) for call in calls), None)
 
     def last_place(self) -> Place | None:
@@ -141,4 +142,4 @@ class Machine:
 
     def revisit(self, state: Hashable) -> None:
         fields = tuple(token.fact for _, _, _, tokens in self.values.shared.values() for token in tokens if token.fact)
-        revisit(self.world, self.library.users, self._tail_calls, (state, fields))
+        revisit(self.world, self._tail_calls, (state, fields))

@@ -184,6 +184,7 @@ class Nodes:
         except SIGNALS:
             raise
         except BaseException:  # as in every search, what cannot be built is not a program
+            world.require_faithful()
             if world.side is Side.RIVAL:
                 raise Unmodelled("has a constructor that refuses a program") from None
             raise Pruned from None

@@ -6,6 +6,7 @@ import math
 import operator
 from typing import TypeAlias
 
+from tcverify.search.rules.raising import fail
 from tcverify.search.rules.world import Object, Proxy, Unmodelled, World
 
 #: An end of an interval: an integer, or an infinity.
@@ -99,7 +100,7 @@ def arithmetic(world: World, name: str, left: int | Integer, right: int | Intege
         return between(world, min(corners), max(corners))
     if name in ("FloorDiv", "Mod"):
         if not right:
-            raise ZeroDivisionError("integer division or modulo by zero")
+            fail(ZeroDivisionError("integer division or modulo by zero"))
         other_low, other_high = _ends(right)
         if name == "Mod" and other_low > 0:
             return between(world, 0, other_high - 1)

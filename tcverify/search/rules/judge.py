@@ -22,6 +22,7 @@ from tcverify.search.rules.holes import Hole
 from tcverify.search.rules.intervals import Text
 from tcverify.search.rules.operations import Model
 from tcverify.search.rules.premises import Judgement, Premise
+from tcverify.search.rules.raising import fail, native
 from tcverify.search.rules.scopes import Folded, Keys, Position
 from tcverify.search.rules.terms import Domain, Term, Variable, constrain, identical
 from tcverify.search.rules.validators import Validators
@@ -92,7 +93,7 @@ class Judge:
     def _discover(self, hole: Hole) -> None:
         """The innermost function to have been given just this hole is one whose calls should not be followed."""
         library = self.machine.library
-        for call in active_calls(library.users):
+        for call in active_calls(self._world.users):
             code = call.code
             names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
             given = {name: call.variables.get(name) for name in names}
@@ -130,7 +131,7 @@ class Judge:
             if self._world.guarded or self.is_root:
                 self._maybe_reject()
             return self.validators.accept(validator, args[validator.position])
-        return function(*args, **kwargs)
+        return native(function, *args, **kwargs)
 
     def _dispatch(self, function: Object, /, *args: Object, **kwargs: Object) -> Object:
         """A call of a `functools.singledispatch` function."""
@@ -155,11 +156,11 @@ class Judge:
         if type(target) is str:
             method = library.attribute(args[0], target)
             self.machine.entered = getattr(method, "__code__", None)
-            return library.callee(method)(*args[1:], **kwargs)
+            return native(library.callee(method), *args[1:], **kwargs)
         if not library.is_users(target):
             return library.callee(target.dispatch(library.callee(type)(args[0])))(*args, **kwargs)
         self.machine.entered = target.__code__
-        return target(*args, **kwargs)
+        return native(target, *args, **kwargs)
 
     # Calls on holes.
 
@@ -283,7 +284,7 @@ class Judge:
         options = [each for each in self._raised[world.side] if world.guarded or not issubclass(each[1].cls, rejects)]
         if options and (skeleton := world.pick([None, *options])) is not None:
             self.was_rejected = True
-            raise Thawer(world).thaw(skeleton)
+            fail(Thawer(world).thaw(skeleton))
 
     # The evaluator.
 
@@ -321,7 +322,7 @@ class Judge:
         if machine.caught or world.guarded:
             for address in (self.thrown_address(premise), *([self.thrown_address(None)] if world.guarded else [])):
                 if values.facts.at(address) and not world.maybe():
-                    raise values.some(address).force()
+                    fail(values.some(address).force())
         return values.some(self.value_address(premise, judgement))
 
     # The other checker.

@@ -15,7 +15,7 @@ import operator
 import typing
 from collections.abc import Callable, Iterator
 from functools import partial
-from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, MethodWrapperType, ModuleType
+from types import BuiltinFunctionType, FunctionType, MethodType, MethodWrapperType, ModuleType
 
 from tcverify.cpython import CachedFunction
 from tcverify.model import hints
@@ -26,6 +26,7 @@ from tcverify.search.rules.holes import Nodes
 from tcverify.search.rules.intervals import Integer, Text
 from tcverify.search.rules.methods import PAIR, Methods
 from tcverify.search.rules.operations import Model
+from tcverify.search.rules.raising import fail, native
 from tcverify.search.rules.rewriting import SEARCHES
 from tcverify.search.rules.scopes import Chain, Row, Table
 from tcverify.search.rules.universe import Universe
@@ -44,8 +45,6 @@ class Library(Methods):
         super().__init__(world, universe, nodes, values, writes)
         self.obligations = {}
         self._plain_classes: set[type] = set()
-        #: The code that has been rewritten, by `id`.
-        self.users: dict[int, CodeType] = {}
         #: The `id`s of the code whose calls go to `intercept`.
         self.watched: set[int] = set()
         self.intercept: Callable[..., Object] = lambda function, *args, **kwargs: None
@@ -80,10 +79,10 @@ class Library(Methods):
             hints.sometimes: self._sometimes,
             hints.sometimes_each: lambda *_: None,
         }
-        self._models = {id(function): model for function, model in models.items()}
+        self._models = {id(function): Model(model) for function, model in models.items()}
 
     def is_users(self, function: FunctionType) -> bool:
-        return id(function.__code__) in self.users
+        return id(function.__code__) in self.world.users
 
     def callee(self, function: Object) -> Callable[..., Object]:
         """What to call in place of `function`."""
@@ -92,7 +91,7 @@ class Library(Methods):
         if world.steps < 0:
             world.tick()
         inner = function.__func__ if cls is MethodType else function
-        if type(inner) is FunctionType and (code := id(inner.__code__)) in self.users:
+        if type(inner) is FunctionType and (code := id(inner.__code__)) in world.users:
             if code not in self.watched:
                 return function
             return (
@@ -103,15 +102,15 @@ class Library(Methods):
         if (model := self._models.get(id(function))) is not None:
             return model
         if cls is Model:
-            return function.function
+            return function
         if isinstance(function, Token):
             function = function.force()
             if isinstance(function, Proxy):
-                raise TypeError(f"'{function.cls.__name__}' object is not callable")
+                fail(TypeError(f"'{function.cls.__name__}' object is not callable"))
             return self.callee(function)
         if isinstance(function, type):
             return self._constructor(function)
-        return self._other(function)
+        return Model(self._other(function))
 
     def _constructor(self, cls: type) -> Callable[..., Object]:
         if cls in self._plain_classes:
@@ -160,7 +159,7 @@ class Library(Methods):
         elif cls is CachedFunction:
             return partial(self._cached, function.__wrapped__)
         elif not callable(function):
-            raise TypeError(f"'{cls.__name__}' object is not callable")
+            fail(TypeError(f"'{cls.__name__}' object is not callable"))
         elif type(cls.__call__) is FunctionType and self.is_users(cls.__call__):
             return partial(self.callee(cls.__call__), function)
         raise Unmodelled(f"calls {getattr(function, '__qualname__', cls.__name__)}, which is not modelled")
@@ -168,7 +167,7 @@ class Library(Methods):
     def _built_in_method(self, owner: Object, function: Object) -> Callable[..., Object]:
         name = function.__name__
         if (model := self.method(owner, name)) is not None:
-            return model.function
+            return model
         if name == "__init__" and not isinstance(owner, list | dict | set):
             return lambda *args: self.writes.change(owner, partial(function, *args))
         if name == "__setattr__":
@@ -178,7 +177,7 @@ class Library(Methods):
         raise Unmodelled(f"calls {type(owner).__name__}.{name}, which is not modelled")
 
     def _pure(self, function: Object, *args: Object, **kwargs: Object) -> Object:
-        return function(*map(self.plain, args), **{name: self.plain(each) for name, each in kwargs.items()})
+        return native(function, *map(self.plain, args), **{name: self.plain(each) for name, each in kwargs.items()})
 
     def _cached(self, function: Object, *args: Object, **kwargs: Object) -> Object:
         """A cache changes only which of several equal objects is returned, so its result counts as a copy."""
@@ -220,8 +219,8 @@ class Library(Methods):
         if type(value) is Text:
             return Integer(self.world, 0, math.inf)
         if type(value) is Integer:
-            raise TypeError("object of type 'int' has no len()")
-        return len(value.contents(ordered=False) if type(value) is Table else value)
+            fail(TypeError("object of type 'int' has no len()"))
+        return native(len, value.contents(ordered=False) if type(value) is Table else value)
 
     def _getattr(self, owner: Object, name: Object, default: Object = ABSENT) -> Object:
         try:
@@ -229,6 +228,7 @@ class Library(Methods):
         except AttributeError:
             if default is ABSENT:
                 raise
+            self.world.require_faithful()
             return default
 
     def _hasattr(self, owner: Object, name: Object) -> bool:
@@ -249,7 +249,7 @@ class Library(Methods):
     def _extreme(self, relation: str, *args: Object, key: Object = None, default: Object = ABSENT) -> Object:
         items = self.collect(args[0]) if len(args) == 1 else args
         if not items and default is ABSENT:
-            raise ValueError("the sequence is empty")
+            fail(ValueError("the sequence is empty"))
         best = best_key = default
         for index, item in enumerate(items):
             measure = item if key is None else self.callee(key)(item)
@@ -281,8 +281,8 @@ class Library(Methods):
     def _next(self, iterator: Object, *default: Object) -> Object:
         iterator = force(iterator)
         if not hasattr(class_of(iterator), "__next__"):
-            raise TypeError(f"'{class_of(iterator).__name__}' object is not an iterator")
-        return next(self.each(iterator), *default)
+            fail(TypeError(f"'{class_of(iterator).__name__}' object is not an iterator"))
+        return native(next, self.each(iterator), *default)
 
     def _list(self, items: Object = ()) -> Object:
         return self.spliced(True, (True,), items) if type(force(items)) is Row else self.collect(items)
@@ -307,7 +307,7 @@ class Library(Methods):
     def _pairs(self, source: Object) -> list[Object]:
         pairs = [self.collect(each) for each in self.collect(source)]
         if any(len(pair) != 2 for pair in pairs):
-            raise ValueError("dictionary update sequence element does not have length 2")
+            fail(ValueError("dictionary update sequence element does not have length 2"))
         return pairs
 
     def _as_table(self, row: Row) -> Table | None:
@@ -322,7 +322,7 @@ class Library(Methods):
         return Table(self.world, dict, chain.view, chain.style)
 
     def _zip(self, *sources: Object, strict: Object = False) -> Iterator[Object]:
-        return zip(*map(self.each, sources), strict=self.plain(strict))
+        return _rows(zip(*map(self.each, sources), strict=self.plain(strict)))
 
     def _enumerate(self, items: Object, start: Object = 0) -> Iterator[Object]:
         return zip(self.counted(itertools.count(self.plain(start))), self.each(items), strict=False)
@@ -333,7 +333,7 @@ class Library(Methods):
             return items.items(from_end=True)
         if isinstance(items, Proxy) or type(getattr(type(items), "__reversed__", None)) is FunctionType:
             raise Unmodelled(f"reverses an unknown {class_of(items).__name__}")
-        return self.counted(reversed(items))
+        return self.counted(native(reversed, items))
 
     def _map(self, function: Object, *sources: Object) -> Iterator[Object]:
         return map(lambda *args: self.callee(function)(*args), *map(self.each, sources))
@@ -350,9 +350,9 @@ class Library(Methods):
     def _replace(self, value: Object, /, **changes: Object) -> Object:
         value = force(value)
         if isinstance(value, Proxy):
-            raise TypeError("replace() should be called on dataclass instances")
+            fail(TypeError("replace() should be called on dataclass instances"))
         self.callee(type(value))
-        return dataclasses.replace(value, **changes)
+        return native(dataclasses.replace, value, **changes)
 
     def _copy(self, value: Object) -> Object:
         value = force(value)
@@ -366,7 +366,7 @@ class Library(Methods):
 
     def _assert_never(self, value: Object) -> None:
         self.text(repr, value)
-        raise AssertionError("Expected code to be unreachable")
+        fail(AssertionError("Expected code to be unreachable"))
 
     def _sometimes(self, condition: Object, label: Object) -> None:
         self._bool(condition)
@@ -374,3 +374,9 @@ class Library(Methods):
     def _assume(self, condition: Object) -> None:
         if not self.force(condition):
             raise Pruned
+
+
+def _rows(zipped: Iterator[Object]) -> Iterator[Object]:
+    """The same rows. The error of a strict `zip` is the program's own, whichever model draws on it."""
+    while (row := native(next, zipped, None)) is not None:
+        yield row

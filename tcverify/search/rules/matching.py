@@ -60,7 +60,7 @@ class _Compiler:
                 count, star = ast.Constant(len(items)), ast.Constant(_star(pattern))
                 return self._opened(hook("match_sequence", subject, count, star), items)
             case ast.MatchMapping(keys=keys, patterns=items, rest=rest):
-                opened = hook("match_mapping", subject, ast.Constant(rest is not None), *map(visit, keys))
+                opened = hook("match_mapping", subject, *map(visit, keys))
                 return self._opened(opened, [*items, ast.MatchAs(None, rest)])
             case ast.MatchClass(cls=cls, patterns=items, kwd_attrs=names, kwd_patterns=named):
                 counts = ast.Constant(len(items)), *map(ast.Constant, names)

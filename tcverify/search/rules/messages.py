@@ -7,6 +7,7 @@ an obligation: that printing any such thing raises nothing. That is shown once f
 from __future__ import annotations
 
 import dataclasses
+import operator
 import re
 import string
 from collections.abc import Callable, Hashable
@@ -18,6 +19,7 @@ from tcverify.search.rules.addresses import Some
 from tcverify.search.rules.destructuring import Destructuring
 from tcverify.search.rules.holes import Part
 from tcverify.search.rules.intervals import Integer, Text
+from tcverify.search.rules.raising import fail, native
 from tcverify.search.rules.scopes import Row, Table
 from tcverify.search.rules.terms import Variable, resolved
 from tcverify.search.rules.world import Object, Side, Token, Unmodelled, class_of, force
@@ -31,6 +33,8 @@ _HUGE = 10**100
 
 class Printing(Destructuring):
     obligations: dict[Obligation, None]
+    #: Whether any class of the user's defines `__format__`.
+    has_own_format = False
 
     def text(self, how: Callable[[object], str], value: Object) -> Object:
         """What `how`, which is `str` or `repr`, gives."""
@@ -48,7 +52,7 @@ class Printing(Destructuring):
         if cls in anatomy.SCALARS:
             return how(value)
         if cls is Integer and max(-value.low, value.high) > _HUGE and not world.maybe():
-            raise ValueError("Exceeds the limit for integer string conversion")
+            fail(ValueError("Exceeds the limit for integer string conversion"))
         if cls is Table:
             return self._of_parts(value.contents(ordered=False).values())
         if cls is Row:
@@ -67,7 +71,7 @@ class Printing(Destructuring):
         if type(method) is FunctionType and self.is_users(method):
             result = force(self.callee(method)(value))
             if not issubclass(class_of(result), str):
-                raise TypeError(f"{method.__name__} returned non-string")
+                fail(TypeError(f"{method.__name__} returned non-string"))
             return result
         if anatomy.is_atom(value):  # for an enum with a mixin, `format` differs between releases of Python
             return how(value) if how is repr or format(value) == str(value) else Text(self.world)
@@ -101,13 +105,13 @@ class Printing(Destructuring):
             value = Text(self.world) if conversion == ord("a") else value
         if type(specification) is str and not specification and not self.has_own_format:
             return self.text(str, value)
-        value = force(value)
+        value, specification = force(value), self.plain(specification)
         if type(value) is Text:
-            format("", self.plain(specification))
+            native(format, "", specification)
             return value
-        return self.natively(format, "__format__", value, force(specification))
-
-    has_own_format = False
+        if not specification and class_of(value).__format__ is object.__format__:
+            return self.text(str, value)
+        return self.natively(format, "__format__", value, specification)
 
     def joined(self, *pieces: Object) -> Object:
         return Text(self.world) if any(type(piece) is Text for piece in pieces) else "".join(pieces)
@@ -115,7 +119,7 @@ class Printing(Destructuring):
     def join(self, separator: Object, items: Object) -> Object:
         pieces = list(map(force, self.collect(items)))
         if not all(issubclass(class_of(piece), str) for piece in pieces):
-            raise TypeError("sequence item: expected str instance")
+            fail(TypeError("sequence item: expected str instance"))
         return Text(self.world) if Text in map(type, (separator, *pieces)) else separator.join(pieces)
 
     def interpolated(self, template: Object, operands: Object) -> Object:
@@ -129,7 +133,7 @@ class Printing(Destructuring):
         pieces = []
         for mark, item in zip(marks, items, strict=True):
             if mark == "%d" and type(force(item)) is not Integer:
-                pieces.append(mark % (self.plain(item),))
+                pieces.append(native(operator.mod, mark, (self.plain(item),)))
             else:
                 pieces.append(self.text(repr if mark == "%r" else str, item))
         return Text(self.world) if Text in map(type, pieces) else _PERCENT.sub("%s", template) % tuple(pieces)

@@ -10,9 +10,12 @@ from tcverify.runtime.survey import ABSENT
 from tcverify.search.rules.intervals import Text
 from tcverify.search.rules.messages import Printing
 from tcverify.search.rules.operations import Model
+from tcverify.search.rules.raising import fail, native
 from tcverify.search.rules.scopes import Row, Table
 from tcverify.search.rules.world import Object, Origin, Unmodelled, class_of, force
 
+#: The shape of a target such as `key, value`.
+PAIR = (None, None), None
 _SET_WRITES = frozenset({"add", "discard", "remove", "update", "clear", "difference_update", "intersection_update"})
 _TEXT_TO_TEXT = frozenset({"lower", "upper", "strip", "lstrip", "rstrip", "title", "capitalize"})
 
@@ -44,7 +47,7 @@ class Methods(Printing):
         call = partial(getattr(owner, name), *operands)
         if name.startswith("__") and name != "__contains__":
             raise Unmodelled(f"calls set.{name}")
-        return self.writes.change(owner, call) if name in _SET_WRITES or name.endswith("_update") else call()
+        return self.writes.change(owner, call) if name in _SET_WRITES or name.endswith("_update") else native(call)
 
     def members(self, items: Object) -> set[Object]:
         """The items as a set, for which their order does not matter."""
@@ -101,15 +104,22 @@ class Methods(Printing):
     def chain_map(self, *maps: Object) -> Table:
         """A `ChainMap` as one dict. That is exact while its maps do not change, so they are no longer allowed to."""
         world = self.world
-        layers = [force(each) for each in reversed(maps)]
+        layers = [force(each) for each in reversed(maps or ({},))]
+        owns_first_map = type(first := layers[-1]) is dict and not (world.origin(first) or world.is_constant(first))
         for layer in layers:
             if class_of(layer) not in (dict, collections.ChainMap) or world.origin(layer) is Origin.SHARED:
                 raise Unmodelled("makes a ChainMap of something other than dicts")
             world.keep(layer, Origin.SCOPE)
         merged = self.dict_display(*((layer,) for layer in layers))
         if type(merged) is Table:
-            return merged.copy(collections.ChainMap)
-        return Table(world, collections.ChainMap, None, None, tuple(merged.items()))
+            table = merged.copy(collections.ChainMap)
+        else:
+            table = Table(world, collections.ChainMap, None, None, tuple(merged.items()))
+        if owns_first_map:
+            table.first_map = first
+        else:
+            world.mark(table, Origin.SCOPE)  # a write to it would change a dict that others hold
+        return table
 
     # Lists and tuples.
 
@@ -137,7 +147,7 @@ class Methods(Printing):
         if index not in (0, -1):
             raise Unmodelled("removes from the middle of a list of unknown length")
         if (item := self.writes.change(owner, partial(owner.take, index == -1))) is ABSENT:
-            raise IndexError("pop from empty list")
+            fail(IndexError("pop from empty list"))
         return item
 
     def _list_reverse(self, owner: Object) -> None:
@@ -154,7 +164,7 @@ class Methods(Printing):
         for index, each in enumerate(self._known(owner)):
             if self.same_or_equal(each, item):
                 return index
-        raise ValueError("the item is not in the list")
+        fail(ValueError("the item is not in the list"))
 
     def _list_count(self, owner: Object, item: Object) -> int:
         return len([each for each in self._known(owner) if self.same_or_equal(each, item)])
@@ -174,9 +184,6 @@ class Methods(Printing):
         keys = [_Ordered(self, each if key is None else self.callee(key)(each)) for each in listed]
         order = sorted(range(len(listed)), key=keys.__getitem__, reverse=self.plain(reverse))
         return [listed[index] for index in order]
-
-
-PAIR = (None, None), None
 
 
 class _Ordered:

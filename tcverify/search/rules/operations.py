@@ -8,15 +8,15 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from types import FunctionType, GeneratorType
 
-from tcverify.model.hints import SIGNALS
 from tcverify.runtime.survey import ABSENT
 from tcverify.search.rules import anatomy, intervals
 from tcverify.search.rules.addresses import Values
 from tcverify.search.rules.comparing import Comparing, is_name
 from tcverify.search.rules.holes import Hole, Nodes
 from tcverify.search.rules.intervals import Integer, Text
+from tcverify.search.rules.raising import fail, native
 from tcverify.search.rules.rewriting import Shape
-from tcverify.search.rules.scopes import Repeat, Row, Table
+from tcverify.search.rules.scopes import Repeat, Reversed, Row, Table
 from tcverify.search.rules.universe import Universe
 from tcverify.search.rules.world import Object, Origin, Proxy, Side, Token, Unmodelled, World, class_of, force
 from tcverify.search.rules.writes import Writes
@@ -33,14 +33,17 @@ _LARGEST_SET = 4
 
 
 class Model:
-    """A method of something that is not really there, such as a hole or a `Table`."""
+    """Stands for one of Python's functions, or for a method of a hole or a `Table`.
+
+    It has a frame of its own, so that arguments which the model does not take are not blamed on the user's code.
+    """
 
     __slots__ = ("function",)
 
     def __init__(self, function: Callable[..., Object]) -> None:
         self.function = function
 
-    def __call__(self, *args: Object, **kwargs: Object) -> Object:
+    def __call__(self, /, *args: Object, **kwargs: Object) -> Object:
         return self.function(*args, **kwargs)
 
 
@@ -69,8 +72,6 @@ class _Target:
 
 
 class Operations(Comparing):
-    signals = (*SIGNALS, TypeError, AttributeError)
-
     def __init__(self, world: World, universe: Universe, nodes: Nodes, values: Values, writes: Writes) -> None:
         super().__init__(world, universe, nodes)
         self.values, self.writes = values, writes
@@ -108,7 +109,7 @@ class Operations(Comparing):
             owner = force(owner)
             if isinstance(owner, Proxy):
                 return owner.cls if name == "__class__" else self.method(owner, name) or owner.attribute(name)
-        return self.fields_of_type(owner) if name == "__dict__" else getattr(owner, name)
+        return self.fields_of_type(owner) if name == "__dict__" else native(getattr, owner, name)
 
     def fields_of_type(self, owner: Object) -> dict[str, Object]:
         """`vars`, as a plain class's `__eq__` often uses it. A type never changes, so a copy is as good."""
@@ -128,7 +129,7 @@ class Operations(Comparing):
     def set_attribute(self, owner: Object, name: str, value: Object, setter: Object = setattr) -> None:
         owner = force(owner)
         if isinstance(owner, Proxy):
-            raise AttributeError(f"'{owner.cls.__name__}' object has no attribute '{name}'")
+            fail(AttributeError(f"'{owner.cls.__name__}' object has no attribute '{name}'"))
         if self.world.origin(owner) is Origin.NODE and self.world.side is not Side.EVALUATOR:
             self.universe.term(value)  # so that it may not change before the evaluator reads it
         if name in ("__class__", "__dict__"):
@@ -146,12 +147,12 @@ class Operations(Comparing):
         if cls is Table:
             key = self.key(key)
             if (payload := owner.lookup(key)) is ABSENT:
-                raise KeyError(key)
+                fail(KeyError(key))
             return payload
         if cls is Row:
             return self._row_item(owner, force(key))
         if cls is Integer:
-            raise TypeError("'int' object is not subscriptable")
+            fail(TypeError("'int' object is not subscriptable"))
         if isinstance(owner, Proxy):
             raise Unmodelled(f"indexes an unknown {owner.cls.__name__}")
         if type(method := getattr(cls, "__getitem__", None)) is FunctionType and not isinstance(owner, type):
@@ -161,14 +162,14 @@ class Operations(Comparing):
         key = force(key)
         if type(key) is Integer and isinstance(owner, tuple | list | str):
             key = next((each for each in range(-len(owner), len(owner)) if self.equal(key, each)), len(owner))
-        return owner[self.plain(key)]
+        return native(operator.getitem, owner, self.plain(key))
 
     def _row_item(self, row: Row, key: Object) -> Object:
         rest = row.copy()
         if type(key) is slice:
             start, stop, step = (self.plain(each) for each in (key.start, key.stop, key.step))
             if (start, stop, step) == (None, None, -1):
-                return Reversed(row)
+                return Reversed(rest)
             if step is not None or (start or 0) < 0 or (stop is not None and stop >= 0):
                 raise Unmodelled("slices a list of unknown length")
             for end in self.each([False] * (start or 0) + [True] * -(stop or 0)):
@@ -177,19 +178,19 @@ class Operations(Comparing):
         if type(key) is Integer and key.length_of is row.middle:
             index = key.offset - len(row.front) - len(row.back)
             if index >= 0:
-                raise IndexError("list index out of range")
+                fail(IndexError("list index out of range"))
             if intervals.compare(self.world, "Lt", key, 0):
                 raise Unmodelled("indexes a context by a negative number that depends on its length")
         else:
-            index = operator.index(self.plain(key))
+            index = native(operator.index, self.plain(key))
             is_far = not row.opens_at(index < 0) and not -len(row.back) <= index < len(row.front)
             if is_far and type(length := row.length()) is int:
                 if not -length <= index < length:
-                    raise IndexError("list index out of range")
+                    fail(IndexError("list index out of range"))
                 index += length if index < 0 else -length
         for _ in self.each(range(-index if index < 0 else index + 1)):
             if (item := rest.take(index < 0)) is ABSENT:
-                raise IndexError("list index out of range")
+                fail(IndexError("list index out of range"))
         return item
 
     def set_item(self, owner: Object, key: Object, value: Object) -> None:
@@ -200,14 +201,18 @@ class Operations(Comparing):
                     raise Unmodelled("deletes from a ChainMap")
                 self.item(owner, key)
             self.writes.change(owner, partial(owner.bind, key if is_name(key) else self.key(key), value))
+            if owner.first_map is not None:
+                owner.first_map[self.key(key)] = value
             return
         if isinstance(owner, Proxy):
             raise Unmodelled(f"assigns an item of an unknown {owner.cls.__name__}")
         name, operands = ("__delitem__", ()) if value is ABSENT else ("__setitem__", (value,))
         if type(method := getattr(type(owner), name, None)) is FunctionType:
             self.callee(method)(owner, key, *operands)
-        elif type(force(key)) is slice or method is None:
-            raise Unmodelled("assigns a slice, or an item of something that has none") if method else TypeError(name)
+        elif method is None:
+            fail(TypeError(f"'{type(owner).__name__}' object does not support item assignment"))
+        elif type(force(key)) is slice:
+            raise Unmodelled("assigns a slice")
         else:
             self.writes.change(owner, partial(method, owner, self.plain(key), *operands))
 
@@ -231,13 +236,13 @@ class Operations(Comparing):
             return Text(self.world)
         if name == "Add" and one in (list, tuple):
             if one is not other and (isinstance(right, Proxy) or other in anatomy.SCALARS or other in (list, tuple)):
-                raise TypeError(f"can only concatenate {one.__name__} to {one.__name__}")
+                fail(TypeError(f"can only concatenate {one.__name__} to {one.__name__}"))
             if one is other:
                 return self.spliced(one is list, (True, True), left, right)
         if name == "BitOr" and one is other is dict:
             return self.dict_display((left,), (right,))
         if name == "Mult" and type(left) in (list, tuple):
-            return left * self.plain(right)
+            return native(operator.mul, left, self.plain(right))
         method = f"__{_BINARY[name]}__"
         return self.natively(getattr(operator, method), method, left, right)
 
@@ -307,7 +312,7 @@ class Operations(Comparing):
         if type(mapping) is dict:
             return mapping
         if isinstance(mapping, Proxy) or not hasattr(mapping, "keys"):
-            raise TypeError(f"'{class_of(mapping).__name__}' object is not a mapping")
+            fail(TypeError(f"'{class_of(mapping).__name__}' object is not a mapping"))
         keys = self.collect(self.callee(self.attribute(mapping, "keys"))())
         return {self.key(key): self.item(mapping, key) for key in keys}
 
@@ -334,7 +339,7 @@ class Operations(Comparing):
         elif type(method := getattr(class_of(iterable), "__iter__", None)) is FunctionType and cls is not type(Side):
             return self.each(self.callee(method)(iterable))
         elif method is None and not hasattr(class_of(iterable), "__getitem__"):
-            raise TypeError(f"'{class_of(iterable).__name__}' object is not iterable")
+            fail(TypeError(f"'{class_of(iterable).__name__}' object is not iterable"))
         elif not isinstance(iterable, (*_OWN_ORDER, type)):
             raise Unmodelled(f"loops over an unknown {class_of(iterable).__name__}")
         return self.counted(iter(iterable))
@@ -396,16 +401,3 @@ class Operations(Comparing):
 
 def _itself(value: Object) -> Object:
     return value
-
-
-class Reversed(Proxy):
-    """A list of unknown length, backwards. It can only be looped over."""
-
-    __slots__ = ("row",)
-
-    def __init__(self, row: Row) -> None:
-        self.row = row
-
-    @property
-    def cls(self) -> type:
-        return self.row.cls

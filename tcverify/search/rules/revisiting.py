@@ -7,7 +7,6 @@ its variables, how far each `for` has got, and the count of writes. Nothing else
 from __future__ import annotations
 
 from collections.abc import Hashable
-from types import CodeType
 
 from tcverify.cpython import active_calls
 from tcverify.search.rules import anatomy
@@ -21,12 +20,12 @@ _MOST_STATES = 60
 _REBUILT = Origin.SCOPE, Origin.VALUE
 
 
-def revisit(world: World, users: dict[int, CodeType], tail_calls: set[tuple[str, Span]], extra: Hashable) -> None:
+def revisit(world: World, tail_calls: set[tuple[str, Span]], extra: Hashable) -> None:
     describe = _Describer(world).describe
     calls: list[Hashable] = []
     # A caller that will only pass a result on has no state, and it makes no difference how many there are.
     passing_on = set()
-    for call in active_calls(users):
+    for call in active_calls(world.users):
         if calls and (call.code.co_filename, call.span) in tail_calls:
             passing_on.add((len(calls), id(call.code), call.offset))
         else:

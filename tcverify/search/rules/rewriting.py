@@ -19,7 +19,7 @@ Shape: TypeAlias = "tuple[tuple[Shape, ...], int | None] | None"
 Span: TypeAlias = tuple[int | None, int | None, int | None, int | None]
 
 #: Python reads the results of these methods itself.
-_READ_BY_PYTHON = frozenset({"__bool__", "__len__", "__hash__", "__index__", "__exit__"})
+_READ_BY_PYTHON = frozenset({"__bool__", "__len__", "__hash__", "__index__", "__int__", "__float__", "__exit__"})
 #: These consume a generator and keep nothing of the items that they pass over.
 SEARCHES = "any", "all", "next"
 _UNSUPPORTED = {
@@ -186,7 +186,7 @@ class Rewriter(ast.NodeTransformer):
         body = self._block(body)
         self._in_try = outer
         noting: list[ast.stmt] = [ast.Expr(self.hook("note_signal")), ast.Raise(None, None)]
-        handler = ast.ExceptHandler(ast.Constant(self._mark + "signals"), None, noting)
+        handler = ast.ExceptHandler(ast.Constant(self._mark + "anything"), None, noting)
         return [ast.Try(body, [handler], [], [])] if body else []
 
     def visit_Try(self, node: ast.Try) -> Any:

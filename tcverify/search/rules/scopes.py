@@ -137,10 +137,12 @@ class Folded(NamedTuple):
 class Table(Proxy):
     """A dict, or a `ChainMap`."""
 
-    __slots__ = ("bindings", "kind", "style", "view")
+    __slots__ = ("bindings", "first_map", "kind", "style", "view")
 
     def __init__(self, world: World, kind: type, view: View | None, style: Style | None, bindings: Object = ()) -> None:
         self._world, self.kind, self.view, self.style, self.bindings = world, kind, view, style, bindings
+        #: For a `ChainMap`, the dict that a write to it also changes.
+        self.first_map: dict[Key, Object] | None = None
 
     @property
     def cls(self) -> type:
@@ -330,3 +332,16 @@ class Row(Proxy):
 
     def __bool__(self) -> bool:  # type: ignore[override]
         return bool(self.front or self.back) or self.middle.force() is not None
+
+
+class Reversed(Proxy):
+    """A list of unknown length, backwards. It can only be looped over."""
+
+    __slots__ = ("row",)
+
+    def __init__(self, row: Row) -> None:
+        self.row = row
+
+    @property
+    def cls(self) -> type:
+        return self.row.cls

@@ -111,9 +111,7 @@ class Instances:
         except SIGNALS:
             raise
         except BaseException as error:
-            world.note_signal()
-            if world.signal is not None:
-                raise world.signal from None
+            world.require_faithful()
             is_passed_up = thawer is not None and type(error).__name__ in self.machine.caught
             if not isinstance(error, judge.rejects[world.side]) and not is_passed_up:
                 raise Failed(Trouble.CHECKER_CRASH) from error
@@ -207,8 +205,7 @@ class Instances:
         except SIGNALS:
             raise
         except BaseException as error:
-            if world.signal is not None:
-                raise world.signal from None
+            world.require_faithful()
             is_allowed = self._is_allowed(error)
             names = [cls.__name__ for cls in type(error).__mro__ if cls.__module__ != "builtins"]
             if not is_allowed and (isinstance(error, Stuck) or self.machine.caught.isdisjoint(names)):
@@ -274,13 +271,10 @@ class Instances:
         except (*SIGNALS, Failed):
             raise
         except BaseException as error:
+            self._world.require_faithful()
             holds = trouble is Trouble.GOES_WRONG and self._is_allowed(error)
-            if holds:
-                self._world.note_signal()
-            if self._world.signal is None and not holds:
+            if not holds:
                 raise Failed(trouble) from error
-        if self._world.signal is not None:
-            raise self._world.signal
         if not holds:
             raise Failed(trouble)
 

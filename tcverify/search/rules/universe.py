@@ -11,7 +11,7 @@ from tcverify.search.rules.intervals import Text
 from tcverify.search.rules.terms import Domain, Shape, Term, Variable, identical, resolved, unify
 from tcverify.search.rules.world import Object, Origin, Proxy, Pruned, Restart, Side, Token, Unmodelled, World
 
-_SLOT, _TEXT = ("slot",), ("text",)
+_SLOT = ("slot",)
 _MOST_SHAPES = 300
 _LARGEST_SHAPE = 60
 
@@ -89,11 +89,13 @@ class Universe:
 
     def term(self, value: Object, keep: bool = True) -> Term:
         """With `keep`, the object may no longer be changed."""
-        while isinstance(value, Token) and type(value) is not Text:
+        while isinstance(value, Token):
             if type(value) is Variable:
                 return value
             if (term := value.as_term()) is not None:
                 return term
+            if type(value) is Text:  # two of these may differ, and so are not one type
+                raise Unmodelled("builds a type or a result out of text")
             if isinstance(value, Proxy) or value.is_endless:
                 raise Unmodelled("puts a context, or an integer of any size, in a result or in a type")
             value = value.force()
@@ -108,8 +110,6 @@ class Universe:
         return (shape, *children)
 
     def _skeleton(self, value: Object, children: list[Term], inside: list[type], keep: bool) -> Hashable:
-        if type(value) is Text:
-            return _TEXT
         cls = type(value)
         if inside:
             if self.is_type(value) or (cls in inside and cls.__module__ != "builtins"):
@@ -137,7 +137,7 @@ class Universe:
     def _new_shape(self, skeleton: Hashable, value: Object, arity: int) -> Shape:
         if len(self._shapes) >= _MOST_SHAPES:
             raise Unmodelled("builds types or results of ever more forms")
-        head = str if type(value) is Text else self._head(value)
+        head = self._head(value)
         shape = self._shapes[skeleton] = Shape(skeleton, arity, head, 1 if head in self._heads else 0)
         shape.structural = _is_structural(skeleton)
         is_constant = not arity and not anatomy.is_atom(value) and self._world.is_constant(value)
@@ -221,8 +221,8 @@ class Universe:
     def build(self, skeleton: Object, slots: Iterator[Object]) -> Object:
         if skeleton[0] == "atom":
             return self._twin(anatomy.atom_of(skeleton[1]))
-        if skeleton[0] != "node":
-            return next(slots) if skeleton[0] == "slot" else Text(self._world)
+        if skeleton[0] == "slot":
+            return next(slots)
         form = skeleton[1]._replace(cls=self._twin(skeleton[1].cls)) if self.twins else skeleton[1]
         value = anatomy.assemble(form, [self.build(part, slots) for part in skeleton[2]])
         self._world.mark(value, Origin.TYPE)
@@ -271,8 +271,8 @@ def _is_structural(skeleton: Object) -> bool:
     if skeleton[0] == "atom":
         value = anatomy.atom_of(skeleton[1])
         return not isinstance(type(value).__eq__, FunctionType) and type(value) is not float
-    if skeleton[0] != "node":
-        return bool(skeleton[0] == "slot")
+    if skeleton[0] == "slot":
+        return True
     cls, labels = skeleton[1].cls, skeleton[1].labels
     if anatomy.is_generated(cls.__eq__):
         plain = set(anatomy.compared_fields(cls)) == set(labels) and cls.__ne__ is object.__ne__

@@ -59,7 +59,7 @@ class Validators:
 
     def _discover(self, part: Part) -> None:
         library = self._machine.library
-        for call in active_calls(library.users) if self.enabled else ():
+        for call in active_calls(self._machine.world.users) if self.enabled else ():
             arguments = [call.variables.get(name) for name in call.code.co_varnames[: call.code.co_argcount]]
             position = self._position(arguments)
             if position is not None and arguments[position] is part and id(call.code) not in self._candidates:

@@ -6,25 +6,19 @@ A run is deterministic but for its calls of `choose`. The next run starts afresh
 from __future__ import annotations
 
 import enum
-import re
 import sys
 from collections.abc import Callable, Hashable, Sequence
-from types import CellType, FunctionType
+from types import CellType, CodeType, FunctionType
 from typing import Any, NamedTuple, NoReturn, TypeAlias, TypeVar
 
 from tcverify.model.hints import SIGNALS, Signal
 from tcverify.runtime.survey import read_cell
 from tcverify.search.rules.paths import Path
+from tcverify.search.rules.raising import fail, is_faithful
 
 #: Anything of the user's: a node, a type, a value or a context, perhaps with tokens inside.
 Object: TypeAlias = Any
 T = TypeVar("T")
-
-#: How a message names a model whose signature does not fit, or the class of a token.
-_OURS = re.compile(
-    r"^(Library|Methods|Printing|Operations|Comparing)\.\S+\(\) "
-    r"|'(Table|Row|Reversed|Chain|Repeat|Integer|Text|Some|Variable|Part|Hole|Junk|Model)' (object|and)"
-)
 
 #: Calls and loop turns in one run. A rule does a bounded amount of work, so few are needed.
 _STEPS = 20_000
@@ -119,7 +113,7 @@ class Proxy(Token):
 
     def attribute(self, name: str) -> Object:
         if not hasattr(self.cls, name) and name != "maps":  # that of a ChainMap belongs to the instance
-            raise AttributeError(f"'{self.cls.__name__}' object has no attribute '{name}'")
+            fail(AttributeError(f"'{self.cls.__name__}' object has no attribute '{name}'"))
         raise Unmodelled(f"uses {self.cls.__name__}.{name} on something whose contents are unknown")
 
 
@@ -150,6 +144,8 @@ class World:
     def __init__(self, is_constant: Callable[[Object], bool]) -> None:
         #: Whether an object was there before any program was checked.
         self.is_constant = is_constant
+        #: The user's code that has been rewritten, by `id`.
+        self.users: dict[int, CodeType] = {}
         #: The greatest depth of a type.
         self.depth = 1
         #: Whether a path was ever dropped for having a deeper type. If none was, the depth played no part.
@@ -248,19 +244,21 @@ class World:
             raise Unmodelled("assigns a variable after a closure over it has been passed on")
 
     def note_signal(self) -> None:
-        """For the exception in flight. One that Python raised about a token or a model is not the user's to catch."""
+        """For the exception in flight. Neither a signal nor an error about a token or a model may be caught."""
         error = sys.exception()
         if self.signal is not None or error is None:
             return
         if isinstance(error, SIGNALS):
             self.signal = error
-        elif isinstance(error, TypeError | AttributeError) and _is_about_us(error):
-            self.signal = Unmodelled("uses a built-in function in a way that is not modelled")
+        elif not is_faithful(error, self.users):
+            self.signal = Unmodelled(f"uses Python in a way that is not modelled, and meets a {type(error).__name__}")
             self.signal.with_traceback(error.__traceback__)
+
+    def require_faithful(self) -> None:
+        """Whoever catches an exception calls this first. It ends the run unless CPython would have raised that too."""
+        self.note_signal()
+        if self.signal is not None:
+            raise self.signal from None
 
     def note_guard(self) -> None:
         self.guarded = True
-
-
-def _is_about_us(error: BaseException) -> bool:
-    return bool(error.args) and type(error.args[0]) is str and _OURS.search(error.args[0]) is not None

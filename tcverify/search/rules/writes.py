@@ -8,6 +8,7 @@ from tcverify.runtime.survey import Survey, attributes_of
 from tcverify.search.rules import anatomy
 from tcverify.search.rules.addresses import Values
 from tcverify.search.rules.holes import Nodes
+from tcverify.search.rules.raising import native
 from tcverify.search.rules.world import Junk, Object, Origin, Place, Proxy, Restart, Side, Unmodelled, World, class_of
 
 _OTHER_SIDE = Junk("state that the other side keeps")
@@ -30,7 +31,7 @@ class Writes:
         """Do `write`, which changes `target` and nothing else."""
         world, origin, cls = self._world, self._world.origin(target), class_of(target)
         if origin is Origin.SHARED:
-            result = write()
+            result = native(write)
             self._values.written(target)
             return result
         world.effects += 1
@@ -48,7 +49,7 @@ class Writes:
             raise Unmodelled(f"changes {what} in place")
         elif world.is_constant(target) or anatomy.is_atom(target):
             self._adopt(target)
-        return write()
+        return native(write)
 
     def _note(self, cls: type) -> None:
         key = self._world.side, cls

@@ -22,6 +22,7 @@ from tcverify.soundness.claims import soundness_question
 
 HERE = Path(__file__).parent
 ALL_TYPES = {"type_depth": None}
+CHANGED = tuple(traps.Checker.__subclasses__())
 
 
 def by_rules(language, **options):
@@ -177,19 +178,19 @@ def test_a_disagreement_is_filled_in_to_a_small_program(name, kind):
 
 @pytest.mark.parametrize(
     "name",
-    ["has_type", *(name for name, trap in traps.TRAPS.items() if trap[0].typecheck is not traps.sound.typecheck)],
+    ["has_type", *(name for name, trap in traps.TRAPS.items() if isinstance(trap[0].typecheck, CHANGED))],
 )
 def test_checkers_that_differ_somewhere_are_never_said_to_agree(name):
     """The first trap has the sound checker, which agrees with itself."""
-    question = soundness_question(traps.sound, Options().syntax(traps.sound), 64)
+    language, question = traps.TRAPS[name][0], soundness_question(traps.sound, Options().syntax(traps.sound), 64)
 
-    def claim(rival):
-        functions = replace(question.functions, evaluate=None, rival=rival, rival_rejects=(tcverify.IllTyped,))
+    def claim(rival, rejects):
+        functions = replace(question.functions, evaluate=None, rival=rival, rival_rejects=rejects)
         return isolated(
             partial(trust.claimed_depth, Job(replace(question, functions=functions), Bounds()), 2, 2_000), 300
         )
 
-    assert claim(traps.TRAPS[name][0].typecheck) == (trust.ALL_TYPES if name == "has_type" else 0)
+    assert claim(language.typecheck, language.rejects) == (trust.ALL_TYPES if name == "has_type" else 0)
 
 
 @pytest.mark.parametrize("command", [tcverify.cover, tcverify.mutate])

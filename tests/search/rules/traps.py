@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+from collections import ChainMap
 from dataclasses import dataclass, replace
 
 from tcverify import IllTyped, Language, Stuck
@@ -407,6 +408,78 @@ class UsesARareArgument(Checker):
     def both(self, first, second, context):
         ["int", "bool"].index(self.type_of(second, context), 0)
         return "int"
+
+
+# Errors about the engine's own tokens and models, which CPython never raises.
+
+
+@trap(Both(x, zero), rejects=(IllTyped, TypeError))
+class GivesAModelAKeyword(Checker):
+    def both(self, first, second, context):
+        str(object=self.type_of(second, context))
+        return "int"
+
+
+class Padded:
+    def __str__(self):
+        return repr([1])
+
+
+@trap(Both(x, zero), rejects=(IllTyped, TypeError))
+class PadsAnUnknownString(Checker):
+    def both(self, first, second, context):
+        self.type_of(second, context)
+        return "int" if "%9s" % Padded() else "bool"  # noqa: UP031
+
+
+@trap(Both(zero, zero), allowed=(TypeError,))
+class IsAllowedAModelsError(Evaluator):
+    def both(self, first, second, env):
+        [0].index(0, 0)
+        raise Stuck("after the call")
+
+
+@trap(Both(x, zero))
+class SuppressesAModelsError(Checker):
+    def both(self, first, second, context):
+        with contextlib.suppress(TypeError):
+            str(b"int", "ascii")
+            return "int"
+        return super().both(first, second, context)
+
+
+@dataclass(frozen=True)
+class Validated:
+    label: str
+
+    def __post_init__(self):
+        str(object=self.label)
+
+
+def get_stuck_on_validated(term):
+    if isinstance(term, Validated):
+        raise Stuck("it was built after all")
+    return 0
+
+
+TRAPS["constructor"] = Language(Validated | Yes, lambda term: "int", get_stuck_on_validated), Validated("x")
+
+
+# Models that were once too kind.
+
+
+@trap(Both(x, zero))
+class ComparesAReversedContext(Checker):
+    def both(self, first, second, context):
+        return "int" if context[::-1] == [] else super().both(first, second, context)
+
+
+@trap(Let("x", zero, Both(Let("x", Yes(), x), Succ(x))))
+class WritesThroughAChainMap(Evaluator):
+    def let(self, name, value, body, env):
+        inner = ChainMap(env, {})
+        inner[name] = value
+        return self.run(body, inner)
 
 
 # What is asked of the result.
