@@ -133,5 +133,10 @@ def subtrees(tree: Tree) -> Iterator[Tree]:
         yield from subtrees(child)
 
 
+def is_of_sort(tree: Tree, sort: Sort) -> bool:
+    """Whether the grammar's own rules make it: it has no list longer than the width, and no other literal."""
+    return tree.rule in sort.rules and all(is_of_sort(child, field) for child, field in tree.fields())
+
+
 def constructors_in(tree: Tree) -> set[Rule]:
     return {node.rule for node in subtrees(tree) if node.rule.kind == "node"}

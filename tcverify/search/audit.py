@@ -20,7 +20,8 @@ class Auditor(Pool[None]):
 
     def __init__(self, job: Job, brief: Brief, naming: bool = False) -> None:
         super().__init__()
-        self.submit(None, Task(partial(_spot_checks, job, brief, naming), job.question.syntax.rules))
+        syntax = job.question.syntax
+        self.submit(None, Task(partial(_spot_checks, job, brief, naming), [*syntax.rules, *syntax.sorts]))
 
     def finish(self, further: Brief, timeout: float | None = None) -> Iterator[Stalled | Audit]:
         """Add to the brief, and wait. Yields each stall, and then the audit if it comes in time.

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
+from random import Random
 
-from tcverify.model.space import Space
-from tcverify.model.syntax import Tree, size_of
+from tcverify.model.space import Space, fits
+from tcverify.model.syntax import Tree, is_of_sort, size_of
+from tcverify.search import policy
 from tcverify.search.answer import Answer, Aside
-from tcverify.search.events import AnySize, Beyond, Covered, Found, Suspicion, Unmet, WellTyped
-from tcverify.search.policy import SECOND_OPINION, WORD_ON_ANY_SIZE, Plan, minimising_seconds
+from tcverify.search.events import AnySize, Beyond, Covered, Found, Kept, Suspicion, Unmet, WellTyped
+from tcverify.search.policy import SECOND_OPINION, WORD_ON_ANY_SIZE, Plan
 from tcverify.search.question import Bounds, Job
 from tcverify.search.registry import Engine
 from tcverify.search.scheduler import Ledger
@@ -17,6 +20,24 @@ from tcverify.search.scheduler import Ledger
 #: A search with no bound that has finished this size keeps its pass, though larger programs exhaust the fuel.
 _DEEP = 12
 _MOST_STARTS = 100
+
+
+class Sample:
+    """A bounded sample of programs, in which a new one takes the place of any."""
+
+    def __init__(self, trees: Iterable[Tree], seed: int) -> None:
+        self.trees: list[Tree] = []
+        self._members: set[Tree] = set()
+        self._random = Random(seed)
+        self.add(trees)
+
+    def add(self, trees: Iterable[Tree]) -> None:
+        for tree in trees:
+            if tree not in self._members:
+                if len(self.trees) >= policy.MOST_KEPT:
+                    self._members.remove(self.trees.pop(self._random.randrange(len(self.trees))))
+                self._members.add(tree)
+                self.trees.append(tree)
 
 
 class Evidence(Ledger[Job]):
@@ -32,6 +53,9 @@ class Evidence(Ledger[Job]):
         #: The latest programs that were generated from the typing rules, and when those were cleared as far as asked.
         self.well_typed: tuple[Tree, ...] = ()
         self._cleared_at: float | None = None
+        #: When every goal was first decided, with its witness shrunk.
+        self._decided_at: float | None = None
+        self.kept = Sample(job.starts, job.seed)
 
     def record(self, engine: str, event: object, elapsed: float) -> None:
         if isinstance(event, Covered):
@@ -54,6 +78,8 @@ class Evidence(Ledger[Job]):
             self.answer.beyond = event
         elif isinstance(event, WellTyped):
             self.well_typed = (*self.well_typed, *event.trees)[-_MOST_STARTS:]
+        elif isinstance(event, Kept):
+            self.kept.add(event.trees)
         self._set_deadline(elapsed)
 
     def suits(self, engine: Engine) -> bool:
@@ -68,17 +94,34 @@ class Evidence(Ledger[Job]):
         """Once each goal is decided, only a little more time goes into showing the witnesses minimal."""
         shrunk = not any(found.provisional for found, _ in self.best.values())
         decided = shrunk and all(goal in self.best or self._is_cleared(goal) for goal in self._goals)
+        if not decided:
+            self._decided_at = None
+        elif self._decided_at is None:
+            self._decided_at = elapsed
         if not decided and self.best and shrunk and self._plan.linger is not None:
             self.deadline = max(self.first_seen.values()) + self._plan.linger
         elif self.endless and not self.best and self._cleared_at is not None:
             self.deadline = self._cleared_at + SECOND_OPINION
-        elif not decided or self._plan.repeatable:
+        elif self._decided_at is None or self._plan.repeatable:
             self.deadline = None
-        elif self.deadline is None:
-            self.deadline = elapsed + minimising_seconds(elapsed, not self.job.minimal_at_any_depth)
+        else:
+            since, given = self._decided_at, not self.job.minimal_at_any_depth
+            self.deadline = since + policy.minimising_seconds(self._plan, since, given, self._is_out_of_reach())
+
+    def _is_out_of_reach(self) -> bool:
+        """Whether that is so of every witness that has yet to be shown minimal."""
+        least = self._space.least_size(self.job.question.syntax.start)
+        for goal, (found, _) in self.best.items():
+            size = size_of(found.tree)
+            cleared = next((each for each in range(size - 1, least, -1) if self._clears(goal, None, each)), least)
+            if cleared < size - 1 and not policy.is_out_of_reach(size, least, cleared):
+                return False
+        return bool(self.best)
 
     def is_settled(self) -> bool:
-        return all(self.is_minimal(goal) if goal in self.best else self._is_cleared(goal) for goal in self._goals)
+        return all(
+            self._has_none_smaller(goal) if goal in self.best else self._is_cleared(goal) for goal in self._goals
+        )
 
     def has_a_witness(self) -> bool:
         return bool(self.best)
@@ -93,6 +136,7 @@ class Evidence(Ledger[Job]):
     def forget(self, engine: str) -> None:
         self._coverage = [(covered, name) for covered, name in self._coverage if name != engine]
         self.answer.covered, self.answer.complete, self.answer.witnesses, self.deadline = None, False, {}, None
+        self._decided_at = None
 
     def narrowed(self, engine: str) -> Job | None:
         if len(self._goals) > 1 or not self.best or self.is_settled():
@@ -101,12 +145,19 @@ class Evidence(Ledger[Job]):
         if finder == engine or found.provisional:
             return None
         bounds = Bounds(self._depth_of_minimality(), size_of(found.tree) - 1, self.job.bounds.fuel)
-        return replace(self.job, bounds=bounds, minimising=True)
+        return replace(self.job, bounds=bounds, minimising=True, any_width=False)
 
-    def reseeded(self, number: int) -> Job:
-        return replace(self.job, seed=self.job.seed + (number << 32), starts=self.well_typed)
+    def reseeded(self, number: int, shares: bool) -> Job:
+        starts = (*self.well_typed, *self.kept.trees) if number else self.job.starts
+        return replace(self.job, seed=self.job.seed + (number << 32), starts=starts, shares=shares)
 
     def is_minimal(self, goal: int) -> bool:
+        """Never of a program with a longer list or another literal than the exhaustive engines try."""
+        tree = self.best[goal][0].tree
+        is_searched = is_of_sort(tree, self.job.question.syntax.start) and fits(tree, None, None)
+        return is_searched and self._has_none_smaller(goal)
+
+    def _has_none_smaller(self, goal: int) -> bool:
         smaller = size_of(self.best[goal][0].tree) - 1
         if self._clears(goal, self._depth_of_minimality(), smaller):
             return True

@@ -79,14 +79,16 @@ class _Inquiry:
         """Raises `Disputed`, having forgotten them, if the witnesses of an engine that models do not replay."""
         evidence, answer = self.evidence, self.answer
         evidence.choose_coverage()
+        answer.kept = tuple(evidence.kept.trees)
         faulty = not evidence.best.keys().isdisjoint(self.job.question.faults)
         if answer.covered and answer.complete and not (faulty or answer.interrupted or answer.doubt):
             covered = answer.covered
             bounds = Bounds(covered.depth, covered.size, self.job.bounds.fuel)
             if covered.audit is None and self.models(answer.engine):  # an early level of a search with no bound
-                bounded = replace(self.job, bounds=bounds, question=replace(self.job.question, functions=None))
+                question = replace(self.job.question, functions=None)
+                bounded = replace(self.job, bounds=bounds, question=question, any_width=False)
                 again = search(bounded, replace(self.plan, timeout=self.patience()))
-                kept = "stopped", "asides", "counters", "any_size", "suspicion", "unmet", "beyond"
+                kept = "stopped", "asides", "counters", "any_size", "suspicion", "unmet", "beyond", "kept", "notes"
                 return replace(again, **{name: getattr(answer, name) for name in kept})
             answer.audit = covered.audit or self.audit(bounds, tuple(covered.examples.values()), self.patience())
             if answer.audit is None:

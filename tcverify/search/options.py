@@ -96,7 +96,17 @@ class Options:
         depth, size = (self.depth, self.size) if asked or is_unbounded else (language.depth, language.size)
         _require_room(question.syntax, depth, size)
         bounds = Bounds(depth, size, self.fuel_for(language))
-        return Job(question, bounds, self.seed, self.solver, not asked, type_depth=self.type_depth)
+        chosen = (
+            self.depth,
+            self.size,
+            self.width,
+            language.depth,
+            language.size,
+            language.width,
+            question.syntax.sketch,
+        )
+        any_width = all(each is None for each in chosen)
+        return Job(question, bounds, self.seed, self.solver, not asked, type_depth=self.type_depth, any_width=any_width)
 
     def require_whole_programs(self, command: str) -> None:
         if is_inductive(self.engine):

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from tcverify.runtime.host import usable_cores
-from tcverify.search.registry import AUTO, Engine
+from tcverify.search.registry import AUTO, Engine, only_samples
 
 DEFAULT_TIMEOUT = 30.0
 
 #: Seconds that the first engine has to itself. Most searches end by then, and never pay for starting the others.
+#: In a search with no bound, guided search does not wait for it.
 HEAD_START = 0.3
 #: Until then, a pass from CPython waits for an engine that models to speak. Only that sees every order of a set.
 FIRST_WORD = 2.0
@@ -23,15 +24,19 @@ WORD_ON_ANY_SIZE = 1.5
 #: Seconds for which the other engines go on, in a search with no bound, once the rules are cleared as far as asked.
 #: They share none of that argument's assumptions.
 SECOND_OPINION = 2.0
-#: What the others add to their niceness when the rules are checked in a search with no bound. That is the only way to
-#: the bugs that take a large program, and it soon ends where it does not apply.
-NICENESS_BESIDE_INDUCTION = 3
+#: In a search with no bound, the niceness of an exhaustive engine, and of the rules or a further guided search. Two of
+#: the former and one of the latter weigh less than the first guided search, which therefore keeps a whole core.
+_NICENESS_BESIDE_GUIDED, _NICENESS_OF_A_SECOND_FINDER = 6, 4
+#: The most programs that one guided search is handed from the others at a time, and that an answer holds.
+MOST_SHARED, MOST_KEPT = 200, 2_000
 #: Seconds after which a run that has not ended when the search does is called a hang.
 HANG = 1.0
 #: Seconds for one piece of work on CPython once the engines have stopped, and how far that may overrun the timeout.
 _AFTERWARDS, _GRACE = 10.0, 1.5
 #: Each has a corpus of its own, of a hundred megabytes or so.
 _MOST_SEEDS = 8
+#: No exhaustive engine soon clears this many nodes above the least, unless it has cleared half of them already.
+_OUT_OF_REACH = 16
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,11 @@ class Plan:
     def cores(self) -> int:
         return min(self.jobs or sys.maxsize, usable_cores())
 
+    @property
+    def spreads(self) -> bool:
+        """Whether one engine may have several processes in any search. Unasked, a named engine stays repeatable."""
+        return (self.jobs or 1) > 1 and not self.repeatable
+
     def patience(self, elapsed: float) -> float:
         """How long one piece of work may take that comes after the engines have stopped."""
         return _AFTERWARDS if self.timeout is None else min(_AFTERWARDS, max(self.timeout + _GRACE - elapsed, 0.3))
@@ -67,22 +77,57 @@ def lineup(engines: Mapping[str, Engine], plan: Plan) -> list[str]:
     return [name for name, engine in engines.items() if engine.exhaustive or not plan.repeatable]
 
 
-def niceness_of_a_follower(endless: bool) -> int:
-    """With a bound, two followers together weigh less than the first engine, which then keeps a whole core to finish
-    it. With none, finding matters more than finishing, and all share about evenly."""
-    return 2 if endless else 4
+def starts_at_once(engine: Engine, endless: bool) -> bool:
+    """With no bound, finding matters more than finishing, and guided search is the main finder."""
+    return endless and engine.seeded
 
 
-def niceness_of_induction(endless: bool, is_awaited: bool) -> int:
-    """Whoever gave bounds wants an answer for those, and it should not come later for a claim beside it."""
-    return 0 if endless else niceness_of_a_follower(endless) if is_awaited else 12
+def niceness(engine: Engine, is_first_seed: bool, endless: bool, is_guided: bool, is_awaited: bool) -> int:
+    """Of a process that joins others. `is_guided` if a guided search leads them; `is_awaited` if the rules are.
+
+    With a bound, two followers together weigh less than the first engine, which then keeps a whole core to finish it.
+    Whoever gave bounds wants an answer for those, and it should not come later for a claim about any size.
+    """
+    if not endless:
+        return 12 if engine.inductive and not is_awaited else 4
+    if is_first_seed:
+        return 0
+    if not is_guided:
+        return 2
+    return _NICENESS_BESIDE_GUIDED if engine.exhaustive else _NICENESS_OF_A_SECOND_FINDER
 
 
-def further_seeds(cores: int, running: int) -> int:
-    """How many more guided searches join when the first exhaustive engine gives way: one, or one for each idle core."""
-    return min(max(cores - running, 1), _MOST_SEEDS)
+def guided_searches(plan: Plan, cores: int, endless: bool, others: Sequence[Engine], elapsed: float) -> int:
+    """How many should have started by now, beside the `others`: one for each idle core.
+
+    With no bound there is a second in any case, once the rules have ended or an exhaustive engine has given way.
+    """
+    if plan.engine != AUTO:
+        return cores if plan.spreads else 1
+    if elapsed < HEAD_START or not (endless or plan.spreads):
+        return 1
+    has_room = elapsed >= GIVING_WAY[0] or (cores > 1 and not any(engine.inductive for engine in others))
+    idle = cores - len(others)
+    return max(2 if endless and has_room else 1, idle if plan.spreads else min(idle, _MOST_SEEDS))
 
 
-def minimising_seconds(elapsed: float, bounds_were_given: bool) -> float:
-    """How long to spend on showing a witness minimal. Whoever gave bounds wants an answer for those bounds."""
+def shares(plan: Plan, cores: int) -> bool:
+    """Whether guided searches are handed each other's programs. On one core, the seed alone decides the search."""
+    return cores > 1 and (plan.spreads or plan.engine == AUTO)
+
+
+def is_out_of_reach(size: int, least: int, cleared: int) -> bool:
+    """Whether a witness is far too large to be shown minimal, given the least size and the greatest yet cleared."""
+    return size - least > max(_OUT_OF_REACH, 2 * (cleared - least))
+
+
+def minimising_seconds(plan: Plan, elapsed: float, bounds_were_given: bool, out_of_reach: bool) -> float:
+    """How long to spend on showing a witness minimal. Whoever gave bounds wants an answer for those bounds.
+
+    Where that is hopeless, there is still a moment in which to come upon a much smaller one.
+    """
+    if plan.spreads and only_samples(plan.engine):
+        return 0.1
+    if out_of_reach and not bounds_were_given:
+        return 0.3
     return max(15.0 if bounds_were_given else 3.0, min(elapsed / 2, 5))

@@ -5,19 +5,20 @@ from __future__ import annotations
 import math
 import time
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from importlib import import_module
 from typing import Generic, NamedTuple, TypeVar
 
 from tcverify.errors import DependsOnOrder, Disputed, Halt, InternalError, Refusal, Stopped, UsageError
-from tcverify.model.syntax import size_of
+from tcverify.model.syntax import Tree, size_of
 from tcverify.runtime.host import choose_cores, forks
 from tcverify.runtime.pool import Pool
 from tcverify.runtime.workers import Ended, Task
 from tcverify.search import policy
 from tcverify.search.answer import Aside, Standing
-from tcverify.search.events import Progress, Stalled
+from tcverify.search.events import Counters, Kept, Progress, Stalled, WellTyped
 from tcverify.search.policy import Plan
 from tcverify.search.registry import AUTO, Engine
 
@@ -61,7 +62,8 @@ class Ledger(ABC, Generic[J]):
         """A smaller job for an engine that models, once another engine has found a witness."""
         return None
 
-    def reseeded(self, number: int) -> J:
+    def reseeded(self, number: int, shares: bool) -> J:
+        """The job of a guided search, counting from 0."""
         return self.job
 
     def suits(self, engine: Engine) -> bool:
@@ -95,7 +97,13 @@ class Scheduler(Generic[J]):
         #: When each entrant last spoke, and what it said if that was of a stall.
         self._heard: dict[_Entrant, tuple[float, Stalled | None]] = {}
         self._recorded: set[str] = set()
+        self._counters: dict[_Entrant, Counters] = {}
+        #: For each guided search that was started, what the others have kept since it last asked.
+        self._mail: dict[_Entrant, deque[Tree]] = {}
+        self._shares = policy.shares(plan, self._cores)
         self._given_way: list[_Entrant] = []
+        #: The first engine, while it has its head start beside a guided search.
+        self._favoured: _Entrant | None = None
         self._rounds = 0  # of giving way
         self._narrowed = False
         #: Whether, when the time ran out, something kept an engine that runs the user's code from speaking at all.
@@ -146,11 +154,29 @@ class Scheduler(Generic[J]):
             return False
         if ledger.deadline is not None and now >= ledger.deadline and not self._awaits_induction(now):
             return False
-        while self._waiting and (not self._pool.unfinished() or (now >= policy.HEAD_START and not plan.repeatable)):
-            self._start(self._waiting.pop(0), ledger.job)
+        for name in list(self._waiting):
+            if self._is_due(self._engines[name], now):
+                self._waiting.remove(name)
+                self._launch(name)
+        self._add_seeds(now)
         if self._rounds < len(policy.GIVING_WAY) and now >= policy.GIVING_WAY[self._rounds]:
             self._give_way()
         return bool(self._pool.unfinished())
+
+    def _is_due(self, engine: Engine, now: float) -> bool:
+        running, endless = self._pool.unfinished(), self._ledger.endless
+        if all(policy.starts_at_once(each.engine, endless) for each in running):
+            return True
+        return not self._plan.repeatable and (now >= policy.HEAD_START or policy.starts_at_once(engine, endless))
+
+    def _add_seeds(self, now: float) -> None:
+        running, ledger = self._pool.unfinished(), self._ledger
+        guided = [each.name for each in running if each.engine.seeded]
+        if guided and not ledger.has_a_witness():
+            others = [each.engine for each in running if not each.engine.seeded]
+            wanted = policy.guided_searches(self._plan, self._cores, ledger.endless, others, now)
+            for _ in range(wanted - len(self._mail)):
+                self._launch(guided[0])
 
     def _keep_only_induction(self) -> None:
         self._waiting = [name for name in self._waiting if self._engines[name].inductive]
@@ -167,22 +193,35 @@ class Scheduler(Generic[J]):
             moments.append(self._ledger.deadline)
         return min(moments) - now if moments else None
 
-    def _start(self, name: str, job: J) -> None:
-        engine, ledger = self._engines[name], self._ledger
-        follows = self._pool.unfinished() and name != next(iter(self._engines))
-        niceness = policy.niceness_of_a_follower(ledger.endless) if follows else 0
-        if engine.inductive:
-            niceness = policy.niceness_of_induction(ledger.endless, bool(ledger.awaits_induction())) if follows else 0
-            for other in self._pool.unfinished() if ledger.endless else ():
-                self._pool.lower_priority(other, policy.NICENESS_BESIDE_INDUCTION)
-        elif ledger.endless and any(each.engine.inductive for each in self._pool.unfinished()):
-            niceness += policy.NICENESS_BESIDE_INDUCTION
-        produce = partial(_events, engine.module, job)
+    def _launch(self, name: str) -> None:
+        if self._engines[name].seeded:
+            entrant = self._start(name, self._ledger.reseeded(len(self._mail), self._shares))
+            self._mail[entrant] = deque(maxlen=policy.MOST_SHARED)
+        else:
+            self._start(name, self._ledger.job)
+
+    def _start(self, name: str, job: J) -> _Entrant:
+        engine, ledger, running = self._engines[name], self._ledger, self._pool.unfinished()
         entrant = _Entrant(name, engine, len(self._heard))
+        if self._favoured in running and self._mail:
+            self._pool.lower_priority(self._favoured, self._niceness(self._favoured.engine))
+            self._favoured = None
+        niceness = 0
+        if self._plan.engine == AUTO and not running:
+            self._favoured = entrant if ledger.endless else None
+        elif self._plan.engine == AUTO and name != next(iter(self._engines)):
+            niceness = self._niceness(engine)
+        produce = partial(_events, engine.module, job)
         self._heard[entrant] = self.elapsed(), None
         self._pool.submit(
             entrant, Task(produce, ledger.shared, self._plan.memory, niceness=niceness, cores=self._chosen_cores)
         )
+        return entrant
+
+    def _niceness(self, engine: Engine) -> int:
+        ledger, is_guided = self._ledger, bool(self._mail)
+        is_first_seed = engine.seeded and not is_guided
+        return policy.niceness(engine, is_first_seed, ledger.endless, is_guided, bool(ledger.awaits_induction()))
 
     def _awaits_a_model(self, now: float) -> bool:
         silent = any(each.engine.models and each.name not in self._recorded for each in self._pool.unfinished())
@@ -196,7 +235,7 @@ class Scheduler(Generic[J]):
 
     def _give_way(self) -> None:
         ledger, running = self._ledger, self._pool.unfinished()
-        seeded = [each.name for each in running if each.engine.seeded]
+        seeded = any(each.engine.seeded for each in running)
         eager = [each for each in running if each.engine.exhaustive and each not in self._given_way]
         is_first, self._rounds = not self._rounds, self._rounds + 1
         if not (ledger.endless and seeded and self._plan.engine == AUTO) or ledger.has_a_witness():
@@ -204,8 +243,6 @@ class Scheduler(Generic[J]):
         if len(eager) > 1 or (eager and not is_first):
             self._given_way.append(min(eager, key=lambda each: ledger.reach_of(each.name)))
             self._pool.lower_priority(self._given_way[-1], policy.NICENESS_OF_GIVING_WAY)
-        for number in range(policy.further_seeds(self._cores, len(running)) if is_first else 0):
-            self._start(seeded[0], ledger.reseeded(number + 1))
 
     def _narrow(self) -> None:
         for entrant in self._pool.unfinished():
@@ -216,8 +253,10 @@ class Scheduler(Generic[J]):
 
     def _hear(self, entrant: _Entrant, item: object) -> None:
         self._heard[entrant] = self.elapsed(), item if isinstance(item, Stalled) else None
+        if self._shares and isinstance(item, Kept | WellTyped):
+            self._share(entrant, item.trees)
         if isinstance(item, Progress):
-            self._ledger.standing.counters.setdefault(entrant.name, {}).update(item.counters)
+            self._count(entrant, item.counters)
             if self._plan.announce and item.text:
                 self._plan.announce(entrant.name, item.text)
         elif isinstance(item, Ended):
@@ -226,6 +265,24 @@ class Scheduler(Generic[J]):
         elif not isinstance(item, Stalled):
             self._recorded.add(entrant.name)
             self._ledger.record(entrant.name, item, self.elapsed())
+
+    def _share(self, sender: _Entrant, trees: tuple[Tree, ...]) -> None:
+        for entrant, mail in self._mail.items():
+            if entrant == sender:
+                self._pool.send(sender, tuple(mail))
+                mail.clear()
+            else:
+                mail.extend(trees)
+
+    def _count(self, entrant: _Entrant, counters: Counters) -> None:
+        """An engine's numbers add up over its processes."""
+        own = self._counters.setdefault(entrant, {})
+        own.update(counters)
+        siblings = [theirs for each, theirs in self._counters.items() if each.name == entrant.name]
+        total = self._ledger.standing.counters.setdefault(entrant.name, {})
+        for key, value in own.items():
+            adds_up = type(value) in (int, float) and not entrant.engine.models
+            total[key] = sum(theirs.get(key, 0) for theirs in siblings) if adds_up else value
 
     def _lose(self, entrant: _Entrant, error: UsageError | InternalError | Stopped) -> None:
         standing = self._ledger.standing
