@@ -18,19 +18,20 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests/support")
 
 from constructs.generating import EffectWriter
 from constructs.probing import Prober
+from constructs.suspension_writer import SuspensionWriter
 
 #: Functions that one `Prober` is given. It keeps the source of each.
 _BATCH = 1000
 
 
-def fuzz(seeds: range) -> int:
+def fuzz(seeds: range, writer: type[EffectWriter | SuspensionWriter]) -> int:
     """Print each disagreement, and a tally after each batch. Gives the number of disagreements."""
     refusals: Counter[str] = Counter()
     disagreements = done = 0
     for start in range(0, len(seeds), _BATCH):
         prober = Prober()
         for seed in seeds[start : start + _BATCH]:
-            text = EffectWriter(random.Random(seed).choice).effects()
+            text = writer(random.Random(seed).choice).effects()
             done += 1
             try:
                 report = prober.compare(text)
@@ -55,9 +56,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=100_000, help="how many functions")
     parser.add_argument("--first", type=int, default=0, help="the seed of the first")
+    parser.add_argument("--generators", action="store_true", help="write generators and `with` statements")
     options = parser.parse_args()
     gc.set_threshold(200_000)  # each function leaves many small cycles, which are cheaper to collect together
-    return 1 if fuzz(range(options.first, options.first + options.count)) else 0
+    writer = SuspensionWriter if options.generators else EffectWriter
+    return 1 if fuzz(range(options.first, options.first + options.count), writer) else 0
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import dataclasses
 import enum
+import functools
 import inspect
 import types
 import typing
@@ -12,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tcverify.cpython import names_in
-from tcverify.interpreter import prelude, tables
+from tcverify.interpreter import prelude, resuming, tables
 from tcverify.interpreter.compiler.code import Code
 from tcverify.interpreter.compiler.functions import compile_function
 from tcverify.interpreter.internals import Closure, Method, Partial
@@ -22,6 +23,7 @@ from tcverify.interpreter.lifting import Lifter
 from tcverify.interpreter.semantics import native
 from tcverify.interpreter.semantics.attributes import plain_fields
 from tcverify.interpreter.semantics.catalogue import OPERATIONS, STAND_INS, model_of
+from tcverify.interpreter.semantics.suspension import managed_function
 from tcverify.interpreter.signals import Ended, Unsupported
 from tcverify.interpreter.thread import Thread
 from tcverify.interpreter.values import Const, Merge, Record, Value
@@ -89,6 +91,8 @@ class Callees:
             return model
         if type(python).__hash__ is not None and python in STAND_INS:
             return pool.const(STAND_INS[python])
+        if (generator_function := managed_function(python)) is not None:
+            return self._lifter.lift(functools.partial(resuming.managed, generator_function))
         if is_interpreted(python):
             return self.compiled(python)
         if is_generated(python) and python.__name__ == "__init__" and arguments:

@@ -66,6 +66,12 @@ class Mixed(Internal):
     """Inside a `Hash`: an operation on hashes, and its operands. Two that differ may be the same number."""
 
 
+class Traceback(Internal):
+    """What `__exit__` is given beside an exception. It has no items."""
+
+    poses_as = types.TracebackType
+
+
 class Resumed(Internal):
     """An iterator, for a loop that must not call its `__iter__` again."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import contextlib
 import dataclasses
 import enum
 import sys
@@ -10,7 +11,7 @@ import types
 import typing
 from collections import defaultdict
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from tcverify import cpython
 from tcverify.cpython import is_derived_ordering
@@ -46,7 +47,7 @@ ABSENT = object()
 _SCALARS = type(None), bool, int, float, str, bytes, range, type(NotImplemented), type(...)
 _CONTAINERS = {tuple: TUPLE, list: LIST, dict: DICT, set: SET, frozenset: SET}
 _STATICS = type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.MethodDescriptorType
-_PLAIN_BASES = object, abc.ABC, typing.Generic, typing.Protocol
+_PLAIN_BASES = object, abc.ABC, typing.Generic, typing.Protocol, contextlib.AbstractContextManager
 #: The modules whose `__str__`, `__repr__` and `__format__` we know.
 _PRINTING_MODULES = "collections", "enum"
 #: The modules whose opaque objects, such as `list[int]`, hold nothing but classes and constants.
@@ -59,6 +60,15 @@ class Internal:
 
     #: What `type` and `isinstance` see, if user code can get hold of one.
     poses_as: type | None = None
+
+
+class StandIn:
+    """The base of the classes that are interpreted in place of Python's own. Their instances live in the heap."""
+
+    #: What `type` and `isinstance` see, if that is known.
+    poses_as: ClassVar[type | None] = None
+    #: The attributes that user code may read.
+    public: ClassVar[tuple[str, ...]] = ()
 
 
 class Missing(Internal):
@@ -97,7 +107,7 @@ class Kind:
     def __init__(self, cls: type, bit: int) -> None:
         self.cls, self.bit = cls, bit
         #: The class as user code sees it.
-        self.apparent: type = (issubclass(cls, Internal | Defaulting) and cls.poses_as) or cls
+        self.apparent: type = (issubclass(cls, Internal | Defaulting | StandIn) and cls.poses_as) or cls
         self.name = self.apparent.__name__
         self._members: dict[str, object] = {}
         self.family = self._family()

@@ -7,17 +7,18 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from tcverify.interpreter import joining as scheduler
 from tcverify.interpreter.calling import Callees, Request
 from tcverify.interpreter.compiler.code import CALL, RETURN, Code, Instruction
+from tcverify.interpreter.equality import equal
 from tcverify.interpreter.interning import Pool
 from tcverify.interpreter.joining import Members
 from tcverify.interpreter.kinds import HAS_REF, SYMBOLIC
 from tcverify.interpreter.lifting import Lifter
 from tcverify.interpreter.signals import Ended, Peek, Restart
-from tcverify.interpreter.summary import CUT, FUEL, Frame, Heap, Summary
+from tcverify.interpreter.summary import CUT, DISCARD, FUEL, Frame, Heap, Summary, Suspension
 from tcverify.interpreter.thread import Audit, Thread, merge_heaps
 from tcverify.interpreter.values import Cell, Value
 from tcverify.logic.circuit import FALSE, TRUE, Guard
 
-#: How many calls of a lambda, or of one of our own functions, may be active at once. These use no fuel.
+#: How many calls of a lambda, a generator or one of our own functions may be active at once. These use no fuel.
 _UNCHARGED = 250
 #: Recursion on a shrinking value no higher than this is unrolled without asking; for text, the second.
 _SMALL, _SMALL_FOR_TEXT = 3, 6
@@ -47,6 +48,7 @@ class Machine:
         self.lifter = Lifter(pool)
         self.callees = Callees(pool, self.lifter)
         self.guesses: dict[Guard, tuple[str, int]] = {}
+        self.suspensions: dict[str, Suspension] = {}
         #: By function: calls interpreted, calls answered from memory, and gates made in its own body.
         self.profile: dict[Code, list[int]] = {}
         #: Supplies the summary of a call that looks inside a node that is closed.
@@ -70,7 +72,30 @@ class Machine:
         native = getattr(getattr(function, "__func__", function), "__code__", None)
         frame.site = (native.co_filename, native.co_firstlineno) if native else ("<grammar>", 0)
         frame.extra_samples = samples
-        return self._interpret(frame, [(TRUE, frame)], heap or {})
+        summary = self._interpret(frame, [(TRUE, frame)], heap or {})
+        for label in [label for label in summary.marks if label in self.suspensions]:
+            self._refuse_abandoning(summary, self.suspensions[label], summary.marks.pop(label))
+        return summary
+
+    def _refuse_abandoning(self, summary: Summary, place: Suspension, has_waited: Guard) -> None:
+        """A generator that is never finished may have been closed at any moment, and its cleanup have changed the run.
+
+        A run that is stopped leaves no heap, so it counts as abandoning any generator that has ever waited here.
+        """
+        pool, circuit, zero, abandons = self.pool, self.pool.circuit, self.pool.const(0), []
+        for ended, writes in ((summary.returns, summary.writes), (summary.raises, summary.error_writes)):
+            abandons.append(circuit.both(ended, -equal(pool, writes.pop(place.waiting, zero), zero)))
+        summary.returns = circuit.both(summary.returns, -abandons[0])
+        summary.raises = circuit.both(summary.raises, -abandons[1])
+        summary.reads = tuple(read for read in summary.reads if read[0] is not place.waiting)
+        for reason in (FUEL, DISCARD):
+            if reason in summary.aborts:
+                abandons.append(circuit.both(summary.aborts[reason], has_waited))
+                summary.aborts[reason] = circuit.both(summary.aborts[reason], -has_waited)
+        if (refused := circuit.any_of(abandons)) != FALSE:
+            summary.aborts[place.file, place.line, "a generator that is left unfinished with a cleanup to run"] = (
+                refused
+            )
 
     def invoke(self, request: Request) -> Summary:
         """Make again, from the top, a call that has been made before."""
@@ -170,7 +195,7 @@ class Machine:
             if not code.is_users:
                 return (*thread.site(), "a built-in on a value that holds itself, or that is nested very deeply")
             if not code.charged:
-                return (*thread.site(), f"more than {_UNCHARGED} active calls of a lambda")
+                return (*thread.site(), f"more than {_UNCHARGED} active calls of a lambda or a generator")
             frame.nesting.setdefault(code.definition, 0)
             return FUEL
         if self._descends(request, stack[-1]):
@@ -258,7 +283,7 @@ class Machine:
             for register, value in zip(callee.code.inputs, callee.arguments, strict=True):
                 registers[register] = value
             threads.append(Thread(self, callee, registers, heap))
-            threads[-1].guard = guard
+            threads[-1].guard, threads[-1].pc = guard, callee.code.entry
         scheduler.run(self, threads)
         results, errors = frame.results, [entry for entry in frame.errors if entry[0] != FALSE]
         summary = Summary(

@@ -7,10 +7,13 @@ gives them meaning.
 from __future__ import annotations
 
 import itertools
+import sys
 import types
 from collections import abc
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set, Sized
-from typing import Any, NamedTuple, NoReturn, Protocol, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, NamedTuple, NoReturn, Protocol, Self, TypeAlias, TypeVar
+
+from tcverify.interpreter.kinds import StandIn
 
 _T = TypeVar("_T")
 _K = TypeVar("_K")
@@ -37,37 +40,37 @@ def primitive(*arguments: object) -> object:
     raise NotImplementedError
 
 
-def _primitive(name: str) -> Callable[..., Any]:
+def new_primitive(name: str) -> Callable[..., Any]:
     return types.FunctionType(primitive.__code__, globals(), name)
 
 
-allocate = _primitive("allocate")  # (cls, arguments): an instance in the heap, with no attributes yet
-initializer = _primitive("initializer")  # (cls): its __init__
-seal = _primitive("seal")  # (instance): the finished instance, as a value unless its class is promoted
-refuse: Callable[[str], NoReturn] = _primitive("refuse")  # (what)
-finished = _primitive("finished")  # (): the value that ends an iteration
-same = _primitive("same")  # (a, b): `a is b or a == b`, as containers compare their items
-compare = _primitive("compare")  # (a, b, name): `a == b` or `a != b`, once the classes are told apart
-listed = _primitive("listed")  # (iterable): its items, taken as `dict` takes those of a pair
-describe = _primitive("describe")  # (value, converter): `str` or `repr`, once the classes are told apart
-stored_keys = _primitive("stored_keys")  # (table): its keys, in any order
+allocate = new_primitive("allocate")  # (cls, arguments): an instance in the heap, with no attributes yet
+initializer = new_primitive("initializer")  # (cls): its __init__
+seal = new_primitive("seal")  # (instance): the finished instance, as a value unless its class is promoted
+refuse: Callable[[str], NoReturn] = new_primitive("refuse")  # (what)
+finished = new_primitive("finished")  # (): the value that ends an iteration
+same = new_primitive("same")  # (a, b): `a is b or a == b`, as containers compare their items
+compare = new_primitive("compare")  # (a, b, name): `a == b` or `a != b`, once the classes are told apart
+listed = new_primitive("listed")  # (iterable): its items, taken as `dict` takes those of a pair
+describe = new_primitive("describe")  # (value, converter): `str` or `repr`, once the classes are told apart
+stored_keys = new_primitive("stored_keys")  # (table): its keys, in any order
 # Raises one of Python's own errors, whose message is not ours to know.
-fail: Callable[[type[Exception]], NoReturn] = _primitive("fail")
-key_hash = _primitive("key_hash")  # (key): its hash, which is refused unless it will stay as it is
-collide = _primitive("collide")  # (a, b): whether two hashes are the same number
-resumed = _primitive("resumed")  # (iterator): for a loop that goes on with it, and does not call `__iter__`
-removals = _primitive("removals")  # (dict, set or view): how many keys have been deleted from it
-add_to_sum = _primitive("add_to_sum")  # (total, item)
-are_plain = _primitive("are_plain")  # (ranks): whether any algorithm would sort them alike
-timsort = _primitive("timsort")  # (pairs): sorted by their first items, with the comparisons that CPython makes
-common_elements = _primitive("common_elements")  # (set, iterable): their intersection
-wrapper = _primitive("wrapper")  # (function): the decorator that `wraps` gives
+fail: Callable[[type[Exception]], NoReturn] = new_primitive("fail")
+key_hash = new_primitive("key_hash")  # (key): its hash, which is refused unless it will stay as it is
+collide = new_primitive("collide")  # (a, b): whether two hashes are the same number
+resumed = new_primitive("resumed")  # (iterator): for a loop that goes on with it, and does not call `__iter__`
+removals = new_primitive("removals")  # (dict, set or view): how many keys have been deleted from it
+add_to_sum = new_primitive("add_to_sum")  # (total, item)
+are_plain = new_primitive("are_plain")  # (ranks): whether any algorithm would sort them alike
+timsort = new_primitive("timsort")  # (pairs): sorted by their first items, with the comparisons that CPython makes
+common_elements = new_primitive("common_elements")  # (set, iterable): their intersection
+wrapper = new_primitive("wrapper")  # (function): the decorator that `wraps` gives
 # As `zip`, `enumerate` and `reversed`, where the result is used up at once and so need not be an iterator.
-zip_now, enumerate_now, reversed_now = _primitive("zip"), _primitive("enumerate"), _primitive("reversed")
+zip_now, enumerate_now, reversed_now = map(new_primitive, ("zip", "enumerate", "reversed"))
 
 
-alike = _primitive("alike")  # (a, b): whether they are the same in structure, with no call of `__eq__`
-is_iterator = _primitive("is_iterator")  # (value): whether its class has `__next__`
+alike = new_primitive("alike")  # (a, b): whether they are the same in structure, with no call of `__eq__`
+is_iterator = new_primitive("is_iterator")  # (value): whether its class has `__next__`
 
 
 def construct(cls: type[_T], arguments: Sequence[object], keywords: Mapping[str, object]) -> _T:
@@ -475,8 +478,8 @@ def attribute_or(target: object, name: str, default: object) -> object:
         return default
 
 
-class Iterator:
-    """The base of the iterators below, whose instances always live in the heap."""
+class Iterator(StandIn):
+    public: ClassVar[tuple[str, ...]] = "__iter__", "__next__"
 
     def __iter__(self) -> Self:
         return self
@@ -545,9 +548,9 @@ class Zip(Iterator):
     def __next__(self) -> tuple[object, ...]:
         row: tuple[object, ...] = ()
         for source in self.sources:
-            item = pull(source)
+            item = pull(source) if self.strict else source.__next__()  # a StopIteration may have a value
             if item is finished():
-                if self.strict and (row or any(pull(other) is not finished() for other in self.sources[1:])):
+                if row or any(pull(other) is not finished() for other in self.sources[1:]):
                     fail(ValueError)
                 raise StopIteration
             row = (*row, item)
@@ -585,14 +588,17 @@ class Filter(Iterator):
         self.test, self.source = test, iter(iterable)
 
     def __next__(self) -> object:
-        for item in resumed(self.source):
+        for _ in range(sys.maxsize):  # not over the source, whose StopIteration may have a value
+            item = self.source.__next__()
             if item if self.test is None else self.test(item):
-                return item
-        raise StopIteration
+                break
+        return item
 
 
 class Generator(Iterator):
     """A generator expression. `expand` gives what one item of its first `for` leads to."""
+
+    poses_as = types.GeneratorType
 
     def __init__(self, iterable: Iterable[object], expand: Callable[[object], Any]) -> None:
         self.source: abc.Iterator[object] | None = iter(iterable)

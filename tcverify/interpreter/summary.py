@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from tcverify.interpreter.compiler.code import Code
 from tcverify.interpreter.values import Slot, Value
@@ -17,6 +17,14 @@ Heap: TypeAlias = dict[Slot, Value]
 FUEL = "fuel"
 DISCARD = "discard"
 CUT = "cut"  # at a call or a turn of a loop that has not been unrolled
+
+
+class Suspension(NamedTuple):
+    """A `yield` with a cleanup around it, and the slot that counts the generators that are waiting there."""
+
+    file: str
+    line: int
+    waiting: Slot
 
 
 @dataclass(slots=True, eq=False)

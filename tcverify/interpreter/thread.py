@@ -15,7 +15,7 @@ from tcverify.interpreter.interning import Pool
 from tcverify.interpreter.kinds import HAS_LOCAL, Kind
 from tcverify.interpreter.lifting import Lifter
 from tcverify.interpreter.signals import SHARED, Ended, Fork
-from tcverify.interpreter.summary import Frame, Heap, Summary
+from tcverify.interpreter.summary import Frame, Heap, Summary, Suspension
 from tcverify.interpreter.values import Const, Record, Ref, Slot, Value
 from tcverify.logic.circuit import FALSE, TRUE, Guard
 
@@ -32,6 +32,8 @@ class Host(Protocol):
     fuel: int
     #: Inputs that choose the order of a set, with the line that iterates over it.
     guesses: dict[Guard, tuple[str, int]]
+    #: By the label of the mark that says that a generator has waited there.
+    suspensions: dict[str, Suspension]
 
     def call_now(
         self,

@@ -5,12 +5,13 @@ import random
 import sys
 
 import pytest
-from constructs import classes, containers, control, folds, fuel, probes, refused, state, values
+from constructs import classes, containers, control, folds, fuel, probes, refused, state, suspending, suspension_probes, values
 from constructs.common import Row, Term
 from constructs.comparing import Comparison, cases_in
 from constructs.generating import EffectWriter, Writer, defined
 from constructs.probing import Prober
 from constructs.styles import STYLES
+from constructs.suspension_writer import SuspensionWriter
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from symbolic_support import by_folding
@@ -32,7 +33,7 @@ def assert_agreement(comparison):
         assert not comparison.differences(solver)
 
 
-@each_case(classes, containers, control, state, values)
+@each_case(classes, containers, control, state, suspending, values)
 def test_a_supported_construct_agrees_with_cpython(case):
     assert_agreement(Comparison.of_case(case))
 
@@ -136,13 +137,13 @@ def prober():
     return Prober()
 
 
-@pytest.mark.parametrize("probe", probes.EXACT)
+@pytest.mark.parametrize("probe", probes.EXACT + suspension_probes.EXACT)
 def test_a_probe_does_just_what_it_does_on_cpython(prober, probe):
     for text in probes.functions(probe):
         assert prober.compare(text) == ({}, {})
 
 
-@pytest.mark.parametrize("probe", probes.GUARDED)
+@pytest.mark.parametrize("probe", probes.GUARDED + suspension_probes.GUARDED)
 def test_a_probe_is_refused_wherever_it_would_differ_from_cpython(prober, probe):
     for text in probes.functions(probe):
         assert not prober.compare(text).differences
@@ -153,8 +154,9 @@ def test_the_prober_notices_a_list_that_is_extended_too_late(prober, monkeypatch
     assert prober.compare(probes.functions("xs.extend(risky(n) for n in (0, i))")[1]).differences
 
 
-def test_generated_effects_agree_with_cpython_and_are_seldom_refused(prober):
-    texts = [EffectWriter(random.Random(seed).choice).effects() for seed in range(120)]
+@pytest.mark.parametrize(("writer", "count"), [(EffectWriter, 120), (SuspensionWriter, 30)])
+def test_generated_effects_agree_with_cpython_and_are_seldom_refused(prober, writer, count):
+    texts = [writer(random.Random(seed).choice).effects() for seed in range(count)]
     reports = {text: prober.compare(text) for text in texts}
     assert not {text: report.differences for text, report in reports.items() if report.differences}
     assert sum(1 for report in reports.values() if report.refusals) < 10

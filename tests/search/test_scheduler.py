@@ -103,7 +103,7 @@ def managed(row):
 
 
 def test_the_symbolic_engine_alone_refuses_with_file_and_line():
-    with pytest.raises(Refusal, match=r"refused\.py:\d+: .* `with`"):
+    with pytest.raises(Refusal, match=r"refused\.py:\d+: .*ExitStack"):
         inquiry.search(job_of(Row, managed), Plan("symbolic"))
 
 
@@ -113,7 +113,7 @@ def test_auto_falls_back_and_says_why(repeatable, monkeypatch):
     answer = inquiry.search(job_of(Row, managed), Plan("auto", timeout=120, repeatable=repeatable))
     assert build(answer.witnesses[0].tree) == (2, 1)
     assert answer.engine != "symbolic"
-    assert any("refused.py:" in str(aside.fate) and "`with`" in str(aside.fate) for aside in answer.asides)
+    assert any("refused.py:" in str(aside.fate) and "ExitStack" in str(aside.fate) for aside in answer.asides)
 
 
 @pytest.mark.parametrize("threads", [1, 2])

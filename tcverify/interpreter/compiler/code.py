@@ -74,6 +74,9 @@ class Code(Internal):
     #: The registers at entry, constants included.
     registers: list[Value] = field(default_factory=list)
     instructions: list[Instruction] = field(default_factory=list)
+    #: For a generator function: the first two inputs of its continuations, and where this one starts.
+    received: tuple[int, ...] = ()
+    entry: int = 0
 
 
 def lay_out(items: list[Instruction | Label]) -> list[Instruction]:

@@ -29,8 +29,8 @@ _STACKED = 30
 #: The fields of a `%` template that CPython compiles as those of an f-string.
 _SIMPLE_FIELD = re.compile(r"(%%|%[-+ #0]*\d{0,2}(?:\.\d{0,2})?[sra])")
 _CONSTRUCTS = {
-    "Yield": "`yield`", "YieldFrom": "`yield from`", "Await": "`await`", "With": "a `with` statement",
-    "ClassDef": "a class defined inside a function", "TryStar": "`except*`", "AsyncFunctionDef": "`async def`",
+    "Await": "`await`", "AsyncFunctionDef": "`async def`", "ClassDef": "a class defined inside a function",
+    "TryStar": "`except*`",
 }  # fmt: skip
 
 

@@ -8,16 +8,13 @@ import importlib
 import importlib.util
 import itertools
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 from types import FunctionType
 
 from tcverify.interpreter.compiler import code as ir
-from tcverify.interpreter.compiler.code import END, RETURN, Code, Instruction, Label
+from tcverify.interpreter.compiler.code import END, Code, Instruction, Label
 from tcverify.interpreter.compiler.emitter import Home, Variable, bound_names, own_nodes
 from tcverify.interpreter.compiler.expressions import BINARY
-from tcverify.interpreter.compiler.patterns import Patterns
+from tcverify.interpreter.compiler.handlers import Handlers, Loop
 from tcverify.interpreter.compiler.signatures import annotations_of, is_inert
 from tcverify.interpreter.interning import Pool
 from tcverify.interpreter.lifting import Lifter
@@ -43,26 +40,9 @@ def compile_function(pool: Pool, lifter: Lifter, function: FunctionType, node: D
             return code
 
 
-@dataclass
-class _Loop:
-    again: Label
-    done: Label
-
-
-@dataclass
-class _Cleanup:
-    """Statements to run on the way out of a block, under the handler that was in force outside it."""
-
-    statements: list[ast.stmt]
-    handler: tuple[Label, int] | None
-    handling: int | None
-
-
-class _Function(Patterns):
+class _Function(Handlers):
     def __init__(self, home: Home, outer: _Function | None) -> None:
         super().__init__(home, outer)
-        self.blocks: list[_Loop | _Cleanup] = []
-        self.handling: int | None = None  # the register of the exception that a bare `raise` means
         self.closures: list[tuple[Instruction, list[Variable]]] = []
         self.is_users = is_user_file(home.file)
 
@@ -84,18 +64,17 @@ class _Function(Patterns):
         self.copy_on_read = any(isinstance(each, ast.NamedExpr) for each in nodes)
         parameters = self.declare(node, [*positional, *keyword_only, *spread])
         others = self.declare(node, (n for n in bound_names(nodes) if n not in elsewhere and n not in self.scopes[0]))
-        pause = next((each for each in nodes if isinstance(each, ast.Yield | ast.YieldFrom)), None)
-        if pause is not None:
-            self.dispatch(pause)
-        elif isinstance(node, ast.AsyncFunctionDef):
+        if isinstance(node, ast.AsyncFunctionDef):
             self.dispatch(node)
         else:
+            if any(isinstance(each, ast.Yield | ast.YieldFrom) for each in nodes):
+                self.make_a_generator()
             if signature.kwarg:
                 self.compute("new_dict", parameters[-1].register, into=parameters[-1].register)
             self.share(parameters, assigned=True)
             self.share(others, assigned=False)
             self.block(body)
-        self.emit(RETURN, "", self.constant(None))
+        self.give_back(self.constant(None))
         name = getattr(node, "name", "<lambda>")
         returns = getattr(node, "returns", None)
         code = Code(
@@ -103,7 +82,7 @@ class _Function(Patterns):
             self.home.file,
             node,
             is_users=self.is_users,
-            charged=self.is_users and not name.startswith("<"),
+            charged=self.is_users and not name.startswith("<") and not self.received,
             textual=name in ("__str__", "__repr__", "__format__") or getattr(returns, "id", None) == "str",
             positional=tuple(map(self.mangled, positional)),
             positional_only=len(signature.posonlyargs),
@@ -112,6 +91,7 @@ class _Function(Patterns):
             double_star=signature.kwarg is not None,
             inputs=[each.register for each in (*parameters, *(inner for _, inner in self.captures))],
             registers=self.registers,
+            received=self.received,
         )
         code.instructions = self.finish(code.inputs)
         return code
@@ -130,7 +110,8 @@ class _Function(Patterns):
             if each.operation == "bound" and mask >> each.arguments[0] & 1
         }
         instructions = ir.lay_out([item for item in self.items if item not in needless])
-        ir.analyse(instructions, sum(1 << register for register in self.constants.values()))
+        # What a generator is resumed with is read at once, so it is never merged or saved.
+        ir.analyse(instructions, sum(1 << register for register in (*self.constants.values(), *self.received)))
         return instructions
 
     def function(self, node: ast.FunctionDef | ast.Lambda) -> int:
@@ -273,19 +254,13 @@ class _Function(Patterns):
         self.block(node.orelse)
         self.place(done)
 
-    @contextmanager
-    def inside(self, block: _Loop | _Cleanup) -> Iterator[None]:
-        self.blocks.append(block)
-        yield
-        self.blocks.pop()
-
     def _While(self, node: ast.While) -> None:
         head, again, otherwise, done = Label(), Label(), Label(), Label()
         turns = self.compute("first_turn")
         self.place(head)
         self.condition(node.test, otherwise)
         self.compute("while_turn", turns, into=turns)
-        with self.inside(_Loop(again, done)):
+        with self.inside(Loop(again, done)):
             self.block(node.body)
         self.place(again)
         self.jump(head)
@@ -298,48 +273,13 @@ class _Function(Patterns):
 
         def body(item: int, again: Label) -> None:
             self.assign(node.target, item)
-            with self.inside(_Loop(again, done)):
+            with self.inside(Loop(again, done)):
                 self.block(node.body)
 
         self.loop(self.iterator(node.iter), otherwise, body)
         self.place(otherwise)
         self.block(node.orelse)
         self.place(done)
-
-    def leave(self, to_loop: bool) -> _Loop | None:
-        """Run the cleanups between here and the nearest loop, or the end of the function."""
-        blocks, handler, handling, found = self.blocks, self.handler, self.handling, None
-        for depth in reversed(range(len(blocks))):
-            block = blocks[depth]
-            if isinstance(block, _Cleanup):
-                self.blocks, self.handler, self.handling = blocks[:depth], block.handler, block.handling
-                self.block(block.statements)
-            elif to_loop:
-                found = block
-                break
-        self.blocks, self.handler, self.handling = blocks, handler, handling
-        return found
-
-    def _Break(self, node: ast.Break | ast.Continue) -> None:
-        loop = self.leave(to_loop=True)
-        assert loop is not None
-        self.jump(loop.done if isinstance(node, ast.Break) else loop.again)
-
-    _Continue = _Break
-
-    def _Return(self, node: ast.Return) -> None:
-        result = self.expression(node.value)
-        if any(isinstance(block, _Cleanup) for block in self.blocks):
-            result = self.move(result)
-            self.leave(to_loop=False)
-        self.emit(RETURN, "", result)
-
-    def _Raise(self, node: ast.Raise) -> None:
-        if node.exc is None and self.handling is None:
-            raise Unsupported("a bare `raise` outside its `except` block")
-        error = self.expression(node.exc) if node.exc else self.handling
-        assert error is not None
-        self.emit(END, "raise", error, *([self.expression(node.cause)] if node.cause else []))
 
     def _Assert(self, node: ast.Assert) -> None:
         if __debug__:
@@ -348,58 +288,3 @@ class _Function(Patterns):
             message = [self.expression(node.msg)] if node.msg else []
             self.emit(END, "raise", self.call(self.constant(AssertionError), *message))
             self.place(done)
-
-    @contextmanager
-    def protected(self, cleanup: list[ast.stmt]) -> Iterator[None]:
-        """Compile a block so that `cleanup` runs however it is left."""
-        if not cleanup:
-            yield
-            return
-        outer, failed, done, error = self.handler, Label(), Label(), self.temporary()
-        self.handler = failed, error
-        with self.inside(_Cleanup(cleanup, outer, self.handling)):
-            yield
-        self.handler = outer
-        self.block(cleanup)
-        self.jump(done)
-        self.place(failed)
-        handling, self.handling = self.handling, error
-        self.block(cleanup)
-        self.handling = handling
-        self.emit(END, "raise", error)
-        self.place(done)
-
-    def _Unbind(self, node: Unbind) -> None:
-        self.store(node.variable, self.value(self.pool.missing))
-
-    def _Try(self, node: ast.Try) -> None:
-        with self.protected(node.finalbody):
-            outer, caught, done, error = self.handler, Label(), Label(), self.temporary()
-            self.handler = caught, error
-            self.block(node.body)
-            self.handler = outer
-            self.block(node.orelse)
-            self.jump(done)
-            self.place(caught)
-            handling, self.handling = self.handling, error
-            for clause in node.handlers:
-                other = Label()
-                if clause.type:
-                    self.branch(other, "catches", error, self.expression(clause.type))
-                if clause.name:
-                    self.store(clause.name, error)
-                with self.protected([ast.copy_location(Unbind(clause.name), clause)] if clause.name else []):
-                    self.block(clause.body)
-                self.jump(done)
-                self.place(other)
-            self.handling = handling
-            self.emit(END, "raise", error)
-            self.place(done)
-
-
-class Unbind(ast.stmt):
-    """What Python does to the name in `except ... as name` at the end of the clause."""
-
-    def __init__(self, variable: str = "") -> None:
-        super().__init__()
-        self.variable = variable

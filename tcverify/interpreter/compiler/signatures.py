@@ -1,4 +1,4 @@
-"""The annotations of an inner `def`, which CPython evaluates each time that it defines the function."""
+"""Expressions that only name types: the annotations of an inner `def`, and the classes of an `except` clause."""
 
 from __future__ import annotations
 
@@ -24,6 +24,14 @@ def is_inert(emitter: Emitter, annotation: ast.expr) -> bool:
     except Exception:
         return False
     return True
+
+
+def may_catch(emitter: Emitter, clause: ast.expr | None, cls: type[BaseException]) -> bool:
+    """False if an `except` clause only names classes that never change, and none is a base of `cls`."""
+    try:
+        return clause is None or issubclass(cls, _evaluated(emitter, clause))
+    except Exception:
+        return True
 
 
 def _evaluated(emitter: Emitter, node: ast.expr) -> Any:

@@ -8,7 +8,7 @@ import types
 from typing import Any
 
 from tcverify.cpython import has_dict
-from tcverify.interpreter import prelude, tables
+from tcverify.interpreter import prelude, sequences, tables
 from tcverify.interpreter.internals import Method, Super
 from tcverify.interpreter.interning import Pool
 from tcverify.interpreter.kinds import (
@@ -20,6 +20,7 @@ from tcverify.interpreter.kinds import (
     SCALAR,
     TUPLE,
     Kind,
+    StandIn,
     is_generated,
     is_interpreted,
 )
@@ -52,7 +53,7 @@ def _is_stored(kind: Kind, name: str) -> bool:
 
 def _is_plain(kind: Kind, name: str) -> bool:
     """Whether reading the attribute runs no code: it is in the instance, or else a method or a constant."""
-    if kind.family not in (INSTANCE, TUPLE) or kind.cls is tuple or issubclass(kind.cls, prelude.Iterator):
+    if kind.family not in (INSTANCE, TUPLE) or kind.cls is tuple or issubclass(kind.cls, StandIn):
         return False
     member = kind.member(name)
     simple = isinstance(member, (*_FUNCTIONS, staticmethod, classmethod)) or not hasattr(type(member), "__get__")
@@ -120,6 +121,14 @@ def _from_class(t: Thread, kind: Kind, name: str, instance: Value | None, after:
     raise Unsupported(f"{kind}.{name}, which is a {type(member).__name__}")
 
 
+def special_method(t: Thread, value: Value, name: str) -> Value:
+    """A method that a statement looks for in the class alone. Without it, that is a TypeError."""
+    kind = t.kind(value)
+    if kind.family is OPAQUE:
+        raise Unsupported(f"the method {name} of a {kind}")
+    return present(t, _from_class(t, kind, name, t.narrowed(value)), TypeError)
+
+
 def _class_slot(t: Thread, cls: type, name: str) -> Slot:
     return t.host.lifter.slot((id(cls), name), lambda: vars(cls)[name])
 
@@ -138,7 +147,9 @@ def look_up(t: Thread, value: Value, name: str) -> Value:
         return _instance_then_class(t, value, mask, name)
     kind = t.kind(value)
     value, member = t.narrowed(value), kind.member(name)
-    if issubclass(kind.cls, prelude.Iterator) and t.frame.code.is_users and name not in ("__iter__", "__next__"):
+    if issubclass(kind.cls, StandIn) and t.frame.code.is_users and name not in kind.cls.public:
+        if not issubclass(kind.cls, prelude.Iterator):
+            raise Unsupported(f"the attribute {name} of a context manager")
         if hasattr(types.GeneratorType, name) or name.startswith("__"):
             raise Unsupported(f"the attribute {name} of an iterator")
         return pool.missing  # the stand-in's own attributes are not the user's to see
@@ -154,6 +165,9 @@ def look_up(t: Thread, value: Value, name: str) -> Value:
         return _of_enum_member(t, kind, value, name)
     if issubclass(kind.cls, type) and kind.family is not OPAQUE:
         return _of_class(t, t.constant(value), name)
+    if name == "value" and kind.cls is StopIteration and not pool.assumptions.level(StopIteration):
+        there, first = sequences.item(pool, stored(t, value, kind.bit, "args"), 0)
+        return pool.choose(there, first, pool.none)
     if name == "__dict__" and kind.family is INSTANCE:
         return _instance_dict(t, kind, value)
     if kind.cls is dataclasses.Field and name == "name":
@@ -336,8 +350,8 @@ def force_attribute(t: Thread, target: Value, name: Value, value: Value, /) -> V
     member = kind.member(text)
     if type(member) is property:
         return t.call(member.fset, target, value) if member.fset else t.fail(AttributeError)
-    if issubclass(kind.cls, prelude.Iterator) and t.frame.code.is_users:
-        raise Unsupported("setting an attribute of an iterator")
+    if issubclass(kind.cls, StandIn) and t.frame.code.is_users:
+        raise Unsupported("setting an attribute of an iterator or of a context manager")
     if member is vars(BaseException)["args"] and t.mask(value) != pool.tuple.bit:
         raise Unsupported("setting an exception's args to anything but a tuple")
     if kind.family is not INSTANCE:
@@ -395,7 +409,7 @@ def allocate(t: Thread, cls: Value, arguments: Value) -> Value:
 def seal(t: Thread, instance: Value) -> Value:
     pool, instance = t.pool, t.leaf(instance)
     assert type(instance) is Ref
-    if pool.assumptions.level(instance.origin) or issubclass(instance.kind.cls, prelude.Iterator):
+    if pool.assumptions.level(instance.origin) or issubclass(instance.kind.cls, StandIn):
         return instance
     order = t.leaf(t.read(instance.body))
     assert type(order) is Record

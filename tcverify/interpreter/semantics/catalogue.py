@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import copy
 import dataclasses
 import functools
+import inspect
 import itertools
 import logging
 import math
@@ -17,7 +19,7 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any
 
-from tcverify.interpreter import prelude, tables
+from tcverify.interpreter import prelude, resuming, tables
 from tcverify.interpreter.equality import equal
 from tcverify.interpreter.internals import Items, Keys, Values
 from tcverify.interpreter.kinds import UNBOUNDED
@@ -34,6 +36,7 @@ from tcverify.interpreter.semantics import (
     operators,
     output,
     sets,
+    suspension,
 )
 from tcverify.interpreter.semantics import strings as text
 from tcverify.interpreter.thread import Thread
@@ -66,6 +69,8 @@ OPERATIONS: Mapping[str, _Model] = MappingProxyType({
     "add_to_sum": operators.add_to_sum, "new_frozenset": sets.new_frozenset, "unite_table": sets.unite_table,
     "merge_tables": containers.merge_tables,
     "write_variable": control.write_variable, "delete_attribute": attributes.delete_attribute,
+    "continuation": suspension.continuation, "receive": suspension.receive, "source_of": suspension.source_of,
+    "manager_method": suspension.manager_method, "traceback": suspension.traceback,
 })  # fmt: skip
 
 #: Built-ins that the prelude defines.
@@ -77,6 +82,10 @@ STAND_INS: Mapping[object, object] = MappingProxyType({
     input: prelude.input_, sys.exit: prelude.exit_, typing.assert_never: prelude.assert_never,
     itertools.zip_longest: prelude.ZipLongest, itertools.pairwise: prelude.Pairwise,
     operator.itemgetter: prelude.itemgetter, operator.attrgetter: prelude.attrgetter,
+    inspect.isgenerator: resuming.is_generator, BaseException.add_note: resuming.add_note,
+    contextlib.contextmanager: resuming.contextmanager, contextlib.suppress: resuming.Suppress,
+    contextlib.nullcontext: resuming.NullContext, contextlib.closing: resuming.Closing,
+    contextlib.AbstractContextManager.__enter__: resuming.enter_as_itself,
 })  # fmt: skip
 
 
@@ -159,6 +168,7 @@ FUNCTIONS: Mapping[object, _Model] = MappingProxyType({
     prelude.collide: comparison.collide, prelude.add_to_sum: operators.add_to_sum,
     prelude.are_plain: lists.are_plain, prelude.timsort: lists.timsort, prelude.common_elements: sets.common_elements,
     prelude.is_iterator: iteration.is_iterator, prelude.alike: lambda t, a, b: t.pool.boolean(equal(t.pool, a, b)),
+    resuming.coalesced: suspension.coalesced, resuming.tally: suspension.tally,
     **output.LOGGING,
 })  # fmt: skip
 

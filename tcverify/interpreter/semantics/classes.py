@@ -6,12 +6,24 @@ import collections.abc
 import dataclasses
 import types
 import typing
+from collections.abc import Iterable
 from typing import Any
 
-from tcverify.interpreter import prelude
+from tcverify.interpreter import prelude, resuming
 from tcverify.interpreter.compiler.code import Code
 from tcverify.interpreter.internals import Closure, Method
-from tcverify.interpreter.kinds import ABSENT, DICT, LIST, OPAQUE, PLAIN_METACLASSES, SYMBOLIC, TUPLE, is_interpreted
+from tcverify.interpreter.kinds import (
+    ABSENT,
+    DICT,
+    LIST,
+    OPAQUE,
+    PLAIN_METACLASSES,
+    SYMBOLIC,
+    TUPLE,
+    Kind,
+    StandIn,
+    is_interpreted,
+)
 from tcverify.interpreter.signals import Unsupported
 from tcverify.interpreter.thread import Thread
 from tcverify.interpreter.values import Const, Record, Value
@@ -36,9 +48,17 @@ def _require_exact_type(t: Thread, value: Value) -> None:
     for leaf in pool.leaves(pool.narrow(value, pool.kind(Method).bit | pool.kind(Closure).bit)):
         first = leaf.items[0] if type(leaf) is Record else None
         if type(first) is Const:
-            is_ours = isinstance(first.python, Code) and first.python.file == prelude.__file__
+            is_ours = isinstance(first.python, Code) and first.python.file in (prelude.__file__, resuming.__file__)
+            is_ours = is_ours or getattr(first.python, "__module__", None) == resuming.__name__
             if is_ours or isinstance(first.python, types.MethodDescriptorType | types.WrapperDescriptorType):
                 raise Unsupported("the type of a built-in callable")
+
+
+def _require_known_classes(kinds: Iterable[Kind]) -> None:
+    for kind in kinds:
+        if issubclass(kind.apparent, StandIn):
+            what = "an iterator" if issubclass(kind.cls, prelude.Iterator) else "a context manager"
+            raise Unsupported(f"the type of {what}")
 
 
 def subclasses(t: Thread, value: Value, spec: Value) -> tuple[int, bool]:
@@ -46,20 +66,20 @@ def subclasses(t: Thread, value: Value, spec: Value) -> tuple[int, bool]:
     pool, key = t.pool, (subclasses, value.mask, spec)
     if key in pool.cache:
         return pool.cache[key]
-    mask, broken = 0, False
+    mask, broken, kinds = 0, False, pool.kinds(value.mask)
     for cls in _classes(t, spec):
         if (isinstance(cls, type) and type(cls) not in PLAIN_METACLASSES) or getattr(cls, "_is_protocol", False):
             raise Unsupported(f"testing for {cls.__name__}, whose metaclass decides")
-        built_in = getattr(cls, "__module__", None) in ("builtins", "itertools") and hasattr(cls, "__next__")
-        built_in = built_in or cls in (collections.abc.Generator, typing.Generator)
+        module = getattr(cls, "__module__", None)
+        built_in = module in ("builtins", "itertools") and hasattr(cls, "__next__") and cls is not types.GeneratorType
         if is_interpreted(getattr(getattr(cls, "__subclasshook__", None), "__func__", None)):
             raise Unsupported(f"testing for {cls.__name__}, whose __subclasshook__ decides")
-        if built_in and any(issubclass(kind.cls, prelude.Iterator) for kind in pool.kinds(value.mask)):
-            raise Unsupported("the type of an iterator")
+        if built_in or module == "contextlib":
+            _require_known_classes(kinds)
         if cls in (types.FunctionType, types.MethodType, types.BuiltinFunctionType):
             _require_exact_type(t, value)
         try:
-            mask |= sum(kind.bit for kind in pool.kinds(value.mask) if issubclass(kind.apparent, cls))
+            mask |= sum(kind.bit for kind in kinds if issubclass(kind.apparent, cls) or kind.cls is cls)
         except TypeError:
             broken = True
             break
@@ -120,8 +140,7 @@ def match_mapping(t: Thread, value: Value) -> Guard:
 def type_(t: Thread, value: Value, /) -> Value:
     pool = t.pool
     cases = [(pool.test(value, kind.bit), kind) for kind in pool.kinds(t.mask(value))]
-    if any(issubclass(kind.cls, prelude.Iterator) for _, kind in cases):
-        raise Unsupported("the type of an iterator")
+    _require_known_classes([kind for _, kind in cases])
     _require_exact_type(t, value)
     # So that `type(x) is C`, or a table of handlers by type, teaches what x is.
     t.tests = {guard: (value, kind.bit) for guard, kind in cases if guard != FALSE}

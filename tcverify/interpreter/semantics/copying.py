@@ -5,9 +5,22 @@ from __future__ import annotations
 import dataclasses
 import inspect
 
-from tcverify.interpreter import prelude, tables
+from tcverify.interpreter import tables
 from tcverify.interpreter.interning import Pool
-from tcverify.interpreter.kinds import ABSENT, DICT, HAS_REF, INSTANCE, LIST, SCALAR, SET, SLOW_EQ, STATIC, TUPLE, Kind
+from tcverify.interpreter.kinds import (
+    ABSENT,
+    DICT,
+    HAS_REF,
+    INSTANCE,
+    LIST,
+    SCALAR,
+    SET,
+    SLOW_EQ,
+    STATIC,
+    TUPLE,
+    Kind,
+    StandIn,
+)
 from tcverify.interpreter.lifting import stored_attributes
 from tcverify.interpreter.semantics import attributes, containers
 from tcverify.interpreter.semantics.storage import content, new_container
@@ -20,7 +33,7 @@ _HOOKS = "__copy__", "__deepcopy__", "__reduce__", "__reduce_ex__", "__getstate_
 
 def _require_plain_copy(pool: Pool, kind: Kind) -> None:
     written = attributes.nodes_are_written(pool)
-    special = issubclass(kind.cls, BaseException | prelude.Iterator) or any(map(kind.method, _HOOKS))
+    special = issubclass(kind.cls, BaseException | StandIn) or any(map(kind.method, _HOOKS))
     if kind.family not in (INSTANCE, TUPLE) or special or written:
         raise Unsupported(f"copying a {kind}")
 

@@ -23,6 +23,25 @@ class Link:
         return 1 + (self.rest.length if self.rest else 0)
 
 
+def up():
+    n = 0
+    while True:
+        yield n
+        n += 1
+
+
+def nested(n):
+    yield from nested(n - 1) if n else [down(1)]
+
+
+def a_loop_keeps_its_count_across_yields(n: Steps):
+    return [b for _, b in zip(range(n), up(), strict=False)]
+
+
+def generators_are_not_active_calls(n: Steps, m: Steps):
+    return list(nested(n)), down(m)
+
+
 def down(n):
     return down(n - 1) + 1 if n else 0
 

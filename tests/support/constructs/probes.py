@@ -18,11 +18,11 @@ def functions(probe):
     return UNCAUGHT.replace("...", indented[0]), CAUGHT.replace("...", indented[1])
 
 
-def _lines(text):
+def lines_of(text):
     return [line for line in text.splitlines() if line and not line.startswith("#")]
 
 
-EXACT = _lines(r"""
+EXACT = lines_of(r"""
 # Containers are written as their iterators are read.
 xs.extend(len(xs) for _ in range(3))
 xs.extend(risky(n) for n in (0, i, 1))
@@ -297,7 +297,7 @@ len({Key(i), Frozen(1)})
 {frozenset({Variable(i)}): 1}[frozenset({Variable(1)})]
 """)
 
-GUARDED = _lines(r"""
+GUARDED = lines_of(r"""
 c = Cell(i); t = {c: 1}; c.n = 7; r = c in t
 c = Cell(i); t = {(c, 0)}; c.n = 7; r = (Cell(7), 0) in t
 c = Key(i); t = {c: 1}; c.n = 7; r = t.get(Key(7))

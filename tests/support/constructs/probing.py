@@ -6,6 +6,7 @@ The function takes `i` and `flag`. It is interpreted once for all their values, 
 import contextlib
 import enum
 import functools
+import gc
 import io
 import itertools
 import linecache
@@ -13,7 +14,7 @@ import sys
 import warnings
 from typing import NamedTuple
 
-from constructs import actors
+from constructs import actors, suspenders
 from tcverify.interpreter import scalars, tables
 from tcverify.interpreter.interning import Pool
 from tcverify.interpreter.kinds import DICT, LIST, SCALAR, SET, TUPLE
@@ -45,13 +46,13 @@ class Prober:
         self._numbers = itertools.count()
 
     def compare(self, text):
-        """Of the function `case` that `text` defines, with the names of `actors` in scope."""
-        name, names = f"<probe {id(self)} {next(self._numbers)}>", dict(vars(actors))
+        """Of the function `case` that `text` defines, with the names of `actors` and `suspenders` in scope."""
+        name, names = f"<probe {id(self)} {next(self._numbers)}>", vars(actors) | vars(suspenders)
         register_source(name, text)
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(10_000)
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with warnings.catch_warnings(action="ignore"), _collecting_only_on_request():
                 exec(compile(text, name, "exec", dont_inherit=True), names)
                 expected = [_on_cpython(names["case"], arguments) for arguments in INPUTS]
             found = self._interpreted(names["case"])
@@ -71,6 +72,18 @@ class Prober:
                 return _interpret(function, assumptions)
 
 
+@contextlib.contextmanager
+def _collecting_only_on_request():
+    """Also silences what a generator raises while it is being collected."""
+    hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+        sys.unraisablehook = hook
+
+
 def _on_cpython(function, arguments):
     sink = io.StringIO()
     actors.heard.handlers[0].setStream(sink)
@@ -80,6 +93,7 @@ def _on_cpython(function, arguments):
     except BaseException as error:
         outcome = "raises", type(error).__name__
     heard = _plain(actors.log)
+    gc.collect(0)  # a generator that is left in a cycle must not be heard in a later run
     actors.log.clear()
     return *outcome, heard
 

@@ -9,6 +9,7 @@ import re
 from typing import Protocol, runtime_checkable
 
 from constructs.common import Pair
+from tcverify import assume
 
 
 class Env(dict): ...
@@ -39,8 +40,44 @@ class Named(Protocol):
     name: str
 
 
-def numbers():
-    yield 1  # yielding: `yield`
+def numbers(log):
+    try:
+        yield 1  # abandoning: a generator that is left unfinished
+    finally:
+        log.append("closed")
+
+
+def two_numbers():
+    with contextlib.suppress(KeyError):
+        yield 1  # abandoning_before_a_discard: a generator that is left unfinished
+        yield 2
+
+
+def supply():
+    yield 1
+
+
+SUPPLY = supply()
+
+
+@contextlib.contextmanager
+def twice():
+    yield
+    yield
+
+
+class Closable:
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        raise StopIteration
+
+    def close(self): ...
+
+
+def delegating():
+    yield from Closable()  # delegating_to_an_object: may have send, throw or close
 
 
 async def later():  # awaiting: `async def`
@@ -52,8 +89,27 @@ def cached(n):
     return n
 
 
-def yielding(reached: bool):
-    return reached and list(numbers())
+def abandoning(reached: bool):
+    log = []
+    return (any if reached else list)(numbers(log)), log
+
+
+def abandoning_before_a_discard(reached: bool):
+    assume(not (reached and next(two_numbers())))
+
+
+def generators_from_before_the_run(reached: bool):
+    return reached and next(SUPPLY, 1)  # generators_from_before_the_run: generator
+
+
+def delegating_to_an_object(reached: bool):
+    return reached and list(delegating())
+
+
+def yielding_twice(reached: bool):
+    if reached:
+        with twice():  # yielding_twice: a second `yield`
+            pass
 
 
 def awaiting(reached: bool):
@@ -62,7 +118,7 @@ def awaiting(reached: bool):
 
 def with_statement(reached: bool):
     if reached:
-        with contextlib.suppress(KeyError):  # with_statement: `with`
+        with contextlib.ExitStack():  # with_statement: ExitStack
             return 1
 
 
