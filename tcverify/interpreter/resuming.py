@@ -20,7 +20,7 @@ coalesced = new_primitive("coalesced")  # (continuation): the same, with one alt
 tally = new_primitive("tally")  # (place, change): counts the generators that wait at a `yield` with a cleanup to run
 
 _CLOSE_GIVES_A_VALUE = sys.version_info >= (3, 13)
-_NOTHING_TO_SUPPRESS = contextlib.suppress().__exit__(None, None, None)  # False or None, by the version
+_NOTHING_TO_SUPPRESS = contextlib.suppress(Exception).__exit__(None, None, None)  # False or None, by the version
 
 
 class Resumable(Iterator):

@@ -5,7 +5,19 @@ import random
 import sys
 
 import pytest
-from constructs import classes, containers, control, folds, fuel, probes, refused, state, suspending, suspension_probes, values
+from constructs import (
+    classes,
+    containers,
+    control,
+    folds,
+    fuel,
+    probes,
+    refused,
+    state,
+    suspending,
+    suspension_probes,
+    values,
+)
 from constructs.common import Row, Term
 from constructs.comparing import Comparison, cases_in
 from constructs.generating import EffectWriter, Writer, defined

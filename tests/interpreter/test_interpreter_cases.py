@@ -1,9 +1,11 @@
 """Languages whose verdict hangs on a corner of Python. The symbolic engine must get it right, or refuse."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from constructs.common import Term
 from constructs.probing import Prober
 
 import tcverify
@@ -38,6 +40,27 @@ def test_a_key_that_is_changed_is_refused_at_the_line_that_looks_for_it():
     assert result.verdict == "error"
     assert "mutated_key.py:35" in repr(result)
     assert "hash depends on something that changes" in repr(result)
+
+
+@pytest.mark.parametrize(("variant", "sizes"), [("language", []), ("one_operand", [3])])
+def test_a_language_of_generators_and_context_managers_has_the_verdict_that_cpython_gives(variant, sizes):
+    for engine in ("symbolic", "enumerate"):
+        result = tcverify.check(f"{CASES}/lazy_constraints.py:{variant}", size=5, engine=engine)
+        assert result.verdict == ("counterexample" if sizes else "no-counterexample")
+        assert [finding.size for finding in result.findings] == sizes
+
+
+def idle(program):
+    yield program
+
+
+@pytest.mark.parametrize("role", ["typecheck", "evaluate"])
+@pytest.mark.parametrize("function", [idle, lambda program: idle(program)], ids=["itself", "wrapped"])
+def test_a_function_that_only_returns_a_generator_does_not_pass(role, function):
+    language = replace(tcverify.Language(Term, lambda program: 0, lambda program: 0), **{role: function})
+    result = tcverify.check(language, size=3, engine="symbolic")
+    assert result.verdict == "error"
+    assert f"{Path(__file__).name}:{idle.__code__.co_firstlineno}" in repr(result)
 
 
 def test_keys_whose_hashes_differ_are_not_compared():

@@ -6,10 +6,11 @@ import ast
 import itertools
 import sys
 
-from tcverify.interpreter import prelude
+from tcverify.interpreter import prelude, resuming
 from tcverify.interpreter.compiler.code import Label
 from tcverify.interpreter.compiler.comprehensions import ITEM, Comprehensions
 from tcverify.interpreter.signals import Unsupported
+from tcverify.model.source import is_own_file
 
 #: Built-ins that drain their first argument before they do anything else.
 _DRAINS = tuple, list, sorted
@@ -26,6 +27,11 @@ class Calls(Comprehensions):
     first_parameter: str | None = None
 
     def _Call(self, node: ast.Call, used_at_once: bool = False) -> int:
+        result = self.applied(node, used_at_once)
+        is_a_stage = is_own_file(self.home.file) and self.home.file not in (prelude.__file__, resuming.__file__)
+        return self.compute("has_run", result) if is_a_stage and not used_at_once else result
+
+    def applied(self, node: ast.Call, used_at_once: bool) -> int:
         function, arguments = self.expression(node.func), node.args
         callee = self.known(function)
         if callee is super and not arguments and not node.keywords:

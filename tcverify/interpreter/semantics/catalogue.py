@@ -70,7 +70,7 @@ OPERATIONS: Mapping[str, _Model] = MappingProxyType({
     "merge_tables": containers.merge_tables,
     "write_variable": control.write_variable, "delete_attribute": attributes.delete_attribute,
     "continuation": suspension.continuation, "receive": suspension.receive, "source_of": suspension.source_of,
-    "manager_method": suspension.manager_method, "traceback": suspension.traceback,
+    "manager_method": suspension.manager_method, "traceback": suspension.traceback, "has_run": suspension.has_run,
 })  # fmt: skip
 
 #: Built-ins that the prelude defines.

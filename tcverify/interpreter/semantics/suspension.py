@@ -6,19 +6,19 @@ import contextlib
 import dataclasses
 import operator
 import types
-from collections.abc import Hashable
+from collections.abc import Callable
 from typing import Any
 
 from tcverify.interpreter import resuming, scalars
 from tcverify.interpreter.internals import Closure, Method, Traceback
 from tcverify.interpreter.kinds import ABSENT, OPAQUE, StandIn
-from tcverify.interpreter.semantics.attributes import special_method
+from tcverify.interpreter.semantics.attributes import special_method, stored
 from tcverify.interpreter.semantics.iteration import Turns, iter_
 from tcverify.interpreter.signals import Ended
 from tcverify.interpreter.summary import Suspension
 from tcverify.interpreter.thread import Thread
 from tcverify.interpreter.values import Cell, Record, Value
-from tcverify.logic.circuit import FALSE, TRUE
+from tcverify.logic.circuit import FALSE, TRUE, Guard
 
 
 def continuation(t: Thread) -> Value:
@@ -50,7 +50,7 @@ def continuation(t: Thread) -> Value:
 def coalesced(t: Thread, rest: Value) -> Value:
     """Without this, each `yield` would multiply the alternatives. Those for different nodes have nothing to share."""
     pool = t.pool
-    groups: dict[Hashable, list[tuple[int, Record]]] = {}
+    groups: dict[object, list[tuple[Guard, Record]]] = {}
     for leaf, guard in pool.leaves(t.narrowed(rest)).items():
         assert type(leaf) is Record
         subject = next((item.node for item in leaf.items if type(item) is Cell), None)
@@ -100,6 +100,20 @@ def tally(t: Thread, place: Value, change: Value) -> Value:
     return pool.none
 
 
+def has_run(t: Thread, result: Value) -> Value:
+    """The result of a checker, an evaluator or the like. If it is a generator that has not begun, nothing was done."""
+    pool, mask = t.pool, t.pool.kind(resuming.Resumable).bit
+    if result.mask & mask:
+        is_new = pool.circuit.both(pool.test(result, mask), -pool.literal(stored(t, result, mask, "started")))
+        bodies = pool.narrow(stored(t, result, mask, "rest"), pool.kind(Closure).bit)
+        for body, guard in pool.leaves(bodies).items():
+            assert type(body) is Record
+            code = t.constant(body.items[0])
+            reason = code.file, code.instructions[0].line, "a result that is a generator, whose code has not run"
+            t.abort_if(pool.circuit.both(is_new, guard), reason)
+    return result
+
+
 def manager_method(t: Thread, manager: Value, name: Value) -> Value:
     pool, kind = t.pool, t.kind(manager)
     if kind.cls is resuming.Managed:
@@ -112,7 +126,7 @@ def traceback(t: Thread) -> Value:
     return t.pool.record(t.pool.kind(Traceback), (), ())
 
 
-def managed_function(python: object) -> object | None:
+def managed_function(python: object) -> Callable[..., object] | None:
     """The generator function, if this is what `contextmanager` made of one."""
     helper: Any = contextlib.contextmanager(iter)  # type: ignore[arg-type, unused-ignore]
     if type(python) is not types.FunctionType or python.__code__ is not helper.__code__ or not python.__closure__:
