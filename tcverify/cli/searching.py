@@ -17,7 +17,7 @@ from tcverify.model.outcomes import Verdict
 from tcverify.report import terminal
 from tcverify.report.result import Result
 from tcverify.report.writing import DEFAULT_FOLDER, write_pdfs
-from tcverify.search.options import Options
+from tcverify.search.options import TAKEN_ONLY_BY, Options
 from tcverify.search.policy import DEFAULT_TIMEOUT
 from tcverify.search.registry import AUTO, ENGINES
 
@@ -47,6 +47,15 @@ _FLAGS: dict[str, tuple[object, Any]] = {
     "solver": (Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(SOLVERS)}.")], Options.solver),
     "seed": (Annotated[int, Option(metavar="N", help="The seed of guided search.")], 0),
     "jobs": (Annotated[int | None, Option(metavar="N", help="How many cores to use; by default, all.")], None),
+    "scheduler": (Annotated[str | None, Option(metavar="ADDRESS", help="Search on this Dask cluster.")], None),
+    "sketch": (
+        Annotated[str | None, Option(metavar="TEXT", help="Search only programs of this form; ? is any subtree.")],
+        None,
+    ),
+    "corpus": (
+        Annotated[str | None, Option(metavar="DIR", help="Save findings and programs here, and carry on from them.")],
+        None,
+    ),
     "strict": (Annotated[bool, Option("--strict", help="Count a pass that has a warning as inconclusive.")], False),
     "out": (Annotated[str, Option(metavar="DIR", help="The folder for PDF reports.")], DEFAULT_FOLDER),
     "no_pdf": (Annotated[bool, Option("--no-pdf", help="Write no PDF.")], False),
@@ -66,14 +75,15 @@ def searching(without: tuple[str, ...] = ()) -> Callable[[Callable[..., Result]]
         name = function.__module__.rpartition(".")[2]
         names = inspect.signature(function, eval_str=True).parameters
         own = [parameter for parameter in names.values() if parameter.name not in ("options", "out")]
+        absent = {*without, *(flag for flag, commands in TAKEN_ONLY_BY.items() if name not in commands)}
         shared = [
             inspect.Parameter(flag, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
             for flag, (annotation, default) in _FLAGS.items()
-            if flag not in without
+            if flag not in absent
         ]
 
         def command(**given: Any) -> int:
-            flags = {flag: default if flag in without else given.pop(flag) for flag, (_, default) in _FLAGS.items()}
+            flags = {flag: default if flag in absent else given.pop(flag) for flag, (_, default) in _FLAGS.items()}
             if "out" in names:
                 given["out"] = flags["out"]
             ask = functools.partial(function, **given)

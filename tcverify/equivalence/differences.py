@@ -16,10 +16,12 @@ from tcverify.errors import Nondeterministic, Refusal, Stopped, UsageError
 from tcverify.explain.retracing import explain
 from tcverify.explain.transcript import Explanation
 from tcverify.model.definition import Language
+from tcverify.model.examples import read_examples
+from tcverify.model.grammar import compile_grammar
 from tcverify.model.judging import checker_only
 from tcverify.model.outcomes import Fault
 from tcverify.model.printing import to_sexpr
-from tcverify.model.syntax import Syntax, size_of
+from tcverify.model.syntax import Syntax, is_of_sort, size_of
 from tcverify.report.caveats import Subject, result_of
 from tcverify.report.result import Finding
 from tcverify.report.text import replay_command
@@ -46,7 +48,8 @@ def diff(student: StudentLike, reference: LanguageLike, options: Options) -> Dif
     """Look for a smallest program of each kind on which the student's checker and the reference disagree."""
     language, name = options.load(reference)
     syntax = options.syntax(language)
-    loaded = load_student(student, language, syntax, options.timeout)
+    loaded = load_student(student, language, syntax.whole or syntax, options.timeout)
+    language = _with_examples_of(loaded.language, language)
     started = time.monotonic()
 
     def ask(job: Job) -> Answer:
@@ -62,6 +65,15 @@ def diff(student: StudentLike, reference: LanguageLike, options: Options) -> Dif
     runs = bool(language.evaluate or language.step)
     result.reference, result.replay = name, replay_command(name, options.fuel_for(language), language.fuel, runs)
     return result
+
+
+def _with_examples_of(student: Language | None, reference: Language) -> Language:
+    """The student's may be made of its own classes."""
+    if student is None or not student.examples or student.examples is reference.examples:
+        return reference
+    syntax = compile_grammar(student.grammar, student.width, domains=student.domains)
+    texts = [to_sexpr(tree, syntax.start) for tree in read_examples(student.examples, syntax)]
+    return replace(reference, examples=(*reference.examples, *texts))
 
 
 def _linger(job: Job, plan: Plan) -> float | None:
@@ -114,7 +126,7 @@ def _finding(
     if harmful is None:
         return contrast(student, reference, syntax, witness, fuel)
     larger = size_of(harmful.tree) > size_of(witness.tree)
-    minimal = witness.minimal and not larger
+    minimal = witness.minimal and not larger and (harmful is witness or is_of_sort(harmful.tree, syntax.start))
     finding = contrast(student, reference, syntax, replace(witness, tree=harmful.tree, minimal=minimal), fuel, True)
     finding.smaller = to_sexpr(witness.tree, syntax.start) if larger else None
     return finding

@@ -36,6 +36,8 @@ class Student:
     reference_files: frozenset[str]
     #: The source that the student's checker leads to.
     files: frozenset[str]
+    #: None for a bare function.
+    language: Language | None = None
 
     def dialect(self, syntax: Syntax) -> Dialect:
         own = {rule: self.constructors[rule.make] for rule in syntax.constructors if rule.make in self.constructors}
@@ -80,6 +82,7 @@ def load_student(given: StudentLike, reference: Language, syntax: Syntax, timeou
         translator(theirs, ours),
         frozenset(ours.files),
         frozenset(theirs.files),
+        given if isinstance(given, Language) else None,
     )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -49,9 +49,10 @@ class Language:
     domains: Mapping[type, Sequence[object]] = field(default_factory=dict, kw_only=True)
     show: Callable[[Any], str] | None = field(default=None, kw_only=True)
     about: str = field(default="", kw_only=True)
+    examples: Sequence[object] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
-        for name, default in (("conforms", operator.eq), ("same_type", operator.eq), ("limits", {})):
+        for name, default in (("conforms", operator.eq), ("same_type", operator.eq), ("limits", {}), ("examples", ())):
             if getattr(self, name) is None:
                 object.__setattr__(self, name, default)
         for name in ("typecheck", "evaluate", "step", "is_value", "has_type", "conforms", "same_type", "show"):
@@ -64,6 +65,9 @@ class Language:
             raise UsageError("Language: step needs is_value, to tell a finished program from a stuck one")
         for name in ("rejects", "allowed"):
             object.__setattr__(self, name, _exception_classes(name, getattr(self, name)))
+        if isinstance(self.examples, str | bytes | Mapping) or not isinstance(self.examples, Iterable):
+            raise UsageError(f"Language: examples must be a list of programs, not {self.examples!r}")
+        object.__setattr__(self, "examples", tuple(self.examples))
         for name in ("depth", "size", "fuel"):
             require_bound(f"Language: {name}", getattr(self, name))
         require_bound("Language: width", self.width, least=0)

@@ -25,7 +25,7 @@ def to_sexpr(tree: Tree, sort: Sort) -> str:
 
 def spell(value: object, sort: Sort) -> str:
     """A literal as one token, marked only where the plain word could mean something else at this position."""
-    word = _word(value)
+    word, sort = _word(value), sort.origin or sort
     has_rival = any((type(rule.make), rule.make) != (type(value), value) for rule in _leaves(sort).get(word, ()))
     if type(value) is str:
         numeric = int in sort.open_to and _NUMBER.fullmatch(word)

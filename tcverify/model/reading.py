@@ -16,14 +16,23 @@ MAX_CHARACTERS = 100_000
 MAX_NESTING = 100
 
 _TOKEN = re.compile(r""";[^\r\n]*|[()\[\]]|"(?:[^"\\]|\\.)*"|[^\s()\[\]";]+|\"""")
-_Form: TypeAlias = "str | tuple[str, list[_Form]]"  # a token, or an opening bracket with what it holds
+Form: TypeAlias = "str | tuple[str, list[Form]]"  # a token, or an opening bracket with what it holds
+
+
+class Unreadable(UsageError):
+    """Text that is not a program of the grammar. `problem` says why, of any such text."""
+
+    def __init__(self, problem: str, message: str | None = None) -> None:
+        super().__init__(problem, message)
+        self.problem, self._message = problem, message
+
+    def __str__(self) -> str:
+        return self._message or f"cannot read the program: {self.problem}"
 
 
 def read_program(text: str, syntax: Syntax) -> Tree:
     """The tree that `text` spells. Lists may be longer than the width, and names outside the searched set."""
-    if len(text) > MAX_CHARACTERS:
-        raise UsageError(f"the program has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
-    return _tree(_parse(text.lstrip("\ufeff")), syntax.start)
+    return _tree(parse(text), syntax.start)
 
 
 def nearest(word: str, known: Iterable[str]) -> str:
@@ -44,62 +53,76 @@ def tokens_of(text: str) -> list[str]:
     return [token for token in _TOKEN.findall(text) if not token.startswith(";")]
 
 
-def _parse(text: str) -> _Form:
-    stack: list[tuple[str, list[_Form]]] = [("", [])]
-    for token in tokens_of(text):
+def parse(text: str) -> Form:
+    if len(text) > MAX_CHARACTERS:
+        excess = f"has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}"
+        raise Unreadable(f"it {excess}", f"the program {excess}")
+    stack: list[tuple[str, list[Form]]] = [("", [])]
+    for token in tokens_of(text.lstrip("\ufeff")):
         if token in ("(", "["):
             if len(stack) > MAX_NESTING:
-                raise UsageError(f"the program is nested too deeply; the limit is {MAX_NESTING} levels")
+                excess = f"is nested too deeply; the limit is {MAX_NESTING} levels"
+                raise Unreadable(f"it {excess}", f"the program {excess}")
             stack.append((token, []))
         elif token in (")", "]"):
             if stack[-1][0] + token not in ("()", "[]"):
-                raise UsageError(f"cannot read the program: {token} closes nothing")
+                raise Unreadable(f"{token} closes nothing")
             form = stack.pop()
             stack[-1][1].append(form)
         elif token == '"':
-            raise UsageError("cannot read the program: a string is never closed")
+            raise Unreadable("a string is never closed")
         else:
             stack[-1][1].append(token)
     if len(stack) > 1:
-        raise UsageError(f"cannot read the program: a {stack[-1][0]} is never closed")
+        raise Unreadable(f"a {stack[-1][0]} is never closed")
     forms = stack[0][1]
     if len(forms) != 1:
         problem = "it is empty" if not forms else "there is more than one; are the outer parentheses missing?"
-        raise UsageError(f"cannot read the program: {problem}")
+        raise Unreadable(problem)
     return forms[0]
 
 
-def _tree(form: _Form, sort: Sort) -> Tree:
+def _tree(form: Form, sort: Sort) -> Tree:
+    rule, parts = head_of(form, sort)
+    return Tree(rule, tuple(map(_tree, parts, rule.fields)))
+
+
+def head_of(form: Form, sort: Sort) -> tuple[Rule, list[Form]]:
+    """The rule at the root of `form`, and the form of each of its fields."""
     if isinstance(form, str):
-        return _literal(form, sort) or _node(form, [], sort)
+        literal = _literal(form, sort)
+        return literal.rule if literal else _node(form, [], sort), []
     bracket, parts = form
     if bracket == "[":
-        rule = next((r for r in sort.rules if r.kind == "sequence" and len(r.fields) == len(parts)), None)
-        if rule is None and sort.items:
-            rule = Rule("sequence", sort.items[0], (sort.items[1],) * len(parts))
+        rule = sequence_rule(sort, len(parts))
         if rule is None:
-            raise UsageError(f"cannot read the program: expected {sort.name}, not a list of {len(parts)}")
-        return Tree(rule, tuple(map(_tree, parts, rule.fields)))
+            raise Unreadable(f"expected {sort.name}, not a list of {len(parts)}")
+        return rule, parts
     if not parts or not isinstance(parts[0], str):
-        raise UsageError("cannot read the program: a constructor's name must follow (")
-    return _node(parts[0], parts[1:], sort)
+        raise Unreadable("a constructor's name must follow (")
+    return _node(parts[0], parts[1:], sort), parts[1:]
 
 
-def _node(word: str, parts: list[_Form], sort: Sort) -> Tree:
-    nodes = [rule for rule in sort.rules if rule.kind == "node"]
-    named = [rule for rule in nodes if rule.name == unicodedata.normalize("NFKC", word).strip("_").lower()]
+def sequence_rule(sort: Sort, length: int) -> Rule | None:
+    """The grammar's rule for a list of this length or, if it is longer than the width, one made for the occasion."""
+    rule = next((r for r in sort.rules if r.kind == "sequence" and len(r.fields) == length), None)
+    return Rule("sequence", sort.items[0], (sort.items[1],) * length) if rule is None and sort.items else rule
+
+
+def _node(word: str, parts: list[Form], sort: Sort) -> Rule:
+    name = unicodedata.normalize("NFKC", word).strip("_").lower()
+    named = [rule for rule in sort.rules if rule.name == name and rule.kind == "node"]
     for rule in named:
         if len(rule.fields) == len(parts):
-            return Tree(rule, tuple(map(_tree, parts, rule.fields)))
+            return rule
     if named:
         shape = " ".join([named[0].name, *(named[0].field_names or (f.name for f in named[0].fields))])
-        raise UsageError(
-            f"cannot read the program: {named[0].name} takes {counted(len(named[0].fields), 'argument')}, "
-            f"as in ({shape}), but has {len(parts)}"
+        raise Unreadable(
+            f"{named[0].name} takes {counted(len(named[0].fields), 'argument')}, as in ({shape}), but has {len(parts)}"
         )
     words = [r.name if r.kind == "node" else spell(r.make, sort) for r in sort.rules if r.kind != "sequence"]
     expected = f"one of {', '.join(words)}" if words else "a list in [...]"
-    raise UsageError(f"cannot read the program: expected {expected}, not {word[:40]}.{nearest(word[:40], words)}")
+    raise Unreadable(f"expected {expected}, not {word[:40]}.{nearest(word[:40], words)}")
 
 
 def _literal(token: str, sort: Sort) -> Tree | None:
@@ -119,7 +142,7 @@ def _literal(token: str, sort: Sort) -> Tree | None:
         try:
             value = json.loads(token)
         except ValueError:
-            raise UsageError(f"cannot read the program: bad escape in {token[:40]}") from None
+            raise Unreadable(f"bad escape in {token[:40]}") from None
     for rule in atoms:
         if type(rule.make) is type(value) and rule.make == value:
             return Tree(rule)

@@ -22,6 +22,8 @@ class Sort:
     open_to: tuple[type, ...] = ()
     #: For `printing`: the leaves, by the word that each would be written as.
     leaves: dict[str, list[Rule]] | None = None
+    #: Where a sketch fixes this position, the sort that it has in the whole grammar.
+    origin: Sort | None = None
 
     def __repr__(self) -> str:
         return f"<sort {self.name}>"
@@ -86,6 +88,8 @@ class Syntax:
         self.omissions: list[str] = []
         #: The form that every program has, if the grammar was narrowed to a sketch.
         self.sketch: str | None = None
+        #: The grammar that this is a part of, if it was narrowed or restricted.
+        self.whole: Syntax | None = None
         self.sorts = [start]
         for sort in self.sorts:
             below = [child for rule in sort.rules for child in rule.fields]
@@ -106,7 +110,7 @@ class Syntax:
             new.rules = [rules[rule] for rule in old.rules if rule in rules]
             new.items = (old.items[0], sorts[old.items[1]]) if old.items else None
         part = Syntax(sorts[self.start], self.width, self.limits, self.domains)
-        part.omissions = self.omissions
+        part.omissions, part.whole = self.omissions, self.whole or self
         return part
 
 

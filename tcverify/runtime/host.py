@@ -154,6 +154,17 @@ def resident_memory() -> int | None:
     return None
 
 
+def memory_held_by(pid: int) -> int:
+    """The bytes that a process has resident now, or 0 if there is no way to know."""
+    with _best_effort():
+        if forks() and sys.platform == "linux":
+            return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        import psutil
+
+        return psutil.Process(pid).memory_info().rss
+    return 0
+
+
 def default_allowance() -> int | None:
     with _best_effort():
         import psutil

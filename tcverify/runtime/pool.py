@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from multiprocessing.connection import wait
 from typing import Generic, Self, TypeVar, cast
 
-from tcverify.errors import Stopped
+from tcverify.errors import Halt, Stopped
 from tcverify.runtime import host
 from tcverify.runtime.workers import Ended, Task, Worker
 
 Key = TypeVar("Key", bound=Hashable)
 T = TypeVar("T")
+
+_SECONDS_BETWEEN_WEIGHINGS = 0.05
 
 
 class Pool(Generic[Key]):
@@ -25,6 +28,8 @@ class Pool(Generic[Key]):
         self._running: dict[Key, Worker] = {}
         #: When each was last heard from, and how long it may then be silent.
         self._silences: dict[Key, tuple[float, float | None]] = {}
+        #: The resident bytes at which each is ended, if it has a limit.
+        self._ceilings: dict[Key, int] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -45,6 +50,7 @@ class Pool(Generic[Key]):
         self._waiting = deque(each for each in self._waiting if each[0] != key)
         if key in self._running:
             self._running.pop(key).stop()
+            self._ceilings.pop(key, None)
 
     def send(self, key: Key, item: object) -> None:
         """For a task that yields `Receive`."""
@@ -60,6 +66,7 @@ class Pool(Generic[Key]):
         now = time.monotonic()
         silences = [self._silences[key] for key in self._running]
         waits = [since + patience - now for since, patience in silences if patience is not None]
+        waits += [_SECONDS_BETWEEN_WEIGHINGS] if self._ceilings else []
         seconds = min([*waits, 3600.0 if timeout is None else timeout])
         ready = wait([worker.connection for worker in self._running.values()], max(seconds, 0)) if silences else []
         for key, worker in list(self._running.items()):
@@ -71,6 +78,8 @@ class Pool(Generic[Key]):
                 self._silences[key] = time.monotonic(), worker.task.patience[1]
             elif patience is not None and time.monotonic() >= since + patience:
                 item = Ended(Stopped.after(patience))
+            elif key in self._ceilings and host.memory_held_by(worker.pid) > self._ceilings[key]:
+                item = Ended(Stopped(Halt.OUT_OF_MEMORY, f"at its allowance of {self._ceilings[key] // 10**6} MB"))
             if isinstance(item, Ended):
                 self.cancel(key)
             if item is not None:
@@ -81,6 +90,8 @@ class Pool(Generic[Key]):
             key, task = self._waiting.popleft()
             self._running[key] = Worker(task)
             self._silences[key] = time.monotonic(), task.patience[0]
+            if task.resident is not None:  # a worker may start as large as this process, and must have room to grow
+                self._ceilings[key] = max(task.resident, host.memory_held_by(os.getpid()) + task.resident // 2)
 
 
 def stream(task: Task) -> Iterator[object]:

@@ -47,6 +47,8 @@ class Task:
     niceness: int = 0
     #: The cores to keep to, if not all.
     cores: tuple[int, ...] | None = None
+    #: Bytes of resident memory beyond which the pool ends it, even inside a solver.
+    resident: int | None = None
 
 
 class Watch(NamedTuple):
@@ -99,10 +101,9 @@ class Worker:
         self.task, self._codec = task, Codec(task.shared)
         self._spawned: Popen[bytes] | None = None
         self._lifeline = -1
+        self.connection: Connection
         try:
-            self.connection, theirs = Pipe()
-            with theirs:
-                self.pid = self._fork(theirs) if host.forks() else self._spawn(theirs)
+            self.pid = self._fork() if host.forks() else self._spawn()
         except OSError as error:
             raise exhausted(error) from None
 
@@ -138,13 +139,21 @@ class Worker:
             return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
         return 0
 
-    def _fork(self, theirs: Connection) -> int:
-        lifeline, self._lifeline = os.pipe()
+    def _fork(self) -> int:
         held = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
             # Python warns of forking beside threads. The child takes none of their locks: it has its own streams.
+            # The pipes are made in turn too, or two threads' children could each keep the other's lifeline open.
             with host.EXCLUSIVE, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-                pid = os.fork()
+                self.connection, theirs = Pipe()
+                lifeline, self._lifeline = os.pipe()
+                pid = -1
+                try:
+                    pid = os.fork()
+                finally:
+                    if pid != 0:
+                        theirs.close()
+                        os.close(lifeline)
             if pid == 0:
                 try:
                     self.connection.close()
@@ -155,16 +164,17 @@ class Worker:
                     os._exit(1)
             return pid
         finally:
-            os.close(lifeline)
             signal.pthread_sigmask(signal.SIG_SETMASK, held)
 
-    def _spawn(self, theirs: Connection) -> int:
+    def _spawn(self) -> int:
         """Not by `multiprocessing`, which would run the user's script again. The connection is the child's input."""
         import subprocess
 
         from tcverify.runtime.shipping import ship
 
-        cargo, handle = ship(self.task), theirs.fileno()
+        cargo = ship(self.task)
+        self.connection, theirs = Pipe()
+        handle = theirs.fileno()
         if sys.platform == "win32":
             import _winapi
             import msvcrt

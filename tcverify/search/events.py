@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from tcverify.model.outcomes import Ending, Label
 from tcverify.model.syntax import Tree, size_of
-from tcverify.search.question import Observation, Question, Tag
+from tcverify.search.question import Observation, Part, Question, Tag
 
 #: The labels of which a pass shows an example.
 NOTABLE = Ending.SWALLOWED, Ending.ALLOWED, Ending.UNDECIDED, Ending.OUT_OF_FUEL
@@ -97,6 +97,16 @@ class Covered:
         return deep_enough and (self.size is None or (size is not None and self.size >= size))
 
 
+class PartCovered(NamedTuple):
+    """As `Covered`, but of one part's programs only."""
+
+    part: Part
+    covered: Covered
+    #: A digest of how the bound was divided, and the tags of the part's programs.
+    division: bytes
+    tags: frozenset[Tag]
+
+
 class AnySize(NamedTuple):
     """No program of any size meets a goal, while its types are at most this deep. None is all types."""
 
@@ -148,6 +158,12 @@ class Kept(NamedTuple):
     trees: tuple[Tree, ...]
 
 
+class Remark(NamedTuple):
+    """A line for the report's notes."""
+
+    text: str
+
+
 class Stalled(NamedTuple):
     """One run of this program has lasted so long, and goes on."""
 
@@ -163,4 +179,17 @@ class Progress:
     counters: Counters = field(default_factory=dict)
 
 
-Event: TypeAlias = Found | Covered | AnySize | Suspicion | Unmet | Beyond | WellTyped | Kept | Stalled | Progress
+Event: TypeAlias = (
+    Found
+    | Covered
+    | PartCovered
+    | AnySize
+    | Suspicion
+    | Unmet
+    | Beyond
+    | WellTyped
+    | Kept
+    | Remark
+    | Stalled
+    | Progress
+)

@@ -11,11 +11,23 @@ from tcverify.model.space import Space, fits
 from tcverify.model.syntax import Tree, is_of_sort, size_of
 from tcverify.search import policy
 from tcverify.search.answer import Answer, Aside
-from tcverify.search.events import AnySize, Beyond, Covered, Found, Kept, Suspicion, Unmet, WellTyped
+from tcverify.search.events import (
+    AnySize,
+    Beyond,
+    Covered,
+    Found,
+    Kept,
+    PartCovered,
+    Remark,
+    Suspicion,
+    Unmet,
+    WellTyped,
+)
+from tcverify.search.ledger import Ledger
+from tcverify.search.parts import Parts
 from tcverify.search.policy import SECOND_OPINION, WORD_ON_ANY_SIZE, Plan
-from tcverify.search.question import Bounds, Job
-from tcverify.search.registry import Engine
-from tcverify.search.scheduler import Ledger
+from tcverify.search.question import Bounds, Job, Part
+from tcverify.search.registry import CORPUS, Engine
 
 #: A search with no bound that has finished this size keeps its pass, though larger programs exhaust the fuel.
 _DEEP = 12
@@ -43,7 +55,7 @@ class Sample:
 class Evidence(Ledger[Job]):
     def __init__(self, job: Job, plan: Plan) -> None:
         self.job, self._plan = job, plan
-        self.standing = self.answer = Answer()
+        self.standing = self.answer = Answer(notes=list(job.notes))
         self.endless, self.shared = job.bounds.endless, [*job.question.syntax.rules, *job.question.syntax.sorts]
         self._space, self._goals = Space(job.question.syntax), range(len(job.question.goals))
         #: For each goal that has a witness: the smallest with its engine, and when the first came.
@@ -56,15 +68,24 @@ class Evidence(Ledger[Job]):
         #: When every goal was first decided, with its witness shrunk.
         self._decided_at: float | None = None
         self.kept = Sample(job.starts, job.seed)
+        self._parts = Parts()
 
     def record(self, engine: str, event: object, elapsed: float) -> None:
         if isinstance(event, Covered):
             self._coverage.append((event, engine))
+        elif isinstance(event, PartCovered):
+            if covered := self._parts.add(event):
+                self._coverage.append((covered, engine))
+        elif isinstance(event, Remark):
+            if (
+                engine != CORPUS and event.text not in self.answer.notes
+            ):  # a saved finding is rejected once it is mended
+                self.answer.notes.append(event.text)
         elif isinstance(event, Found):
             self.first_seen.setdefault(event.goal, elapsed)
             known, finder = self.best.get(event.goal, (event, engine))
-            growth = size_of(event.tree) - size_of(known.tree)
-            if growth < 0 or (growth == 0 and finder == engine):  # an engine's last word replaces its own
+            new, old = self._rank(event.tree), self._rank(known.tree)
+            if new < old or (new == old and finder == engine):  # an engine's last word replaces its own
                 self.best[event.goal] = event, engine
         elif isinstance(event, AnySize):
             self.answer.any_size = event
@@ -81,6 +102,22 @@ class Evidence(Ledger[Job]):
         elif isinstance(event, Kept):
             self.kept.add(event.trees)
         self._set_deadline(elapsed)
+
+    def _rank(self, tree: Tree) -> tuple[int, bool]:
+        return size_of(tree), not self._is_searched(tree)
+
+    def _is_searched(self, tree: Tree) -> bool:
+        """Whether an exhaustive engine would come to it. An example need not keep to the width or the bounds."""
+        job = self.job
+        depth, size = (None, None) if job.minimal_at_any_depth else (job.bounds.depth, job.bounds.size)
+        return is_of_sort(tree, job.question.syntax.start) and fits(tree, depth, size)
+
+    def split(self, total: int) -> list[Job]:
+        self._parts = Parts()
+        return [replace(self.job, part=Part(number, total)) for number in range(total)]
+
+    def is_badly_split(self) -> bool:
+        return self._parts.disagree
 
     def suits(self, engine: Engine) -> bool:
         return self.job.question.has_rules or not engine.inductive
@@ -144,7 +181,7 @@ class Evidence(Ledger[Job]):
         found, finder = self.best[0]
         if finder == engine or found.provisional:
             return None
-        bounds = Bounds(self._depth_of_minimality(), size_of(found.tree) - 1, self.job.bounds.fuel)
+        bounds = Bounds(*self._bounds_below(found.tree), self.job.bounds.fuel)
         return replace(self.job, bounds=bounds, minimising=True, any_width=False)
 
     def reseeded(self, number: int, shares: bool) -> Job:
@@ -152,19 +189,18 @@ class Evidence(Ledger[Job]):
         return replace(self.job, seed=self.job.seed + (number << 32), starts=starts, shares=shares)
 
     def is_minimal(self, goal: int) -> bool:
-        """Never of a program with a longer list or another literal than the exhaustive engines try."""
-        tree = self.best[goal][0].tree
-        is_searched = is_of_sort(tree, self.job.question.syntax.start) and fits(tree, None, None)
-        return is_searched and self._has_none_smaller(goal)
+        return self._is_searched(self.best[goal][0].tree) and self._has_none_smaller(goal)
 
     def _has_none_smaller(self, goal: int) -> bool:
-        smaller = size_of(self.best[goal][0].tree) - 1
-        if self._clears(goal, self._depth_of_minimality(), smaller):
-            return True
-        return smaller < self._space.least_size(self.job.question.syntax.start)
+        depth, size = self._bounds_below(self.best[goal][0].tree)
+        return self._clears(goal, depth, size) or size < self._space.least_size(self.job.question.syntax.start)
 
-    def _depth_of_minimality(self) -> int | None:
-        return None if self.job.minimal_at_any_depth else self.job.bounds.depth
+    def _bounds_below(self, witness: Tree) -> tuple[int | None, int]:
+        """The depth and the size within which a smaller witness is sought."""
+        smaller, bounds = size_of(witness) - 1, self.job.bounds
+        return (
+            (None, smaller) if self.job.minimal_at_any_depth else (bounds.depth, min(smaller, bounds.size or smaller))
+        )
 
     def _is_cleared(self, goal: int) -> bool:
         return self._clears(goal, self.job.bounds.depth, self.job.bounds.size)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 
 from tcverify.errors import Disputed, Halt, InternalError, Nondeterministic, Stopped
 from tcverify.logic.solvers import SOLVERS
+from tcverify.model.examples import abridged
 from tcverify.model.outcomes import Label
 from tcverify.model.printing import to_sexpr
+from tcverify.model.space import fits
 from tcverify.model.syntax import Tree
 from tcverify.runtime.host import forks
 from tcverify.search.answer import Answer, Witness
@@ -19,7 +21,7 @@ from tcverify.search.events import Audit, Brief, Event, Found, Stalled
 from tcverify.search.evidence import Evidence
 from tcverify.search.policy import Plan, lineup
 from tcverify.search.question import Bounds, Job
-from tcverify.search.registry import AUTO, ENGINES, REFERENCE_ENGINE
+from tcverify.search.registry import AUTO, CORPUS, ENGINES, EXAMPLES, REFERENCE_ENGINE
 from tcverify.search.scheduler import Scheduler
 
 _SECONDS_TO_FIND_A_HANG = 0.9
@@ -30,16 +32,22 @@ def search(job: Job, plan: Plan) -> Answer:
     """Answer the job's question. Raises `UsageError` if the chosen engine cannot take the user's code."""
     if forks() and ENGINES[lineup(ENGINES, plan)[0]].models:
         import_module(SOLVERS[job.solver])  # as the scheduler imports the engine
-    inquiry = _Inquiry(replace(job, has_a_spare_core=not plan.repeatable and plan.cores() > 1), plan)
-    inquiry.race()
+    job = replace(job, has_a_spare_core=not plan.repeatable and plan.cores() > 1)
+    trials = [(EXAMPLES, job)] if job.examples and job.question.faults else []
+    if plan.corpus is None or job.question.edits:  # what is found in edited code is no finding of the user's
+        return _Inquiry(Evidence(job, plan), plan).pursue(trials)
+    from tcverify.search.checkpoints import SavedEvidence
+
+    evidence = SavedEvidence(job, plan, plan.corpus)
+    if evidence.corpus.findings:
+        trials.insert(0, (CORPUS, replace(job, examples=evidence.corpus.findings)))
     try:
-        return inquiry.conclude()
-    except Disputed as dispute:
-        if plan.engine != AUTO:
-            raise
-        inquiry.scheduler.withdraw(inquiry.disputed, dispute)
-    inquiry.race(without=inquiry.disputed)
-    return inquiry.conclude()
+        answer = _Inquiry(evidence, plan).pursue(trials)
+        for witness in answer.witnesses.values():
+            evidence.corpus.save_finding(witness.tree)
+        return answer
+    finally:
+        evidence.save_programs()
 
 
 def warm_up() -> None:
@@ -51,7 +59,7 @@ def warm_up() -> None:
 
 def answer_from(job: Job, plan: Plan, engine: str, events: Iterable[Event]) -> Answer:
     """The answer that these events add up to, for a method that the scheduler does not run."""
-    inquiry = _Inquiry(job, replace(plan, engine=REFERENCE_ENGINE))
+    inquiry = _Inquiry(Evidence(job, plan), replace(plan, engine=REFERENCE_ENGINE))
     inquiry.answer.engine = engine
     for event in events:
         inquiry.evidence.record(engine, event, 0.0)
@@ -59,9 +67,8 @@ def answer_from(job: Job, plan: Plan, engine: str, events: Iterable[Event]) -> A
 
 
 class _Inquiry:
-    def __init__(self, job: Job, plan: Plan) -> None:
-        self.job, self.plan = job, plan
-        self.evidence = Evidence(job, plan)
+    def __init__(self, evidence: Evidence, plan: Plan) -> None:
+        self.evidence, self.job, self.plan = evidence, evidence.job, plan
         self.answer = self.evidence.answer
         self.scheduler = Scheduler(ENGINES, self.evidence, plan)
         #: The engine whose witness did not replay.
@@ -70,8 +77,19 @@ class _Inquiry:
     def patience(self) -> float:
         return self.plan.patience(self.scheduler.elapsed())
 
-    def race(self, without: str | None = None) -> None:
-        self.scheduler.run(without, meanwhile=_AFTER_THE_RACE)
+    def pursue(self, trials: Sequence[tuple[str, Job]]) -> Answer:
+        self.race(trials=trials)
+        try:
+            return self.conclude()
+        except Disputed as dispute:
+            if self.plan.engine != AUTO:
+                raise
+            self.scheduler.withdraw(self.disputed, dispute)
+        self.race(without=self.disputed)
+        return self.conclude()
+
+    def race(self, without: str | None = None, trials: Sequence[tuple[str, Job]] = ()) -> None:
+        self.scheduler.run(without, _AFTER_THE_RACE, trials)
         if self.scheduler.silenced:  # as by a loop in C
             self.audit(self.job.bounds, (), min(self.patience(), _SECONDS_TO_FIND_A_HANG))
 
@@ -86,8 +104,8 @@ class _Inquiry:
             bounds = Bounds(covered.depth, covered.size, self.job.bounds.fuel)
             if covered.audit is None and self.models(answer.engine):  # an early level of a search with no bound
                 question = replace(self.job.question, functions=None)
-                bounded = replace(self.job, bounds=bounds, question=question, any_width=False)
-                again = search(bounded, replace(self.plan, timeout=self.patience()))
+                bounded = replace(self.job, bounds=bounds, question=question, examples=(), any_width=False)
+                again = search(bounded, replace(self.plan, timeout=self.patience(), scheduler=None, corpus=None))
                 kept = "stopped", "asides", "counters", "any_size", "suspicion", "unmet", "beyond", "kept", "notes"
                 return replace(again, **{name: getattr(answer, name) for name in kept})
             answer.audit = covered.audit or self.audit(bounds, tuple(covered.examples.values()), self.patience())
@@ -102,6 +120,9 @@ class _Inquiry:
                 seconds = evidence.first_seen[goal]
                 answer.witnesses[goal] = Witness(found.tree, label, engine, evidence.is_minimal(goal), seconds)
                 answer.engine = engine
+                if engine in (CORPUS, EXAMPLES) and not fits(found.tree, self.job.bounds.depth, self.job.bounds.size):
+                    program = abridged(to_sexpr(found.tree, self.job.question.syntax.start))
+                    answer.notes.append(f"{program} comes from the {engine}, and lies outside the bounds")
         answer.witnesses = dict(sorted(answer.witnesses.items()))
         return answer
 

@@ -7,13 +7,16 @@ import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from tcverify.errors import UsageError
 from tcverify.logic.solvers import SOLVERS
 from tcverify.model.definition import Language, require_bound
+from tcverify.model.examples import read_examples
 from tcverify.model.grammar import compile_grammar
-from tcverify.model.reading import nearest
+from tcverify.model.reading import counted, nearest
+from tcverify.model.sketch import narrow, within
 from tcverify.model.space import UNBOUNDED, Space
 from tcverify.model.syntax import Syntax
 from tcverify.model.transition_system import System
@@ -24,6 +27,17 @@ from tcverify.search.registry import AUTO, ENGINES, is_inductive, only_samples
 
 LanguageLike: TypeAlias = "Language | str | os.PathLike[str]"
 
+#: The options that only some commands take. `mutate` and `grade` have a scheduler of their own.
+TAKEN_ONLY_BY = {
+    "sketch": ("check", "diff", "verify", "cover", "mutate"),
+    "corpus": ("check", "diff", "verify"),
+    "scheduler": ("check", "diff", "verify"),
+}
+_TEXTS = (
+    ("sketch", "an s-expression with ? for its holes", (str,)),
+    ("corpus", "the path of a folder", (str, os.PathLike)),
+    ("scheduler", "an address such as tcp://127.0.0.1:8786", (str,)),
+)
 _WIDEST = 100
 #: The least fuel that `run` has unless told otherwise: enough to walk any program that can be read.
 RUN_FUEL = 256
@@ -48,6 +62,12 @@ class Options:
     seed: int = 0
     #: How many cores to use; by default, all that we may.
     jobs: int | None = None
+    #: Search only programs of this form.
+    sketch: str | None = None
+    #: The folder in which to save findings and guided search's programs, and from which to carry on.
+    corpus: str | os.PathLike[str] | None = None
+    #: The address of a Dask scheduler.
+    scheduler: str | None = None
     #: A pass that has a warning is inconclusive.
     strict: bool = False
     #: Told an engine's name and a few words, whenever it reports progress.
@@ -73,6 +93,18 @@ class Options:
             if not isinstance(getattr(self, name), Mapping):
                 raise UsageError(f"{name} must be a dict, not {getattr(self, name)!r}")
 
+        for name, what, kinds in _TEXTS:
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, kinds) and str(value).strip()):
+                raise UsageError(f"{name} must be {what}, not {value!r}")
+        if self.sketch is not None and (is_inductive(self.engine) or self.type_depth is not None):
+            raise UsageError("checking rule by rule speaks of all programs, so it cannot keep to a sketch")
+
+    def require_taken_by(self, command: str) -> None:
+        for name, commands in TAKEN_ONLY_BY.items():
+            if getattr(self, name) is not None and command not in commands:
+                raise UsageError(f"{command} has no option {name!r}; that is for {', '.join(commands)}")
+
     def load(self, language: LanguageLike) -> tuple[Language, str | None]:
         """The language, and its LANG if it was given as one."""
         if isinstance(language, Language):
@@ -84,7 +116,8 @@ class Options:
     def syntax(self, language: Language) -> Syntax:
         width = language.width if self.width is None else self.width
         limits, domains = {**language.limits, **self.limits}, {**language.domains, **self.domains}
-        return compile_grammar(language.grammar, width, limits, domains)
+        syntax = compile_grammar(language.grammar, width, limits, domains)
+        return syntax if self.sketch is None else narrow(syntax, self.sketch)
 
     def fuel_for(self, language: Language | System) -> int:
         return self.fuel or language.fuel or DEFAULT_FUEL
@@ -94,19 +127,27 @@ class Options:
         asked = self.depth is not None or self.size is not None
         is_unbounded = only_samples(self.engine) or is_inductive(self.engine)
         depth, size = (self.depth, self.size) if asked or is_unbounded else (language.depth, language.size)
-        _require_room(question.syntax, depth, size)
-        bounds = Bounds(depth, size, self.fuel_for(language))
-        chosen = (
-            self.depth,
-            self.size,
-            self.width,
-            language.depth,
-            language.size,
-            language.width,
-            question.syntax.sketch,
+        syntax, notes = question.syntax, []
+        if syntax.sketch is not None and not asked and not _has_room(syntax, depth, size):
+            notes.append("the language's default bounds leave the sketch no room, so they were lifted")
+            depth = size = None
+        _require_room(syntax, depth, size)
+        examples = [within(tree, syntax) for tree in read_examples(language.examples, syntax.whole or syntax)]
+        if None in examples and syntax.sketch is not None:
+            notes.append(f"skipped {counted(examples.count(None), 'example')} outside the sketch")
+        widths = self.width, language.width
+        return Job(
+            question,
+            Bounds(depth, size, self.fuel_for(language)),
+            self.seed,
+            self.solver,
+            minimal_at_any_depth=not asked,
+            type_depth=self.type_depth,
+            examples=tuple(tree for tree in examples if tree),
+            any_width=not asked
+            and all(each is None for each in (language.depth, language.size, *widths, syntax.sketch)),
+            notes=tuple(notes),
         )
-        any_width = all(each is None for each in chosen)
-        return Job(question, bounds, self.seed, self.solver, not asked, type_depth=self.type_depth, any_width=any_width)
 
     def require_whole_programs(self, command: str) -> None:
         if is_inductive(self.engine):
@@ -115,7 +156,9 @@ class Options:
             )
 
     def plan(self) -> Plan:
-        return Plan(self.engine, self.timeout, announce=self.announce, jobs=self.jobs)
+        corpus = None if self.corpus is None else Path(self.corpus)
+        plan = Plan(self.engine, self.timeout, announce=self.announce, jobs=self.jobs)
+        return replace(plan, scheduler=self.scheduler, corpus=corpus)
 
     def remaining(self, least: float, most: float | None = None) -> Options:
         """The same, with what is left of the timeout for a second search, within these limits."""
@@ -123,11 +166,17 @@ class Options:
         return replace(self, timeout=round(min(left, most or math.inf), 1))
 
 
+def _has_room(syntax: Syntax, depth: int | None, size: int | None) -> bool:
+    """Whether the bounds hold more than the shallowest and smallest programs."""
+    least = Space(syntax).least_size(syntax.start, UNBOUNDED if depth is None else depth - 1)
+    return least < (size or UNBOUNDED)
+
+
 def _require_room(syntax: Syntax, depth: int | None, size: int | None) -> None:
-    space = Space(syntax)
+    space, program = Space(syntax), "program" if syntax.sketch is None else "program of the sketch"
     least = space.least_size(syntax.start, depth or UNBOUNDED)
     if least == UNBOUNDED:
-        raise UsageError(f"no program fits in depth {depth}: the shallowest has depth {space.least_depth()}")
+        raise UsageError(f"no {program} fits in depth {depth}: the shallowest has depth {space.least_depth()}")
     if size is not None and size < least:
         within = f" within depth {depth}" if least > space.least_size(syntax.start) else ""
-        raise UsageError(f"no program fits in size {size}: the smallest{within} has size {least}")
+        raise UsageError(f"no {program} fits in size {size}: the smallest{within} has size {least}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from tcverify.runtime.host import usable_cores
 from tcverify.search.registry import AUTO, Engine, only_samples
@@ -33,6 +34,10 @@ MOST_SHARED, MOST_KEPT = 200, 2_000
 HANG = 1.0
 #: Seconds for one piece of work on CPython once the engines have stopped, and how far that may overrun the timeout.
 _AFTERWARDS, _GRACE = 10.0, 1.5
+#: In a search with no bound, the bytes at which an engine whose memory grows is ended. The others go on.
+_ALLOWANCE = 270_000_000
+#: How often a part is run again after its process was killed.
+RETRIES = 2
 #: Each has a corpus of its own, of a hundred megabytes or so.
 _MOST_SEEDS = 8
 #: No exhaustive engine soon clears this many nodes above the least, unless it has cleared half of them already.
@@ -56,6 +61,10 @@ class Plan:
     announce: Callable[[str, str], None] | None = None
     #: How many cores to use; by default, all that we may.
     jobs: int | None = None
+    #: The address of a Dask scheduler, whose cluster then takes the place of this machine's cores.
+    scheduler: str | None = None
+    #: The folder in which findings and guided search's programs are saved.
+    corpus: Path | None = None
 
     def cores(self) -> int:
         return min(self.jobs or sys.maxsize, usable_cores())
@@ -63,7 +72,7 @@ class Plan:
     @property
     def spreads(self) -> bool:
         """Whether one engine may have several processes in any search. Unasked, a named engine stays repeatable."""
-        return (self.jobs or 1) > 1 and not self.repeatable
+        return (self.scheduler is not None or (self.jobs or 1) > 1) and not self.repeatable
 
     def patience(self, elapsed: float) -> float:
         """How long one piece of work may take that comes after the engines have stopped."""
@@ -109,6 +118,26 @@ def guided_searches(plan: Plan, cores: int, endless: bool, others: Sequence[Engi
     has_room = elapsed >= GIVING_WAY[0] or (cores > 1 and not any(engine.inductive for engine in others))
     idle = cores - len(others)
     return max(2 if endless and has_room else 1, idle if plan.spreads else min(idle, _MOST_SEEDS))
+
+
+def parts(plan: Plan, cores: int, endless: bool, models: int) -> int:
+    """Into how many an engine that splits is divided, beside so many that model. With no bound it gets few cores."""
+    if not plan.spreads:
+        return 1
+    if plan.engine != AUTO:
+        return cores
+    return max(cores // 4 if endless else cores - models, 1)
+
+
+def allowance(plan: Plan, engine: Engine, endless: bool, is_awaited: bool) -> int | None:
+    """Whoever names an engine, a bound or a depth of types wants that finished, whatever memory it takes."""
+    is_optional = plan.engine == AUTO and endless and not (plan.repeatable or (engine.inductive and is_awaited))
+    return _ALLOWANCE if engine.grows and is_optional else None
+
+
+def seconds_between_saves(elapsed: float) -> float:
+    """Of guided search's programs. A killed search loses at most this much."""
+    return min(max(elapsed / 10, 1.0), 30.0)
 
 
 def shares(plan: Plan, cores: int) -> bool:

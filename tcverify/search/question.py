@@ -117,8 +117,8 @@ class Question:
 
     @property
     def has_rules(self) -> bool:
-        """Whether it can be asked of each typing rule in turn."""
-        return self.functions is not None and self.functions.goals == self.goals
+        """Whether it can be asked of each typing rule in turn, which speaks of more programs than a sketch has."""
+        return self.functions is not None and self.functions.goals == self.goals and self.syntax.sketch is None
 
     @property
     def faults(self) -> dict[int, frozenset[Tag]]:
@@ -143,6 +143,13 @@ class Bounds:
     @property
     def endless(self) -> bool:
         return self.depth is None and self.size is None
+
+
+class Part(NamedTuple):
+    """One of the shares into which the programs in some bounds are divided, counting from 0."""
+
+    number: int = 0
+    total: int = 1
 
 
 @dataclass(frozen=True)
@@ -170,3 +177,7 @@ class Job:
     shares: bool = False
     #: Nobody chose the width, and nothing else bounds the search, so guided search may make longer lists.
     any_width: bool = False
+    #: For an engine that splits: the programs that this process is to run.
+    part: Part = field(default_factory=Part)
+    #: What the user should know of how the job was made, one line each.
+    notes: tuple[str, ...] = ()

@@ -24,15 +24,22 @@ class Engine(NamedTuple):
     seeded: bool = False
     #: It reasons by induction on the typing rules, and so ignores depth and size.
     inductive: bool = False
+    #: It can be given a `Part` of the programs.
+    splits: bool = False
+    #: Its memory grows with what it covers.
+    grows: bool = False
 
 
 #: The first has a head start.
 ENGINES = {
-    "symbolic": Engine("tcverify.search.symbolic.deepening", models=True),
-    "enumerate": Engine("tcverify.search.enumerate.sweeping"),
+    "symbolic": Engine("tcverify.search.symbolic.deepening", models=True, grows=True),
+    "enumerate": Engine("tcverify.search.enumerate.sweeping", splits=True),
     "explore": Engine("tcverify.search.explore.exploration", exhaustive=False, seeded=True),
-    "rules": Engine("tcverify.search.rules.hunting", exhaustive=False, inductive=True),
+    "rules": Engine("tcverify.search.rules.hunting", exhaustive=False, inductive=True, grows=True),
 }
+#: What runs before any of those, and the names under which it runs saved findings and a language's examples.
+TRIAL = Engine("tcverify.search.trial", exhaustive=False)
+CORPUS, EXAMPLES = "corpus", "examples"
 #: The engine that is right by construction, for when others are in doubt.
 REFERENCE_ENGINE = "enumerate"
 #: The engine that makes claims about programs of any size.

@@ -13,7 +13,7 @@ from tcverify.search.question import Job, Question
 from tcverify.search.runner import Run, Runner
 
 #: How much more fuel a run gets before it is believed not to end.
-_PATIENCE = 32
+MORE_FUEL = 32
 _REPEATS = 8
 #: If the engine saw another label, a rare random answer is a likelier cause than a fault of ours.
 _REPEATS_IN_DOUBT = 5_000
@@ -34,7 +34,7 @@ def replay(job: Job, tree: Tree, label: Label, timeout: float | None) -> Label |
     endless = label in (job.question.overflow, Ending.OUT_OF_FUEL, Ending.UNDECIDED)
 
     def runs() -> Label:
-        runner = Runner(job.question, job.bounds.fuel * _PATIENCE if endless else None)
+        runner = Runner(job.question, job.bounds.fuel * MORE_FUEL if endless else None)
         first = runner.run(tree).label
         for restore, cause in ((True, _CHANCE), (False, _MEMORY)):
             deadline = time.monotonic() + _REPEAT_SECONDS

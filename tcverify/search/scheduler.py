@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 import time
-from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple
 
 from tcverify.errors import DependsOnOrder, Disputed, Halt, InternalError, Refusal, Stopped, UsageError
 from tcverify.model.syntax import Tree, size_of
@@ -17,62 +17,11 @@ from tcverify.runtime.host import choose_cores, forks
 from tcverify.runtime.pool import Pool
 from tcverify.runtime.workers import Ended, Task
 from tcverify.search import policy
-from tcverify.search.answer import Aside, Standing
+from tcverify.search.answer import Aside
 from tcverify.search.events import Counters, Kept, Progress, Stalled, WellTyped
+from tcverify.search.ledger import J, Ledger
 from tcverify.search.policy import Plan
-from tcverify.search.registry import AUTO, Engine
-
-J = TypeVar("J")
-
-
-class Ledger(ABC, Generic[J]):
-    """Adds up what the engines say about one job."""
-
-    job: J
-    standing: Standing
-    #: The job has no bound.
-    endless: bool
-    #: The objects that events hold and that must arrive as themselves.
-    shared: Sequence[object] = ()
-    #: When to stop although all is not settled, in seconds from the start.
-    deadline: float | None = None
-
-    @abstractmethod
-    def record(self, engine: str, event: object, elapsed: float) -> None: ...
-
-    @abstractmethod
-    def is_settled(self) -> bool:
-        """Whether no engine could change the answer."""
-
-    @abstractmethod
-    def has_a_witness(self) -> bool: ...
-
-    def lacks_a_witness(self) -> bool:
-        """Whether some goal has none."""
-        return not self.has_a_witness()
-
-    def reach_of(self, engine: str) -> int:
-        """A measure of what an engine has covered."""
-        return 0
-
-    def forget(self, engine: str) -> None:
-        """Drop what the engine has claimed to cover."""
-
-    def narrowed(self, engine: str) -> J | None:
-        """A smaller job for an engine that models, once another engine has found a witness."""
-        return None
-
-    def reseeded(self, number: int, shares: bool) -> J:
-        """The job of a guided search, counting from 0."""
-        return self.job
-
-    def suits(self, engine: Engine) -> bool:
-        """Whether "auto" should start it."""
-        return True
-
-    def awaits_induction(self) -> float:
-        """Until when a settled answer should wait for an inductive engine that is still at work."""
-        return 0.0
+from tcverify.search.registry import AUTO, TRIAL, Engine
 
 
 class _Entrant(NamedTuple):
@@ -92,16 +41,19 @@ class Scheduler(Generic[J]):
         self._engines, self._ledger, self._plan = engines, ledger, plan
         self._pool = Pool[_Entrant]()
         self._waiting: list[str] = []
+        #: What must run, one after another, before any engine starts.
+        self._trials: list[tuple[str, J]] = []
         self._cores = plan.cores()
         self._chosen_cores = choose_cores(self._cores)
+        #: The job of each process of an engine that is split, and how often it has been run again.
+        self._parts: dict[_Entrant, tuple[J, int]] = {}
         #: When each entrant last spoke, and what it said if that was of a stall.
         self._heard: dict[_Entrant, tuple[float, Stalled | None]] = {}
         self._recorded: set[str] = set()
         self._counters: dict[_Entrant, Counters] = {}
         #: For each guided search that was started, what the others have kept since it last asked.
         self._mail: dict[_Entrant, deque[Tree]] = {}
-        self._shares = policy.shares(plan, self._cores)
-        self._given_way: list[_Entrant] = []
+        self._given_way: list[str] = []
         #: The first engine, while it has its head start beside a guided search.
         self._favoured: _Entrant | None = None
         self._rounds = 0  # of giving way
@@ -116,13 +68,19 @@ class Scheduler(Generic[J]):
     def elapsed(self) -> float:
         return time.monotonic() - self._started
 
-    def run(self, without: str | None = None, meanwhile: str | None = None) -> None:
+    def run(
+        self, without: str | None = None, meanwhile: str | None = None, trials: Iterable[tuple[str, J]] = ()
+    ) -> None:
         """Until the ledger is settled or the time is up. Raises `UsageError` if no engine can take the user's code.
 
         `meanwhile` is a module that will be needed afterwards, to import while there is nothing to do but wait.
+        `trials` are named jobs whose examples are run first.
         """
         names = [name for name in policy.lineup(self._engines, self._plan) if name != without]
         self._waiting = [name for name in names if self._plan.engine != AUTO or self._ledger.suits(self._engines[name])]
+        self._trials, self._mail = list(trials), {}
+        if self._plan.scheduler is not None:
+            self._join_cluster(self._plan.scheduler)
         with self._pool:
             try:
                 while self._tend():
@@ -131,8 +89,17 @@ class Scheduler(Generic[J]):
                     for entrant, item in self._pool.listen(self._seconds_to_wait()):
                         self._hear(entrant, item)
                     self._narrow()
+                    self._rejoin()
             except KeyboardInterrupt:
                 self._ledger.standing.interrupt()
+
+    def _join_cluster(self, address: str) -> None:
+        from tcverify.runtime.cluster import LiveCluster
+
+        elapsed = self.elapsed()
+        self._pool = cluster = LiveCluster[_Entrant](address)
+        self._cores, self._chosen_cores = min(cluster.cores, self._plan.jobs or cluster.cores), None
+        self._started = time.monotonic() - elapsed
 
     def withdraw(self, engine: str, dispute: Disputed) -> None:
         self._ledger.forget(engine)
@@ -144,7 +111,8 @@ class Scheduler(Generic[J]):
     def _tend(self) -> bool:
         """Start and demote engines as they fall due. False once the search is over."""
         now, plan, ledger = self.elapsed(), self._plan, self._ledger
-        if ledger.is_settled() and not self._awaits_a_model(now):
+        is_on_trial = any(each.engine is TRIAL for each in self._pool.unfinished())
+        if not is_on_trial and ledger.is_settled() and not self._awaits_a_model(now):
             if not self._awaits_induction(now):
                 return False
             self._keep_only_induction()
@@ -154,6 +122,12 @@ class Scheduler(Generic[J]):
             return False
         if ledger.deadline is not None and now >= ledger.deadline and not self._awaits_induction(now):
             return False
+        if self._trials and not is_on_trial:
+            name, job = self._trials.pop(0)
+            self._submit(_Entrant(name, TRIAL, len(self._heard)), job)
+            return True
+        if is_on_trial:
+            return True
         for name in list(self._waiting):
             if self._is_due(self._engines[name], now):
                 self._waiting.remove(name)
@@ -194,11 +168,15 @@ class Scheduler(Generic[J]):
         return min(moments) - now if moments else None
 
     def _launch(self, name: str) -> None:
-        if self._engines[name].seeded:
-            entrant = self._start(name, self._ledger.reseeded(len(self._mail), self._shares))
+        engine, ledger, plan = self._engines[name], self._ledger, self._plan
+        models = sum(each.engine.models for each in self._pool.unfinished())
+        if engine.seeded:
+            entrant = self._start(name, ledger.reseeded(len(self._mail), policy.shares(plan, self._cores)))
             self._mail[entrant] = deque(maxlen=policy.MOST_SHARED)
+        elif engine.splits and (total := policy.parts(plan, self._cores, ledger.endless, models)) > 1:
+            self._parts = {self._start(name, job): (job, 0) for job in ledger.split(total)}
         else:
-            self._start(name, self._ledger.job)
+            self._start(name, ledger.job)
 
     def _start(self, name: str, job: J) -> _Entrant:
         engine, ledger, running = self._engines[name], self._ledger, self._pool.unfinished()
@@ -211,12 +189,15 @@ class Scheduler(Generic[J]):
             self._favoured = entrant if ledger.endless else None
         elif self._plan.engine == AUTO and name != next(iter(self._engines)):
             niceness = self._niceness(engine)
-        produce = partial(_events, engine.module, job)
-        self._heard[entrant] = self.elapsed(), None
-        self._pool.submit(
-            entrant, Task(produce, ledger.shared, self._plan.memory, niceness=niceness, cores=self._chosen_cores)
-        )
+        self._submit(entrant, job, niceness)
         return entrant
+
+    def _submit(self, entrant: _Entrant, job: J, niceness: int = 0) -> None:
+        ledger, produce = self._ledger, partial(_events, entrant.engine.module, job)
+        allowance = policy.allowance(self._plan, entrant.engine, ledger.endless, bool(ledger.awaits_induction()))
+        task = Task(produce, ledger.shared, self._plan.memory, niceness=niceness, cores=self._chosen_cores)
+        self._heard[entrant] = self.elapsed(), None
+        self._pool.submit(entrant, replace(task, resident=allowance))
 
     def _niceness(self, engine: Engine) -> int:
         ledger, is_guided = self._ledger, bool(self._mail)
@@ -236,13 +217,15 @@ class Scheduler(Generic[J]):
     def _give_way(self) -> None:
         ledger, running = self._ledger, self._pool.unfinished()
         seeded = any(each.engine.seeded for each in running)
-        eager = [each for each in running if each.engine.exhaustive and each not in self._given_way]
+        eager = sorted({each.name for each in running if each.engine.exhaustive}.difference(self._given_way))
         is_first, self._rounds = not self._rounds, self._rounds + 1
         if not (ledger.endless and seeded and self._plan.engine == AUTO) or ledger.has_a_witness():
             return
         if len(eager) > 1 or (eager and not is_first):
-            self._given_way.append(min(eager, key=lambda each: ledger.reach_of(each.name)))
-            self._pool.lower_priority(self._given_way[-1], policy.NICENESS_OF_GIVING_WAY)
+            self._given_way.append(min(eager, key=ledger.reach_of))
+            for entrant in running:
+                if entrant.name == self._given_way[-1]:
+                    self._pool.lower_priority(entrant, policy.NICENESS_OF_GIVING_WAY)
 
     def _narrow(self) -> None:
         for entrant in self._pool.unfinished():
@@ -251,9 +234,17 @@ class Scheduler(Generic[J]):
                 self._pool.cancel(entrant)
                 self._start(entrant.name, job)
 
+    def _rejoin(self) -> None:
+        """If its parts do not fit together, an engine starts again in one piece."""
+        if self._parts and self._ledger.is_badly_split():
+            for entrant in self._parts:
+                self._pool.cancel(entrant)
+            self._start(entrant.name, self._ledger.job)
+            self._parts = {}
+
     def _hear(self, entrant: _Entrant, item: object) -> None:
         self._heard[entrant] = self.elapsed(), item if isinstance(item, Stalled) else None
-        if self._shares and isinstance(item, Kept | WellTyped):
+        if isinstance(item, Kept | WellTyped) and policy.shares(self._plan, self._cores):
             self._share(entrant, item.trees)
         if isinstance(item, Progress):
             self._count(entrant, item.counters)
@@ -289,6 +280,10 @@ class Scheduler(Generic[J]):
         if isinstance(error, DependsOnOrder):
             standing.doubt = error
         if isinstance(error, Stopped):
+            if error.reason is Halt.KILLED and self._run_again(entrant):
+                return
+            if entrant.engine is TRIAL:  # no pass may rest on examples that were not run
+                self._trials, self._waiting = [], []
             if entrant.engine.models and error.reason is Halt.ABORTED:  # it runs none of the user's code
                 error = Stopped(Halt.SOLVER_ABORTED)
             if self._pool.unfinished() or self._waiting:
@@ -303,6 +298,13 @@ class Scheduler(Generic[J]):
             self._set_aside(entrant.name, error)
         elif self._ledger.lacks_a_witness():
             raise error
+
+    def _run_again(self, lost: _Entrant) -> bool:
+        if lost not in self._parts or self._parts[lost][1] >= policy.RETRIES:
+            return False
+        job, retries = self._parts.pop(lost)
+        self._parts[self._start(lost.name, job)] = job, retries + 1
+        return True
 
     def _set_aside(self, engine: str, error: Refusal | InternalError | Stopped) -> None:
         self._ledger.standing.asides.append(Aside(engine, error))

@@ -59,6 +59,7 @@ def require_target(system: System, name: str | None) -> None:
 
 def reach(given: System | str | os.PathLike[str], options: Options, graph: Path | None = None) -> ReachResult:
     """`graph` is the folder for a drawing of the reachable states, if one is wanted."""
+    options.require_taken_by("reach")
     system, name = load(given, options)
     if graph is None:
         return reach_in(system, name, options)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from tcverify.errors import UsageError
 from tcverify.search.answer import Standing
+from tcverify.search.ledger import Ledger
 from tcverify.search.policy import Plan
 from tcverify.search.registry import AUTO, Engine
-from tcverify.search.scheduler import Ledger, Scheduler
+from tcverify.search.scheduler import Scheduler
 from tcverify.systems.problem import Cleared, Limitation, Problem, Traced
 
 #: The first has a head start.

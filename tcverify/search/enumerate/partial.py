@@ -84,6 +84,24 @@ class PartialProgram:
             decided.pop()
         return False
 
+    def departures(self) -> int:
+        """How many decisions are not the first choice."""
+        return sum(hole.choice > 0 for hole in self._decided)
+
+    def outline(self) -> bytes:
+        """The decisions by their places, whatever order they were taken in."""
+
+        def choices(hole: Hole) -> list[int]:
+            if hole.rule is None:
+                return [-1]
+            return [hole.choice, *(choice for child in hole.children for choice in choices(child))]
+
+        return str(choices(self.root)).encode()
+
+    def length(self) -> int:
+        """How many decisions there are."""
+        return len(self._decided)
+
     def rules(self) -> set[Rule | None]:
         return {hole.rule for hole in self._decided}
 

@@ -15,8 +15,9 @@ from tcverify.model.syntax import Tree, size_of
 from tcverify.runtime.workers import Watch
 from tcverify.search.enumerate.lazy import LazyBuilder
 from tcverify.search.enumerate.partial import PartialProgram
-from tcverify.search.events import NOTABLE, Covered, Event, Found, Progress
-from tcverify.search.question import Contains, Job, Reaches, Tag
+from tcverify.search.enumerate.splitting import Division
+from tcverify.search.events import NOTABLE, Covered, Event, Found, PartCovered, Progress
+from tcverify.search.question import Contains, Job, Part, Reaches, Tag
 from tcverify.search.runner import Run, Runner
 
 _PROGRESS_SECONDS = 0.4
@@ -28,6 +29,7 @@ def search(job: Job) -> Iterator[Event | Watch]:
     bounds = job.bounds
     yield from enumeration.deepen(bounds.depth, bounds.size)
     if job.minimal_at_any_depth and bounds.depth is not None and enumeration.witness_sizes:
+        enumeration.part = Part()  # the other parts know nothing of this witness
         yield from enumeration.deepen(None, max(enumeration.witness_sizes.values()) - 1)
     yield Progress("finished", {"runs": enumeration.runs})
 
@@ -44,6 +46,8 @@ class Enumeration:
         self._question = question = job.question
         self._space = Space(question.syntax)
         self.program = PartialProgram(self._space)
+        self.part = job.part
+        self._division = Division(self.program, self.part)
         self._builder = LazyBuilder(self.program, question.syntax, question.dialect)
         self._runner = Runner(question, job.bounds.fuel, prepare=self._builder.install)
         self._lazy = True
@@ -67,11 +71,12 @@ class Enumeration:
         """Run each partial program in the bounds. `self.program` is the one that has just been run."""
         program, run, build = self.program, self._runner.run_built, self._builder.build
         program.begin(depth, size)
-        more = program.slack >= 0
+        self._division = Division(program, self.part)
+        more, advance = program.slack >= 0, self._division.advance if self.part.total > 1 else program.advance
         while more:
             self.runs += 1
             yield run(build, program.root)
-            more = program.advance()
+            more = advance()
 
     def deepen(self, depth: int | None, size: int | None) -> Iterator[Event]:
         """Cover one size after another, until every goal is met or the bounds are exhausted."""
@@ -99,7 +104,7 @@ class Enumeration:
         """All smaller sizes have been covered, so whatever is new here has exactly this size."""
         known, runner, self._unbuilt = self._outcomes, self._runner, 0
         for outcome in self.outcomes(depth, size):
-            if runner.build_error is not None:
+            if runner.build_error is not None and self._division.is_own:
                 self._unbuilt += self.program.completions()
                 self._first_unbuilt = self._first_unbuilt or self.program.completion()
             is_new = outcome not in known
@@ -142,9 +147,9 @@ class Enumeration:
                 self.witness_sizes[goal] = size_of(tree)
                 yield Found(goal, tree, outcome.label)
 
-    def _covered(self, depth: int | None, size: int | None) -> Covered:
+    def _covered(self, depth: int | None, size: int | None) -> Covered | PartCovered:
         sought: set[Tag] = {*map(Contains.of, self._unseen), *map(Reaches, self._runner.labels_met)}
-        return Covered(
+        covered = Covered(
             depth,
             size,
             frozenset(self._unmet),
@@ -157,3 +162,6 @@ class Enumeration:
             first_unbuilt=self._first_unbuilt,
             unbuilt=self._unbuilt,
         )
+        if self.part.total == 1:
+            return covered
+        return PartCovered(self.part, covered, self._division.digest, frozenset(self._tags))
