@@ -27,7 +27,7 @@ from tcverify.search.ledger import Ledger
 from tcverify.search.parts import Parts
 from tcverify.search.policy import SECOND_OPINION, WORD_ON_ANY_SIZE, Plan
 from tcverify.search.question import Bounds, Job, Part
-from tcverify.search.registry import CORPUS, Engine
+from tcverify.search.registry import CORPUS, ENGINES, Engine
 
 #: A search with no bound that has finished this size keeps its pass, though larger programs exhaust the fuel.
 _DEEP = 12
@@ -146,14 +146,16 @@ class Evidence(Ledger[Job]):
             self.deadline = since + policy.minimising_seconds(self._plan, since, given, self._is_out_of_reach())
 
     def _is_out_of_reach(self) -> bool:
-        """Whether that is so of every witness that has yet to be shown minimal."""
+        """Whether, with no bound, that is so of every witness that has yet to be shown minimal."""
         least = self._space.least_size(self.job.question.syntax.start)
-        for goal, (found, _) in self.best.items():
+        for goal, (found, finder) in self.best.items():
+            if finder in ENGINES and ENGINES[finder].exhaustive:  # it is not shrunk, and that engine has reached it
+                return False
             size = size_of(found.tree)
             cleared = next((each for each in range(size - 1, least, -1) if self._clears(goal, None, each)), least)
             if cleared < size - 1 and not policy.is_out_of_reach(size, least, cleared):
                 return False
-        return bool(self.best)
+        return self.endless and bool(self.best)
 
     def is_settled(self) -> bool:
         return all(

@@ -77,14 +77,14 @@ def test_guided_search_has_no_head_start_to_wait_for_when_there_is_no_bound(monk
     assert inquiry.search(job_for(arithmetic.unchecked_if), Plan(timeout=PATIENCE / 2)).engine == "explore"
 
 
-def test_no_time_goes_into_showing_a_huge_witness_minimal():
+def test_no_time_goes_into_showing_a_huge_shrunk_witness_minimal():
     job = job_for(arithmetic.language, minimal_at_any_depth=True)
     deadlines = []
-    for size in (6, 40):
+    for size, engine in ((6, "explore"), (40, "symbolic"), (40, "explore")):
         evidence, tree = Evidence(job, Plan()), read_program("(succ " * size + "zero" + ")" * size, job.question.syntax)
-        evidence.record("explore", Found(0, tree, Fault.STUCK), 1.0)
+        evidence.record(engine, Found(0, tree, Fault.STUCK), 1.0)
         deadlines.append(evidence.deadline)
-    assert deadlines[1] < 2 < deadlines[0]
+    assert deadlines[2] < 2 < deadlines[1] == deadlines[0]
 
 
 def test_an_engine_that_outgrows_its_allowance_is_ended_alone(monkeypatch, engine):
