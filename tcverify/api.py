@@ -25,14 +25,20 @@ if TYPE_CHECKING:
 
 def check(language: LanguageLike, *, completeness: bool = False, **options: Any) -> Result:
     """Look for a well-typed program that goes wrong; with `completeness`, for a safe one that is rejected."""
-    return _query("check", options, lambda parsed: counterexamples.check(language, parsed, completeness))
+    from tcverify.adequacy import appraisal
+
+    return _query("check", options, lambda parsed: appraisal.check(language, parsed, completeness))
 
 
 def diff(student: StudentLike, reference: LanguageLike, **options: Any) -> Result:
     """Look for programs on which two checkers disagree. The student may be a bare function of the program."""
+    from tcverify.adequacy.appraisal import appraise_diff
     from tcverify.equivalence import differences
 
-    return _query("diff", options, partial(differences.diff, student, reference))
+    def ask(parsed: Options) -> Result:
+        return appraise_diff(differences.diff(student, reference, parsed), reference, parsed)
+
+    return _query("diff", options, ask)
 
 
 def reach(system: System | str | os.PathLike[str], *, graph: bool = False, **options: Any) -> Result:

@@ -13,7 +13,7 @@ from tcverify.errors import Stopped
 from tcverify.model.judging import always_fine
 from tcverify.model.sampling import Sampler
 from tcverify.model.space import UNBOUNDED, Space
-from tcverify.runtime.pool import Errand
+from tcverify.runtime.pool import isolated
 from tcverify.search.question import MARK, Job
 from tcverify.search.runner import Runner
 
@@ -38,10 +38,8 @@ class Branch:
 
 
 class Branches:
-    """With `entries_only`, just the start of each function."""
-
-    def __init__(self, code: Code, entries_only: bool = False) -> None:
-        self._code, self._entries_only = code, entries_only
+    def __init__(self, code: Code) -> None:
+        self._code = code
         self.all: list[Branch] = []
         self.entries: dict[Definition, Branch] = {}
         self.edits: dict[str, list[Edit]] = {}
@@ -64,9 +62,7 @@ class Branches:
             return runner.labels_met
 
         try:
-            with Errand(labels, 4 * _SAMPLING_SECONDS) as sampling:
-                self._code.calls  # noqa: B018 (there is time meanwhile to import networkx)
-                met = sampling.result()
+            met = isolated(labels, 4 * _SAMPLING_SECONDS)
         except Stopped:
             met = set()
         return {branch for branch in self.all if branch.label in met}
@@ -102,7 +98,7 @@ class Branches:
         """`raises` is the exception that the enclosing block must end with."""
         if words is not None:
             self._mark(block, words, self._code.dead_end(block, self._definition) or raises)
-        for index, statement in enumerate(() if self._entries_only else block):
+        for index, statement in enumerate(block):
             rest = self._code.dead_end(block[index:], self._definition) or raises
             if index and isinstance(block[index - 1], _BRANCHING) and not isinstance(statement, ast.If):
                 self._mark(block[index:], f"after line {block[index - 1].lineno}", rest)

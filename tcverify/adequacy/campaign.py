@@ -8,11 +8,14 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from tcverify.adequacy.branches import Branches
 from tcverify.adequacy.editing import Code, Definition, with_edits
+from tcverify.adequacy.horizon import Horizon
+from tcverify.adequacy.measuring import Measurement, failure
 from tcverify.adequacy.planting import Mutant, mutants_of
+from tcverify.adequacy.sighting import Start, checker_among, entered_by_the_premise
 from tcverify.adequacy.scoreboard import Fate, MutateResult, Trial
-from tcverify.errors import Halt, Stopped, UsageError
+from tcverify.errors import Halt, InternalError, Stopped, UsageError
+from tcverify.model.definition import Language
 from tcverify.model.outcomes import Verdict
 from tcverify.model.printing import to_sexpr
 from tcverify.model.space import UNBOUNDED
@@ -20,7 +23,7 @@ from tcverify.model.syntax import size_of
 from tcverify.report.caveats import searched, why_inconclusive
 from tcverify.runtime.cluster import open_pool
 from tcverify.runtime.host import usable_cores
-from tcverify.runtime.pool import Pool
+from tcverify.runtime.pool import Pool, isolated
 from tcverify.runtime.workers import Ended, Task
 from tcverify.search.inquiry import search, warm_up
 from tcverify.search.options import LanguageLike, Options
@@ -32,6 +35,10 @@ from tcverify.soundness.counterexamples import check
 
 #: The least time for one mutant, and the time for a search that has no bounds of its own to end it.
 _LEAST_SECONDS, _UNBOUNDED_SECONDS = 2.0, 4.0
+#: Random programs that are checked to see which functions are the checker's, and the time for that.
+_SAMPLES, _SAMPLING_SECONDS = 3000, 20.0
+#: Runs to see what each survivor accepts and rejects, and for them all.
+_WORK_PER_SURVIVOR, _MOST_WORK = 600, 10_000
 
 
 def mutate(given: LanguageLike, options: Options, scheduler: str | None = None) -> MutateResult:
@@ -48,9 +55,11 @@ def mutate(given: LanguageLike, options: Options, scheduler: str | None = None) 
     code = Code(job.question)
     refused = result.engine == REFERENCE_ENGINE and not job.bounds.endless
     plan = Plan(REFERENCE_ENGINE if refused else options.engine, repeatable=True)
-    campaign = _Campaign(job, plan, mutants_of(code, checker_of(code, job)), options)
+    entered = _entered(job)
+    campaign = _Campaign(job, plan, mutants_of(code, checker_among(code, entered)), options)
     try:
         campaign.run(options.jobs or usable_cores(), scheduler)
+        result.notes += _tell_survivors_apart(language, job, entered, campaign.trials)
     except KeyboardInterrupt:
         result.stopped = Stopped(Halt.INTERRUPTED)
     result.mutants = list(campaign.trials.values())
@@ -66,10 +75,31 @@ def mutate(given: LanguageLike, options: Options, scheduler: str | None = None) 
 
 def checker_of(code: Code, job: Job) -> list[Definition]:
     """The functions that the checker really uses, and not those that it overrides or that only `show` calls."""
-    branches = Branches(code, entries_only=True)
-    met = branches.met_by_the_premise(job)
-    used = code.with_callees(each for each, entry in branches.entries.items() if entry in met)
-    return [each for each in code.definitions if each in used and each.node.name not in ("__init__", "__post_init__")]
+    return checker_among(code, _entered(job))
+
+
+def _entered(job: Job) -> set[Start]:
+    try:
+        return isolated(partial(entered_by_the_premise, job, _SAMPLES), _SAMPLING_SECONDS)
+    except Stopped:
+        return set()
+
+
+def _tell_survivors_apart(language: Language, job: Job, entered: set[Start], trials: dict[Mutant, Trial]) -> list[str]:
+    """Say of each whether it accepts more or only rejects more. Gives a note if that fails."""
+    survivors = {mutant.number: trial for mutant, trial in trials.items() if trial.status is Fate.SURVIVED}
+    if not survivors:
+        return []
+    horizon = Horizon.within(job.question.syntax, [(None, None)], None)
+    work = min(_WORK_PER_SURVIVOR * len(survivors), _MOST_WORK)
+    measurement = Measurement(language, job, horizon, (), None, work, _SAMPLING_SECONDS / 4, patience=3)
+    try:
+        seen = isolated(partial(measurement.of_survivors, entered, list(survivors)), _SAMPLING_SECONDS / 2)
+    except (Stopped, InternalError, UsageError) as error:
+        return [f"the survivors were not told apart: {failure(error)}"]
+    for trial, each in zip(survivors.values(), seen, strict=True):
+        trial.effect, trial.example, trial.witness = each.effect, each.example, each.witness
+    return []
 
 
 class _Campaign:

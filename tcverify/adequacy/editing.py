@@ -7,15 +7,12 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from tcverify.cpython import nested_code
 from tcverify.model.source import Sources, is_user_file, source_of
 from tcverify.runtime.survey import Survey
 from tcverify.search.question import Job, Question
-
-if TYPE_CHECKING:
-    from networkx import DiGraph
 
 _PRINTERS = "__str__", "__repr__", "__format__"
 _SCOPES = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda
@@ -27,6 +24,10 @@ class Edit(NamedTuple):
     start: tuple[int, int]
     end: tuple[int, int]
     text: str
+
+
+#: What is done, the node that it is done to, and the text that takes its place.
+Change: TypeAlias = tuple[str, ast.AST, str]
 
 
 def span(node: Any) -> tuple[tuple[int, int], tuple[int, int]]:
@@ -53,6 +54,22 @@ class Definition:
     node: ast.FunctionDef
     name: str
     scope: dict[str, object]
+
+    @cached_property
+    def nodes(self) -> list[ast.AST]:
+        return list(own_nodes(self.node))
+
+    @cached_property
+    def returned(self) -> list[ast.expr]:
+        return [node.value for node in self.nodes if isinstance(node, ast.Return) and node.value]
+
+    @property
+    def parameters(self) -> list[str]:
+        return [each.arg for each in self.node.args.args if each.arg not in ("self", "cls")]
+
+    @property
+    def is_recursive(self) -> bool:
+        return any(called_name(node) == self.node.name for node in self.nodes)
 
     def resolve(self, expression: ast.expr | None) -> object:
         """What a global name, or a dotted path from one, stands for; None for anything else."""
@@ -102,22 +119,11 @@ class Code:
 
     def with_callees(self, definitions: Iterable[Definition]) -> set[Definition]:
         """Those, and whatever they call by a name that only one function has."""
-        from networkx import descendants
-
-        return {each for root in definitions for each in (root, *descendants(self.calls, root))}
-
-    @cached_property
-    def calls(self) -> DiGraph:
-        """The call graph, as far as a name tells which function is called."""
-        from networkx import DiGraph
-
-        graph = DiGraph()
-        for definition in self.definitions:
-            graph.add_node(definition)
-            for node in own_nodes(definition.node):
-                if len(callees := self.named(called_name(node))) == 1:
-                    graph.add_edge(definition, callees[0])
-        return graph
+        found = list(definitions)
+        for definition in found:
+            callees = (self.named(called_name(node)) for node in definition.nodes if isinstance(node, ast.Call))
+            found += {each[0] for each in callees if len(each) == 1}.difference(found)
+        return set(found)
 
     def dead_end(self, block: Sequence[ast.stmt], within: Definition, patience: int = 3) -> type | None:
         """The exception that the statements must end with, or `BaseException` if its class is not plain to see."""

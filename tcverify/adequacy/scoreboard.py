@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import textwrap
+from collections import Counter
 from dataclasses import asdict, dataclass, field
 
 from tcverify.model.outcomes import Fault, Label, Word
 from tcverify.model.reading import counted
 from tcverify.report.plain import short_path
 from tcverify.report.result import Json, Result, Searched
+from tcverify.report.strength import Effect
 from tcverify.report.text import HEADLINES, extent, footer, headline
 
 
@@ -22,6 +24,11 @@ _SECTIONS = {
     Fate.KILLED: "Killed: the search finds these bugs.",
     Fate.INCONCLUSIVE: "Inconclusive:",
     Fate.SURVIVED: "Survived: the premise is needless, the mutant is only stricter, or the bound is too small.",
+}
+_EFFECTS = {
+    Effect.ACCEPTS_MORE: "accepting more",
+    Effect.REJECTS_MORE: "only rejecting more",
+    Effect.NO_DIFFERENCE: "never seen to differ",
 }
 
 
@@ -40,6 +47,10 @@ class Trial:
     reason: str | None = None
     searched: Searched | None = None
     diff: list[str] = field(default_factory=list)
+    #: For a survivor: what it was seen to do, a program that shows it, and one outside the bounds that goes wrong.
+    effect: Effect | None = None
+    example: str | None = None
+    witness: str | None = None
 
 
 @dataclass(repr=False)
@@ -57,8 +68,10 @@ class MutateResult(Result):
         for status, title in _SECTIONS.items():
             if chosen := [mutant for mutant in self.mutants if mutant.status is status]:
                 lines += [title, "", *(line for mutant in chosen for line in _lines(mutant))]
-                crashes = sum(mutant.kind == Fault.CHECKER_CRASH for mutant in chosen)
-                counts.append(f"{len(chosen)} {status}" + (f" ({crashes} by crashing the checker)" if crashes else ""))
+                kinds = Counter(_EFFECTS[mutant.effect] for mutant in chosen if mutant.effect)
+                kinds.update("by crashing the checker" for mutant in chosen if mutant.kind == Fault.CHECKER_CRASH)
+                detail = ", ".join(f"{count} {words}" for words, count in sorted(kinds.items()))
+                counts.append(f"{len(chosen)} {status}" + (f" ({detail})" if detail else ""))
         total = f"{counted(len(self.mutants), 'mutant')}: {', '.join(counts)}."
         return "\n".join([*lines, total, headline(self), *footer(self)])
 
@@ -71,4 +84,15 @@ def _lines(mutant: Trial) -> list[str]:
     elif mutant.searched:
         outcome = f"no counterexample among {extent(mutant.searched)}"
     diff = [f"    {line[0]} {text}" for line, text in zip(mutant.diff, code, strict=True)]
-    return [f"  {short_path(mutant.file)}:{mutant.line}: {mutant.change}", *diff, f"    {outcome}", ""]
+    seen = [f"    {_effect(mutant)}"] if mutant.effect else []
+    return [f"  {short_path(mutant.file)}:{mutant.line}: {mutant.change}", *diff, f"    {outcome}", *seen, ""]
+
+
+def _effect(mutant: Trial) -> str:
+    if mutant.witness:
+        return f"it is a bug, which takes a program outside the bounds: {mutant.witness}"
+    if mutant.effect is Effect.ACCEPTS_MORE:
+        return f"it accepts more, perhaps harmlessly: {mutant.example}"
+    if mutant.effect is Effect.REJECTS_MORE:
+        return f"it was seen only to reject more: {mutant.example}"
+    return "it was never seen to accept or reject another program"

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from typer import Option
 
+from tcverify.adequacy.appraisal import check
 from tcverify.cli.searching import LanguageArgument, searching
 from tcverify.report.result import Result
 from tcverify.search.options import Options
-from tcverify.soundness.counterexamples import check
 
 
 @searching()

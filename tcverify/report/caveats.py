@@ -74,7 +74,8 @@ def searched(job: Job, answer: Answer) -> Searched:
     depth, size = (covered.depth, covered.size) if covered else (0, 0)
     out_of_fuel = covered is not None and (covered.out_of_fuel or covered.undecided)
     agreed = len(covered.audit.labels) if covered and covered.audit else 0
-    return Searched(depth, size, job.bounds.fuel, syntax.width, syntax.limits, out_of_fuel, syntax.domains, agreed)
+    fuel = job.bounds.fuel
+    return Searched(depth, size, fuel, syntax.width, syntax.limits, out_of_fuel, syntax.domains, agreed, syntax.sketch)
 
 
 def _note(aside: Aside) -> str:

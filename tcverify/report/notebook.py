@@ -34,7 +34,8 @@ def to_html(result: Result) -> str:
         elif explanation.run:
             parts.append(_folded("Run", _outline(explanation.run, "⇓")))
     # The classes keep MathJax from reading dollar signs in the user's text.
-    style = f"border-left:4px solid {_COLOURS.get(result.verdict, '#12a150')};padding-left:1em"
+    colour = _COLOURS[Verdict.INCONCLUSIVE] if result.weakness else _COLOURS.get(result.verdict, "#12a150")
+    style = f"border-left:4px solid {colour};padding-left:1em"
     return f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{"".join(parts)}</div>'
 
 

@@ -17,6 +17,7 @@ from tcverify.search.events import AnySize, Counters
 if TYPE_CHECKING:
     from tcverify.explain.transcript import Explanation
     from tcverify.report.blocks import Block
+    from tcverify.report.strength import Strength
 
 #: Part of a JSON document.
 Json: TypeAlias = dict[str, Any]
@@ -78,6 +79,8 @@ class Searched:
     domains: dict[str, list[object]]
     #: How many programs were also run on CPython, and agreed with a symbolic pass or a proof.
     cross_checked: int = 0
+    #: The form that every program had, if a sketch was given.
+    sketch: str | None = None
 
 
 @dataclass(repr=False)
@@ -108,6 +111,10 @@ class Result:
     replay: tuple[str, ...] = ()
     #: What holds of programs of every size, beside `searched`.
     any_size: AnySize | None = None
+    #: How much a pass is worth, if that was measured.
+    strength: Strength | None = None
+    #: The warning that a pass is weak, which is also among `warnings`.
+    weakness: str | None = None
 
     @classmethod
     def extending(cls, base: Result, command: str, **own: Any) -> Self:
@@ -164,6 +171,7 @@ class Result:
             "findings": [finding.to_json() for finding in self.findings],
             "searched": self.searched and asdict(self.searched),
             "any_size": self.any_size and {"type_depth": self.any_size.type_depth},
+            "strength": self.strength and self.strength.to_json(),
             "seconds": {name: round(value, 3) for name, value in self.seconds.items()},
             "error": self.error,
             "reason": self.reason,

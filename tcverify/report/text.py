@@ -33,7 +33,8 @@ def describe(result: Result) -> str:
     if result.verdict == Verdict.ERROR:
         return f"error: {result.error}"
     if result.verdict != Verdict.COUNTEREXAMPLE:
-        return "\n".join([headline(result), *footer(result)])
+        weakness = [f"warning: {result.weakness}"] if result.weakness else []
+        return "\n".join([headline(result), *weakness, *footer(result)])
     parts = []
     for finding in result.findings:
         rows = finding_rows(finding) + [("replay", command) for command in [replay(result, finding)] if command]
@@ -43,7 +44,9 @@ def describe(result: Result) -> str:
 
 def headline(result: Result, finding: Finding | None = None) -> str:
     subject = f" in {result.language}" if result.language else ""
+    sketch = result.searched.sketch if result.searched else None
     if finding:
+        subject += f" among programs{_form(sketch)}" if sketch else ""
         return f"Counterexample{subject}: {HEADLINES.get(finding.kind, finding.kind.replace('-', ' '))}."
     if result.verdict == Verdict.INCONCLUSIVE:
         return f"Inconclusive{subject and f' for {result.language}'}: {result.reason}."
@@ -51,7 +54,7 @@ def headline(result: Result, finding: Finding | None = None) -> str:
         return f"Proved{subject and f' for {result.language}'}: {result.claim}."
     within = f" among {extent(result.searched)}" if result.searched else ""
     if result.any_size and result.searched and result.searched.depth == 0:
-        within = f" among {any_size(result.any_size)}"
+        within = f" among {any_size(result.any_size, sketch)}"
     return f"No counterexample{subject}{within}{result.claim and f': {result.claim}'}."
 
 
@@ -104,13 +107,14 @@ def footer(result: Result) -> list[str]:
         if claim := result.any_size:
             is_headline = result.verdict.is_pass and searched.depth == 0
             untested = f" None of them contains {', '.join(claim.untested)}." if claim.untested else ""
-            lines += [] if is_headline else [f"Rule by rule: no counterexample among {any_size(claim)}.{untested}"]
+            among = any_size(claim, searched.sketch)
+            lines += [] if is_headline else [f"Rule by rule: no counterexample among {among}.{untested}"]
         if searched.out_of_fuel:
             finished = " Some programs ran out of fuel; what they would do later is unknown."
         else:
             finished = "" if result.findings or searched.depth == 0 else " No program ran out of fuel."
         lines.append(f"Bounds: {settings(searched)}.{finished}")
-    return lines + closing_lines(result)
+    return lines + (result.strength.lines() if result.strength else []) + closing_lines(result)
 
 
 def closing_lines(result: Result) -> list[str]:
@@ -118,23 +122,30 @@ def closing_lines(result: Result) -> list[str]:
     lines = [f"Engine: {result.engine}, {result.seconds.get('total', 0):.2f} s."] if result.engine else []
     if lines and result.searched and result.searched.cross_checked:
         lines[0] += f" Cross-checked on CPython with {counted(result.searched.cross_checked, 'program')}."
-    return lines + [f"note: {note}" for note in result.notes] + [f"warning: {line}" for line in result.warnings]
+    warnings = [f"warning: {line}" for line in result.warnings if line != result.weakness]  # that is by the headline
+    return lines + [f"note: {note}" for note in result.notes] + warnings
 
 
 def extent(searched: Searched) -> str:
     """As in "programs up to depth 6"."""
     bounds = [f"{name} {n}" for name, n in (("depth", searched.depth), ("size", searched.size)) if n is not None]
-    return f"programs up to {' and '.join(bounds)}" if bounds else "all programs"
+    programs = f"programs{_form(searched.sketch)}"
+    return f"{programs} up to {' and '.join(bounds)}" if bounds else f"all {programs}"
 
 
-def any_size(claim: AnySize) -> str:
+def _form(sketch: str | None) -> str:
+    return f" of the form {sketch}" if sketch else ""
+
+
+def any_size(claim: AnySize, sketch: str | None = None) -> str:
     types = "and of all types" if claim.type_depth is None else f"whose types have depth at most {claim.type_depth}"
-    return f"programs of any size {types}"
+    return f"programs{_form(sketch)} of any size {types}"
 
 
 def settings(searched: Searched) -> str:
     """The bounds other than depth and size."""
-    parts = [f"{name} up to depth {depth}" for name, depth in searched.limits.items()]
+    parts = [f"only programs{_form(searched.sketch)}"] if searched.sketch else []
+    parts += [f"{name} up to depth {depth}" for name, depth in searched.limits.items()]
     parts += [f"{name} in {{{', '.join(map(repr, values))}}}" for name, values in searched.domains.items()]
     return ", ".join([*parts, f"width {searched.width}", f"fuel {searched.fuel}"])
 

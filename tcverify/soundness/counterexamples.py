@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from tcverify.errors import UsageError
 from tcverify.model.definition import Language
@@ -22,20 +22,37 @@ if TYPE_CHECKING:
     from tcverify.explain.transcript import Explanation
 
 
+class Checked(NamedTuple):
+    """A search of a language, before it is put into words."""
+
+    language: Language
+    name: str | None
+    job: Job
+    answer: Answer
+
+    def result(self, options: Options, completeness: bool = False) -> Result:
+        result = conclude_check(*self, options, completeness)
+        if result.verdict.is_pass and self.answer.covered and not completeness:
+            result.warnings += _gaps(self.job.question.syntax, self.answer.covered.missing)
+        return result
+
+
 def check(given: LanguageLike, options: Options, completeness: bool = False, by_rules: bool = True) -> Result:
     """Look for a well-typed program that goes wrong or, for `completeness`, a rejected one that does not.
 
     Without `by_rules`, nothing is asked about programs of any size.
     """
+    return search_language(given, options, completeness, by_rules).result(options, completeness)
+
+
+def search_language(
+    given: LanguageLike, options: Options, completeness: bool = False, by_rules: bool = True
+) -> Checked:
     language, name = options.load(given)
     ask = completeness_question if completeness else soundness_question
     question = ask(language, options.syntax(language), options.fuel_for(language))
     job = options.job(language, question if by_rules else replace(question, functions=None))
-    answer = search(job, options.plan())
-    result = conclude_check(language, name, job, answer, options, completeness)
-    if result.verdict.is_pass and answer.covered and not completeness:
-        result.warnings += _gaps(job.question.syntax, answer.covered.missing)
-    return result
+    return Checked(language, name, job, search(job, options.plan()))
 
 
 def conclude_check(

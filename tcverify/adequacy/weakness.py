@@ -1,0 +1,123 @@
+"""When a pass is weak, why, and which one option is most likely to help."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tcverify.adequacy.horizon import DEPTH, LITERALS, ROOMY_SHARE, SIZE, SKETCH, Horizon
+from tcverify.model.printing import to_sexpr
+from tcverify.model.reading import counted
+from tcverify.model.syntax import Sort, Tree, depth_of, size_of
+from tcverify.search.question import Job
+
+#: Bugs in real type systems take programs of up to about this depth and size.
+_AMPLE_DEPTH, _AMPLE_SIZE = 8, 25
+#: Seconds beyond which more time is unlikely to be what a search lacks.
+_LONG = 300
+#: Fewer undecided bugs than this may all be needless premises.
+_MANY = 6
+
+
+@dataclass
+class Doubts:
+    """Programs that tell against a pass."""
+
+    #: Witnesses of planted bugs: those that the search would miss, and those that it only just reaches.
+    missed: list[Tree] = field(default_factory=list)
+    at_the_edge: list[Tree] = field(default_factory=list)
+    #: Outside the bounds: the smallest known on which a premise fails, and the language's examples.
+    unreached: list[Tree] = field(default_factory=list)
+    examples: list[Tree] = field(default_factory=list)
+    #: Outside the bounds, with no bug planted.
+    counterexample: Tree | None = None
+    #: How many planted bugs were caught, and how many neither had a witness nor were seen only to reject more.
+    killed: int = 0
+    undecided: int = 0
+
+
+class Weakness(NamedTuple):
+    reasons: list[str]
+    advice: str
+
+    def __str__(self) -> str:
+        return f"this pass is weak: {'; '.join(self.reasons)}. Try {self.advice}"
+
+
+def weakness_of(job: Job, horizon: Horizon, doubts: Doubts, timeout: float | None, sampled: bool) -> Weakness | None:
+    """None for a pass that there is no cause to doubt. A few survivors that may be harmless are no cause."""
+    if horizon.any_size and horizon.any_size.type_depth is None and not doubts.counterexample:
+        return None
+    reasons = []
+    if doubts.counterexample:
+        reasons.append("a program outside its bounds goes wrong")
+    if job.bounds.endless and (shallowness := _shallowness(horizon, sampled)):
+        reasons.append(shallowness)
+    if doubts.missed:
+        reasons.append(f"it would miss {counted(len(doubts.missed), 'planted bug')}")
+    if doubts.examples:
+        reasons.append("an example lies outside its bounds")
+    if doubts.unreached and not reasons:
+        reasons.append("some premise was seen to fail only outside its bounds")
+    if doubts.at_the_edge and not reasons:
+        reasons.append("some planted bugs only just fit in its bounds, and real ones often need more")
+    if doubts.undecided >= max(doubts.killed, _MANY) and not (reasons or horizon.is_everything):
+        reasons.append("most planted bugs took too large a program to tell whether it would catch them")
+    if horizon.syntax.sketch and not reasons:
+        reasons.append("it says nothing of programs of another form")
+    return Weakness(reasons, _advice(job, horizon, doubts, timeout)) if reasons else None
+
+
+def _shallowness(horizon: Horizon, sampled: bool) -> str | None:
+    """For a search with no bound, whose reach was chosen by the clock and not by the user."""
+    for depth, size in horizon.finished:
+        if (depth or _AMPLE_DEPTH) >= _AMPLE_DEPTH and (size or _AMPLE_SIZE) >= _AMPLE_SIZE:
+            return None
+    reached = [f"depth {depth}" if size is None else f"size {size}" for depth, size in horizon.finished[:1]]
+    reached += [f"types of depth {horizon.any_size.type_depth}"] if horizon.any_size else []
+    rest = "the rest was only sampled" if sampled else "nothing beyond was tried"
+    return f"it finished only {' and '.join(reached)}, and {rest}"
+
+
+def _advice(job: Job, horizon: Horizon, doubts: Doubts, timeout: float | None) -> str:
+    if horizon.syntax.sketch and not doubts.counterexample:
+        return "the same without --sketch"
+    real = [doubts.counterexample] if doubts.counterexample else []
+    evidence = real or doubts.missed or doubts.examples or doubts.unreached
+    excesses = [excess for tree in evidence for excess in horizon.excesses(tree)]
+    if job.bounds.endless:  # it would have gone deeper if it could
+        excesses = [excess for excess in excesses if excess.flag not in (DEPTH, SIZE)]
+    if excesses:
+        flag = Counter(excess.flag for excess in excesses).most_common(1)[0][0]
+        in_words = {LITERALS: "more names or numbers, in the language's `domains`", SKETCH: "the same without --sketch"}
+        return in_words.get(flag) or f"{flag}{max(excess.value for excess in excesses if excess.flag == flag)}"
+    if not job.bounds.endless and horizon.finished:
+        return _with_room(horizon, doubts.at_the_edge)
+    if horizon.any_size and horizon.any_size.type_depth and (job.type_depth or not horizon.finished):
+        return f"--type-depth {horizon.any_size.type_depth + 1}"
+    if timeout is not None and timeout < _LONG:
+        return f"--timeout {min(math.ceil(10 * timeout), _LONG)}"
+    if evidence:
+        return f"--sketch '{_outline(max(evidence, key=size_of), horizon.syntax.start, 2)}'"
+    return "`examples` in the language: well-typed programs that use several rules together"
+
+
+def _with_room(horizon: Horizon, witnesses: list[Tree]) -> str:
+    """The bound that would hold the witnesses with room to spare."""
+    depth, size = horizon.finished[0]
+    if depth and (not size or any(depth_of(tree) >= depth for tree in witnesses)):
+        return f"{DEPTH}{depth + 1}"
+    return f"{SIZE}{max([(size or 0) + 1, *(math.ceil(size_of(tree) / ROOMY_SHARE) for tree in witnesses)])}"
+
+
+def _outline(tree: Tree, sort: Sort, levels: int) -> str:
+    """A sketch of the top of a program."""
+    rule = tree.rule
+    if rule.kind == "atom" or (rule.kind == "node" and not levels):
+        return "?"
+    parts = " ".join(_outline(child, field, levels - rule.weight) for child, field in tree.fields())
+    if rule.kind == "sequence":
+        return f"[{parts}]"
+    return f"({rule.name} {parts})" if parts else to_sexpr(tree, sort)
