@@ -49,11 +49,12 @@ class Bench:
         self._switch, self._same_type, self._syntax = Switch(), same_type, job.question.syntax
         question = with_edits(job, schema_of(bugs)).question
         premise = question.premise
-        self._typed = typed = [None]
+        typed: list[object] = [None]
+        self._typed = typed
 
         def recording(program: object) -> tuple[Label, object]:
-            label, typed[0] = answer = premise(program)  # type: ignore[assignment]
-            return answer
+            label, typed[0] = premise(program)
+            return label, typed[0]
 
         self._runner = Runner(replace(question, premise=recording), job.bounds.fuel)
         self._full_cap = self._runner.meter.cap
@@ -121,7 +122,8 @@ def _shape(value: object, depth: int) -> tuple[Hashable, ...]:
     parts = [_shape(part, depth - 1) for part in _parts(value)[:3]] if depth else []
     if isinstance(value, set | frozenset):  # which have no order
         return type(value), len(value)
-    return (parts[0] if type(value) is tuple and parts else type(value)), *parts
+    outermost: Any = parts[0] if type(value) is tuple and parts else type(value)
+    return outermost, *parts
 
 
 def _all_parts(value: object, depth: int) -> Iterator[object]:

@@ -12,8 +12,8 @@ from tcverify.adequacy.editing import Code, Definition, with_edits
 from tcverify.adequacy.horizon import Horizon
 from tcverify.adequacy.measuring import Measurement, failure
 from tcverify.adequacy.planting import Mutant, mutants_of
-from tcverify.adequacy.sighting import Start, checker_among, entered_by_the_premise
 from tcverify.adequacy.scoreboard import Fate, MutateResult, Trial
+from tcverify.adequacy.sighting import Start, checker_among, entered_by_the_premise
 from tcverify.errors import Halt, InternalError, Stopped, UsageError
 from tcverify.model.definition import Language
 from tcverify.model.outcomes import Verdict

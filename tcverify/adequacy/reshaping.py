@@ -59,6 +59,9 @@ def lengthened(tree: Tree, donor: Tree, start: Sort, random: Random) -> Tree | N
     if not others:
         return None
     added = random.choice(others).children[: random.randint(1, 2)]
+    if random.random() < 0.2:  # to just past the width
+        missing = max(len(rule.fields) for rule in sort.rules) + 1 - len(items)
+        added = (added * missing)[:missing]
     at = random.choice([0, len(items), random.randint(0, len(items))])
     return _put(tree, path, _listed(sort, (*items[:at], *added, *items[at:])))
 

@@ -63,7 +63,8 @@ def checker_among(code: Code, entered: Collection[Start]) -> list[Definition]:
     """The functions to plant bugs in: those that were entered, and those that they call by name."""
 
     def start(definition: Definition) -> Start:
-        return definition.file, min(node.lineno for node in (definition.node, *definition.node.decorator_list))
+        node = definition.node
+        return definition.file, (node.decorator_list[0] if node.decorator_list else node).lineno
 
     used = code.with_callees(each for each in code.definitions if start(each) in entered)
     return [each for each in code.definitions if each in used and each.node.name not in ("__init__", "__post_init__")]

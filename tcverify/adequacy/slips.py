@@ -92,8 +92,9 @@ def _in_sets_and_numbers(node: ast.AST) -> Iterator[Change]:
     match node:
         case ast.BinOp(left=left, op=ast.Add() | ast.Sub(), right=ast.Constant(value=1)):
             yield _OFF_BY_ONE, node, _operand(left)
-        case ast.Compare(left=left, ops=[op], comparators=right) if type(op) in _NEIGHBOURS:
-            yield _OFF_BY_ONE, node, ast.unparse(ast.Compare(left, [_NEIGHBOURS[type(op)]], right))
+        case ast.Compare(left=left, ops=[op], comparators=[right]) if type(op) in _NEIGHBOURS:
+            if not isinstance(right, ast.Constant):  # as with an index and a cutoff
+                yield _OFF_BY_ONE, node, ast.unparse(ast.Compare(left, [_NEIGHBOURS[type(op)]], [right]))
         case ast.BinOp(left=left, op=ast.BitOr() | ast.BitAnd(), right=right):
             yield from ((_OPERAND, node, _operand(kept)) for kept in (left, right))
         case ast.BinOp(left=left, op=ast.Sub()):
