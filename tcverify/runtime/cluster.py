@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import pickle
+import time
 import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -17,7 +18,7 @@ from tcverify.runtime.workers import Codec, Ended, Receive, Task, Watch
 
 _SECONDS_TO_CONNECT, _SECONDS_FOR_A_WORKER = 10, 60
 #: How long either end of a live task waits for items before it looks at anything else.
-_SECONDS_BETWEEN_POLLS = 0.05
+_SECONDS_BETWEEN_POLLS = 0.025
 
 
 def open_pool(jobs: int, scheduler: str | None) -> Pool[Key]:
@@ -90,8 +91,8 @@ class LiveCluster(Cluster[Key]):
     """
 
     def __init__(self, address: str) -> None:
-        from_here = uuid.uuid4().hex
         super().__init__(address)
+        from_here = uuid.uuid4().hex
         self._names = (f"tcverify-{from_here}-{number}" for number in count())
         self._heard = self._queue(next(self._names))
         #: The queue on which each task is sent items. The task has the same name.
@@ -138,11 +139,10 @@ class LiveCluster(Cluster[Key]):
         ended = [key for key, (future, _) in self._futures.items() if future.done()]  # all that they sent is queued
         try:
             batches = self._heard.get(batch=True)
-            if not batches and not ended:
-                with contextlib.suppress(TimeoutError):
-                    batches = [self._heard.get(timeout=_SECONDS_BETWEEN_POLLS)]
         except Exception:  # Dask has many ways to say that its scheduler is gone
             batches, ended = [], self.unfinished()
+        if not (batches or ended):  # Dask could wait for us, but its scheduler logs each wait that times out
+            time.sleep(_SECONDS_BETWEEN_POLLS)
         keys = {inbox.name: key for key, inbox in self._inboxes.items()}
         for name, items in map(pickle.loads, batches):
             for data in items:
