@@ -21,10 +21,12 @@ class SavedEvidence(Evidence):
         self._has_more, self._next_save = False, 0.0
 
     def record(self, engine: str, event: object, elapsed: float) -> None:
-        is_first = isinstance(event, Found) and event.goal not in self.best
+        known = set(self.best)
         super().record(engine, event, elapsed)
-        if isinstance(event, Found) and self.best[event.goal][0] is event and (is_first or not event.provisional):
-            self.corpus.save_finding(event.tree)
+        if isinstance(event, Found) and event.goal in self.job.question.faults:
+            is_best = self.best[event.goal][0] is event
+            if event.goal not in known or (is_best and not event.provisional):  # not each step of its shrinking
+                self.corpus.save_finding(event.tree)
         self._has_more |= isinstance(event, Kept) and bool(event.trees)
         if self._has_more and elapsed >= self._next_save:
             self._next_save = elapsed + seconds_between_saves(elapsed)

@@ -43,8 +43,8 @@ def search(job: Job, plan: Plan) -> Answer:
         trials.insert(0, (CORPUS, replace(job, examples=evidence.corpus.findings)))
     try:
         answer = _Inquiry(evidence, plan).pursue(trials)
-        for witness in answer.witnesses.values():
-            evidence.corpus.save_finding(witness.tree)
+        for goal in answer.witnesses.keys() & job.question.faults:
+            evidence.corpus.save_finding(answer.witnesses[goal].tree)
         return answer
     finally:
         evidence.save_programs()

@@ -241,6 +241,16 @@ def test_a_dask_cluster_gives_the_same_grades(grade):
     assert there == grade("class --size 3 --fresh")[2]
 
 
+def test_an_example_counts_in_the_rows_that_have_its_constructors(grade):
+    reference = Path("course/reference.py").read_text(encoding="utf-8")
+    example = '    examples=["(let x (num 0) (let x (flag true) (var x)))"],\n    size=7,'
+    shadows = (COURSE / "submissions/let_does_not_shadow.py").read_bytes()
+    rubric = RUBRIC.replace('"Num", "Var"', '"Num", "Flag", "Var"')
+    write({"course/reference.py": reference.replace("    size=7,", example), "ann.py": shadows, "rubric.toml": rubric})
+    rows = grade("ann.py --rubric rubric.toml")[2]["ann"]["rows"]
+    assert [row["verdict"] for row in rows] == ["no-counterexample", "counterexample"]
+
+
 def test_an_unwritable_file_does_not_hide_the_grades(grade):
     write({"ann.py": CORRECT, "file": ""})
     code, document, _ = grade("ann.py --size 1 --csv file/g.csv")

@@ -36,6 +36,15 @@ def search(job):
     yield Receive(heard.extend)
     yield Progress("", {"runs": 1, "strangers": int(own not in heard)})
 """
+WIDE = """
+from tcverify.model.outcomes import Fault
+from tcverify.model.reading import read_program
+from tcverify.search.events import Found
+
+def search(job):
+    if job.any_width:
+        yield Found(0, read_program("[0 1 2 0 1]", job.question.syntax), Fault.GUARANTEE_FAILS)
+"""
 GLUTTON = """
 import sys
 import time
@@ -97,6 +106,16 @@ def test_an_engine_that_outgrows_its_allowance_is_ended_alone(monkeypatch, engin
     answer = inquiry.search(replace(job, question=replace(job.question, functions=None)), Plan(timeout=PATIENCE))
     assert [(aside.engine, aside.fate.reason) for aside in answer.asides] == [("symbolic", Halt.OUT_OF_MEMORY)]
     assert (answer.covered.size, answer.complete) == (99, True)
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"] if hasattr(os, "fork") else ["spawn"])
+def test_a_witness_with_a_longer_list_than_the_width_is_replayed_and_never_minimal(start, engine, monkeypatch):
+    monkeypatch.setenv("TCVERIFY_START", start)
+    engine("explore", "wide", WIDE, exhaustive=False, seeded=True)
+    result = tcverify.verify(Row, guarantee=lambda row: len(row) < 5, engine="explore", timeout=PATIENCE)
+    assert [(finding.program, finding.minimal) for finding in result.findings] == [("[0 1 2 0 1]", False)]
+    for bound in ("width", "depth", "size"):
+        assert not tcverify.verify(Row, guarantee=lambda row: len(row) < 5, engine="explore", **{bound: 3}).findings
 
 
 def dying_once(language, mark, victim):
