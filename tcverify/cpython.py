@@ -12,9 +12,8 @@ import gc
 import re
 import sys
 from collections.abc import Container, Iterator, Mapping
-from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import islice, pairwise
+from itertools import islice
 from types import CodeType, FrameType, FunctionType, GeneratorType, TracebackType
 from typing import NamedTuple
 
@@ -22,7 +21,8 @@ from typing import NamedTuple
 CachedFunction = functools._lru_cache_wrapper
 
 _IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9
-_WRITES = frozenset(dis.opmap[f"{verb}_{noun}"] for verb in ("STORE", "DELETE") for noun in ("ATTR", "GLOBAL", "DEREF"))
+_WRITES = [dis.opmap[f"{verb}_{noun}"] for verb in ("STORE", "DELETE") for noun in ("ATTR", "GLOBAL", "DEREF")]
+_A_WRITE = re.compile(b"[%s]" % re.escape(bytes(_WRITES)))
 _PLUMBING = (
     *("RESUME", "COPY_FREE_VARS", "NOP", "PUSH_NULL", "POP_TOP", "PRECALL", "KW_NAMES", "CALL", "CALL_KW"),
     *("LOAD_CONST", "LOAD_SMALL_INT", "STORE_ATTR", "RETURN_VALUE", "RETURN_CONST"),
@@ -32,9 +32,11 @@ _PLUMBING = (
 # Code objects. A function may have no source, so its bytecode is the only sure account of what it does.
 
 
-@dataclass(frozen=True, eq=False)
 class _Original:
-    code: CodeType
+    __slots__ = ("code",)
+
+    def __init__(self, code: CodeType) -> None:
+        self.code = code
 
 
 def nested_code(code: CodeType) -> Iterator[CodeType]:
@@ -70,6 +72,23 @@ def standing_in(fresh: CodeType, original: CodeType, scaffold: str, constants: d
     return fresh.replace(co_name=original.co_name, co_consts=(*fresh.co_consts, _Original(original)))
 
 
+def posing_as(template: CodeType, original: CodeType, constant: object) -> CodeType:
+    """A template's code with the names and the place of `original`, and with `constant` in place of its `...`.
+
+    It must have as many parameters of each kind, and free variables, and no other variables. This takes a hundredth
+    of the time of compiling.
+    """
+    return template.replace(
+        co_consts=(*[constant if each is ... else each for each in template.co_consts], _Original(original)),
+        co_varnames=original.co_varnames[: template.co_nlocals],
+        co_freevars=original.co_freevars,
+        co_filename=original.co_filename,
+        co_firstlineno=original.co_firstlineno,
+        co_name=original.co_name,
+        co_qualname=original.co_qualname,
+    )
+
+
 def as_written(code: CodeType) -> CodeType:
     """The code without what a search has added to it."""
     last = code.co_consts[-1] if code.co_consts else None
@@ -102,18 +121,24 @@ class Target(Enum):
 def writes(code: CodeType) -> Iterator[tuple[Target, str]]:
     """What the code assigns or deletes, other than its locals, so that just that state is put back."""
     code = as_written(code)
-    if _WRITES.isdisjoint(code.co_code[::2]):
-        return
-    for before, write in pairwise(dis.get_instructions(code)):
-        if write.opcode not in _WRITES:
-            continue
-        if write.opname.endswith("ATTR"):
-            # Later releases have several instructions that load a local, and some load two at once.
-            local = before.argval[-1] if type(before.argval) is tuple and before.argval else before.argval
-            of_self = "LOAD_FAST" in before.opname and local == "self"
-            yield Target.OWN_ATTRIBUTE if of_self else Target.ATTRIBUTE, write.argval
+    opcodes, arguments = code.co_code[::2], code.co_code[1::2]  # `dis` would take fifty times as long
+    variable = code._varname_from_oparg  # type: ignore[attr-defined]
+
+    def argument(at: int) -> int:
+        return arguments[at] | (argument(at - 1) << 8 if at and opcodes[at - 1] == dis.EXTENDED_ARG else 0)
+
+    for write in _A_WRITE.finditer(opcodes):
+        at = write.start()
+        opname, before = dis.opname[opcodes[at]], dis.opname[opcodes[at - 1]]
+        if opname.endswith("DEREF"):
+            yield Target.CELL, variable(argument(at))
+        elif opname.endswith("GLOBAL"):
+            yield Target.GLOBAL, code.co_names[argument(at)]
         else:
-            yield Target.GLOBAL if write.opname.endswith("GLOBAL") else Target.CELL, write.argval
+            # Later releases have several instructions that load a local, and some name two, in four bits each.
+            local = argument(at - 1) & 15 if before.count("_FAST") == 2 else argument(at - 1)
+            of_self = "LOAD_FAST" in before and variable(local) == "self"
+            yield Target.OWN_ATTRIBUTE if of_self else Target.ATTRIBUTE, code.co_names[argument(at)]
 
 
 def only_stores_arguments(init: FunctionType) -> bool:
@@ -195,6 +220,19 @@ def table_of(cached: CachedFunction[object]) -> dict[object, object] | None:
     """The entries of a cache that has no limit. Those made on import must outlive the clearing of the rest."""
     tables = [held for held in gc.get_referents(cached) if type(held) is dict and held is not vars(cached)]
     return tables[0] if cached.cache_info().maxsize is None and len(tables) == 1 else None
+
+
+def kept_by(cached: CachedFunction[object]) -> list[object]:
+    """The arguments and the results that a cache holds, without the table and the links that it keeps them in."""
+    if (table := table_of(cached)) is not None:
+        return [*table, *table.values()]
+
+    def is_its_own(held: object) -> bool:
+        if type(held) is dict:
+            return held is vars(cached) or any(type(each).__name__ == "_lru_list_elem" for each in held.values())
+        return isinstance(held, type) and held.__module__ == "functools"
+
+    return [held for held in gc.get_referents(cached) if not is_its_own(held)]
 
 
 def replace_dict_descriptor(cls: type, descriptor: object) -> None:

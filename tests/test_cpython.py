@@ -163,3 +163,30 @@ def test_active_calls_give_the_place_and_the_variables_of_each_chosen_function()
     assert (inner[0], inner[2]["count"], outer[2]["count"]) == (chosen.__code__, 0, 1)
     assert inner[1][2:] == (15, 21)
     assert outer[1][0] == chosen.__code__.co_firstlineno + 1
+
+
+def test_a_template_poses_as_other_code():
+    def template(first):
+        return first, (...).real
+
+    def posed(name):
+        return None
+
+    original = posed.__code__
+    posed.__code__ = cpython.posing_as(template.__code__, original, 7)
+    assert posed(name=1) == (1, 7)
+    assert (posed.__code__.co_qualname, cpython.as_written(posed.__code__)) == (original.co_qualname, original)
+
+
+def test_writes_are_read_past_the_first_256_names():
+    names = [f"a{n}" for n in range(300)]
+    scope = {}
+    exec("def f(self, other):\n" + "".join(f" other.{name} = 0\n" for name in names), scope)
+    assert list(cpython.writes(scope["f"].__code__)) == [(Target.ATTRIBUTE, name) for name in names]
+
+
+def test_a_cache_shows_what_it_keeps_and_not_its_table():
+    for limit in (None, 8):
+        cached = functools.lru_cache(limit)(lambda n: {"n": n})
+        result = cached(1)
+        assert [each for each in cpython.kept_by(cached) if type(each) is dict] == [result]

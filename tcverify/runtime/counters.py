@@ -11,6 +11,8 @@ from typing import Any
 from tcverify.cpython import regenerate, source_of_generator
 from tcverify.runtime.survey import Reached, attributes_of, read_cell
 
+_SUPPLIES = frozenset({itertools.count, GeneratorType, MethodWrapperType, partial, map, zip, filter})
+
 
 class Count:
     """What is left of an `itertools.count`."""
@@ -38,6 +40,8 @@ def replace_counts(reached: Reached) -> list[Count]:
     made: dict[int, tuple[object, object]] = {}
 
     def replaced(value: object) -> object:
+        if type(value) not in _SUPPLIES:
+            return value
         if id(value) not in made:
             made[id(value)] = value, rebuilt(value)
         return made[id(value)][1]
@@ -64,6 +68,8 @@ def replace_counts(reached: Reached) -> list[Count]:
     scopes: list[Any] = [function.__globals__ for function in reached.functions]
     scopes += filter(None, map(attributes_of, reached.objects))
     for holder in {id(each): each for each in (*scopes, *reached.containers) if type(each) in (dict, list)}.values():
+        if _SUPPLIES.isdisjoint(map(type, holder.values() if isinstance(holder, dict) else holder)):
+            continue
         for key, value in list(holder.items() if isinstance(holder, dict) else enumerate(holder)):
             if replaced(value) is not value:
                 holder[key] = replaced(value)

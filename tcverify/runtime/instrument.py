@@ -9,18 +9,25 @@ from __future__ import annotations
 import ast
 import copy
 import itertools
+import sys
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from types import CodeType, FunctionType
 from typing import Any, NoReturn, TypeAlias
 
 from tcverify.cpython import as_written, nested_code, standing_in
 from tcverify.model.hints import SIGNALS, OutOfFuel
 from tcverify.model.source import Definition, Sources
+from tcverify.runtime.barriers import Barriers
+from tcverify.runtime.journal import Journal
+from tcverify.runtime.stubs import Stubs
 
 _MARK = "\0tcverify:"
 _LEAST_STEPS, _STEPS_PER_FUEL = 50_000, 4_000
+#: A function's first call may come at the very limit of recursion.
+_FRAMES_FOR_COMPILING = 2_000
 
 
 class Meter:
@@ -71,28 +78,61 @@ Call: TypeAlias = tuple[Gauge, int, tuple[object, ...], int, object]
 
 
 class Instrumenter:
-    """`imported` is called with each value that an `import` inside a function binds."""
+    """`imported` is called with each value that an `import` inside a function binds.
+
+    With a `journal`, the code also tells it what it is about to change.
+    """
 
     def __init__(
-        self, meter: Meter, fuel: int, imported: Callable[[object], None], log: list[Call] | None = None
+        self,
+        meter: Meter,
+        fuel: int,
+        imported: Callable[[object], None],
+        log: list[Call] | None = None,
+        journal: Journal | None = None,
     ) -> None:
-        self._sources = Sources()
-        self._compiled: dict[int, tuple[CodeType, CodeType]] = {}
-        constants = {"METER": meter, "FUEL": fuel, "SIGNALS": SIGNALS, "IMPORTED": imported}
+        self._sources, self._stubs, self._journal = Sources(), Stubs(), journal
+        self._compiled: dict[int, tuple[CodeType, CodeType, dict[str, object]]] = {}
+        constants = {"METER": meter, "FUEL": fuel, "SIGNALS": SIGNALS, "IMPORTED": imported, "JOURNAL": journal}
         self._rewriter = _Rewriter(constants if log is None else {**constants, "LOG": log.append})
+        self._barriers = None if journal is None else Barriers(journal, _MARK + "JOURNAL")
 
     def instrument(self, functions: Iterable[FunctionType]) -> None:
         """A function whose source is missing is left as it is: only Python's recursion limit can stop it."""
         for function in functions:
-            code = as_written(function.__code__)
+            code, scope = as_written(function.__code__), function.__globals__
             if id(code) not in self._compiled:
-                self._compiled[id(code)] = code, self._recompile(code)
-            function.__code__ = self._compiled[id(code)][1]
+                self._compiled[id(code)] = code, self._recompile(code, scope), scope
+            _, fresh, compiled_for = self._compiled[id(code)]
+            if self._journal is not None:
+                self._journal.admit(function, has_barriers=fresh is not code and scope is compiled_for)
+            function.__code__ = fresh
 
-    def _recompile(self, code: CodeType) -> CodeType:
+    def defer(self, functions: Iterable[FunctionType]) -> None:
+        """Instrument each when it is first called. In a large project, most never are."""
+        for function in functions:
+            if function.__code__.co_name == "__annotate__":  # since Python 3.14, which runs copies of their code
+                continue
+            if not self._stubs.install(function, partial(self._on_first_call, function)):
+                self.instrument([function])
+
+    def _on_first_call(self, function: FunctionType) -> None:
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(limit + _FRAMES_FOR_COMPILING)
+        try:
+            self.instrument([function])
+        except BaseException:
+            self._sources = Sources()  # a definition may be half rewritten
+            raise
+        finally:
+            sys.setrecursionlimit(limit)
+
+    def _recompile(self, code: CodeType, scope: dict[str, object]) -> CodeType:
         definition = self._sources.definition(code)
         if definition is None:
             return code
+        if self._barriers is not None:
+            self._barriers.add(definition, code, scope)
         module = stand_alone(self._rewriter.visit(definition), code)
         flags = code.co_flags & annotations.compiler_flag
         try:

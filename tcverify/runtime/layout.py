@@ -6,9 +6,9 @@ import dataclasses
 from dataclasses import dataclass
 from types import FunctionType, MemberDescriptorType
 
-from tcverify.cpython import is_generated, names_in, only_stores_arguments
+from tcverify.cpython import as_written, is_generated, names_in, only_stores_arguments
 from tcverify.model.syntax import Rule
-from tcverify.runtime.survey import ABSENT, attributes_of, read_slot, slots_of
+from tcverify.runtime.survey import ABSENT, attributes_of, inherited, read_slot, slots_of
 
 _CONSTANT = (type(None), bool, int, float, str, bytes)
 
@@ -40,7 +40,7 @@ def is_inert(rule: Rule, make: object) -> bool:
         return False
     maker = next(base for base in make.__mro__ if "__new__" in vars(base))
     generated = "_fields" in vars(maker) and "_make" in vars(maker)
-    return generated and _inherited(make, "__init__") is object.__init__ and len(rule.fields) <= len(maker._fields)  # type: ignore[attr-defined]
+    return generated and inherited(make, "__init__") is object.__init__ and len(rule.fields) <= len(maker._fields)  # type: ignore[attr-defined]
 
 
 def layout_of(rule: Rule, make: object) -> Layout | None:
@@ -61,18 +61,14 @@ def layout_of(rule: Rule, make: object) -> Layout | None:
     return Layout(make, fields, constants, tuple(stored))
 
 
-def _inherited(cls: type, name: str) -> object:
-    return next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), None)
-
-
 def _only_stores(cls: type, arguments: int) -> bool:
     plain = (
         type(cls).__call__ is type.__call__
         and not hasattr(cls, "__del__")
         and type(cls).__setattr__ is type.__setattr__
     )
-    plain &= all(_inherited(cls, name) is vars(object)[name] for name in ("__new__", "__getattribute__"))
-    setter = _inherited(cls, "__setattr__")
+    plain &= all(inherited(cls, name) is vars(object)[name] for name in ("__new__", "__getattribute__"))
+    setter = inherited(cls, "__setattr__")
     if not plain or (setter is not object.__setattr__ and not is_generated(setter)):
         return False
     assigned: set[str] = set()
@@ -89,8 +85,9 @@ def _only_stores(cls: type, arguments: int) -> bool:
         if init is not None:
             if type(init) is not FunctionType or not only_stores_arguments(init):
                 return False
-            assigned.update(names_in(init.__code__))
-            if "super" not in names_in(init.__code__):
+            names = names_in(as_written(init.__code__))
+            assigned.update(names)
+            if "super" not in names:
                 break
-    held = [_inherited(cls, name) for name in assigned]
+    held = [inherited(cls, name) for name in assigned]
     return all(type(each) is MemberDescriptorType or not hasattr(type(each), "__set__") for each in held)

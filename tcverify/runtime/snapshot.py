@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import collections
+import enum
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from itertools import chain
+from itertools import chain, repeat
 from operator import is_
 from types import CellType, FunctionType, MemberDescriptorType, ModuleType
-from typing import Any
+from typing import Any, TypeAlias
 
 from tcverify.cpython import CachedFunction, table_of
 from tcverify.runtime.counters import replace_counts
@@ -24,83 +25,322 @@ from tcverify.runtime.survey import (
     slots_of,
 )
 
+Reset: TypeAlias = Callable[[], object]
+
 _END = (object(),)
+#: Making one reset takes about as long as looking at this many items.
+_ITEMS_PER_RESET = 8
 
 
-class _Watch:
-    """Live views of some state, what they showed at first, and how to make them show it again."""
+class Copy:
+    """What one object held at first."""
 
-    def __init__(self, views: Iterable[Iterable[object]], reset: Callable[[], object]) -> None:
-        self.views = [part for view in views for part in (view, _END)]
-        self.contents = list(chain.from_iterable(self.views))
-        self.reset = reset
+    __slots__ = ("owner", "saved")
+    owner: Any
+    saved: Any
+
+    def reset(self) -> None:
+        raise NotImplementedError
+
+    def views(self) -> list[Iterable[object]]:
+        """Live views of what it holds, each followed by `_END`."""
+        raise NotImplementedError
+
+    def contents(self) -> Iterable[object]:
+        """What the views showed at first."""
+        return [*self.saved, *_END]
+
+    def is_intact(self) -> bool:
+        return _shows(self.views(), self.contents())
+
+
+class DictCopy(Copy):
+    """Like the other copies of containers, it goes past any methods that the user's subclass overrides."""
+
+    __slots__ = ()
+
+    def __init__(self, owner: dict[Any, object]) -> None:
+        self.owner, self.saved = owner, owner.copy() if type(owner) is dict else dict(dict.items(owner))
+
+    def reset(self) -> None:
+        dict.clear(self.owner)
+        dict.update(self.owner, self.saved)
+
+    def trim(self) -> None:
+        """Enough of a reset, if it has only gained keys."""
+        for _ in range(dict.__len__(self.owner) - len(self.saved)):
+            dict.popitem(self.owner)
+
+    def views(self) -> list[Iterable[object]]:
+        keys = dict.keys(self.owner)
+        return [keys, _END, dict.values(self.owner), _END] if self.saved else [keys, _END]
+
+    def contents(self) -> Iterable[object]:
+        return [*self.saved, *_END, *self.saved.values(), *_END] if self.saved else _END
+
+
+class _OrderedCopy(Copy):
+    __slots__ = ()
+
+    def __init__(self, owner: collections.OrderedDict[object, object]) -> None:
+        self.owner, self.saved = owner, dict(collections.OrderedDict.items(owner))
+
+    def reset(self) -> None:
+        collections.OrderedDict.clear(self.owner)
+        for key, value in self.saved.items():
+            collections.OrderedDict.__setitem__(self.owner, key, value)
+
+    def views(self) -> list[Iterable[object]]:
+        return [collections.OrderedDict.keys(self.owner), _END, collections.OrderedDict.values(self.owner), _END]
+
+    def contents(self) -> Iterable[object]:
+        return [*self.saved, *_END, *self.saved.values(), *_END]
+
+
+class _ItemsCopy(Copy):
+    """Of a list, a set, a deque or a bytearray."""
+
+    __slots__ = ("_base",)
+
+    def __init__(self, owner: object, base: Any) -> None:
+        self.owner, self._base, self.saved = owner, base, (set if base is set else list)(base.__iter__(owner))
+
+    def __iter__(self) -> Iterator[object]:
+        return self._base.__iter__(self.owner)
+
+    def reset(self) -> None:
+        base = self._base
+        base.clear(self.owner)
+        (base.update if base is set else base.extend)(self.owner, self.saved)
+
+    def views(self) -> list[Iterable[object]]:
+        return [self.owner if type(self.owner) is self._base else self, _END]
+
+    def is_intact(self) -> bool:
+        return {*map(id, self)} == {*map(id, self.saved)} if self._base is set else super().is_intact()
+
+
+class _SlotsCopy(Copy):
+    __slots__ = ("_slots",)
+
+    def __init__(self, owner: object, slots: list[MemberDescriptorType]) -> None:
+        self.owner, self._slots = owner, slots
+        self.saved = list(self.__iter__())
+
+    def __iter__(self) -> Iterator[object]:
+        return map(read_slot, self._slots, repeat(self.owner))
+
+    def reset(self) -> None:
+        for slot, value in zip(self._slots, self.saved, strict=True):
+            slot.__set__(self.owner, value)
+            if value is ABSENT:
+                slot.__delete__(self.owner)
+
+    def views(self) -> list[Iterable[object]]:
+        return [self, _END]
+
+
+class _NamespaceCopy(Copy):
+    """Of the attributes of a module, a class, a function or a frozen instance, which are seldom assigned."""
+
+    __slots__ = ("scope",)
+
+    def __init__(self, owner: object, scope: Mapping[str, object]) -> None:
+        self.owner, self.scope, self.saved = owner, scope, dict(scope)
+
+    def reset(self) -> None:
+        base: Any = type if isinstance(self.owner, type) else object
+        for name in self._added():
+            base.__delattr__(self.owner, name)
+        for name, value in self.saved.items():
+            if self.scope.get(name, ABSENT) is not value:
+                base.__setattr__(self.owner, name, value)
+
+    def _added(self) -> list[str]:
+        """Python's own caches, and submodules, may stay."""
+        added = self.scope.keys() - self.saved.keys()
+        return [name for name in added if not name.startswith("__") and type(self.scope[name]) is not ModuleType]
+
+    def views(self) -> list[Iterable[object]]:
+        return [self.scope.values(), _END]
+
+    def contents(self) -> Iterable[object]:
+        return [*self.saved.values(), *_END]
+
+    def is_intact(self) -> bool:
+        return not self._added() and all(self.scope.get(name, ABSENT) is held for name, held in self.saved.items())
 
 
 class Snapshot:
-    """Most containers are constants. They are checked in one pass, by identity, until they are seen to change."""
+    """`restore` needs no word of what has changed, and takes time in proportion to `size`.
+
+    Most containers are constants. They are checked in one pass, by identity, until they are seen to change.
+    """
 
     def __init__(self, survey: Survey) -> None:
+        self.size = 0
+        #: By the identity of an object, and of its `__dict__`: the copies to reset if it is written to.
+        self.copies: dict[int, tuple[Copy, ...]] = {}
+        #: For what can change with no write in sight: counts, and the like. And dicts that gain keys by being read.
+        self.volatile: list[Reset] = []
+        self.growing: list[DictCopy] = []
         self._survey = survey
-        self._resets: list[Callable[[], object]] = []
-        self._watches: list[_Watch] = []
+        #: By the identity of a module's globals, and then by name.
+        self._variables: dict[int, dict[str, partial[None]]] = {}
+        self._cells: dict[int, Reset] = {}
+        #: By the identity of the function that they call.
+        self._caches: dict[int, list[Reset]] = {}
+        self._members: list[object] = []  # of enums
+        self._resets: list[Reset] = []
+        self._watched: list[Copy] = []
+        self._is_gathered = False
         self._views: list[Iterable[object]] = []
         self._contents: list[object] = []
         # Attributes that no code seen so far assigns by name; they can at most gain a new one.
-        self._quiet: list[tuple[object, dict[str, object]]] = []
+        self._quiet: list[_NamespaceCopy] = []
         self._quiet_scopes: list[Mapping[str, object]] = []
         self._quiet_sizes: list[int] = []
 
     def include(self, reached: Reached) -> None:
         """Take the present state of these things as the one to return to."""
-        self._resets += [counter.rewind for counter in replace_counts(reached)] if reached.counts else []
-        self._watches += map(_watch_container, reached.containers)
-        self._quiet += [(owner, dict(vars(owner))) for owner in reached.namespaces]
-        for value in reached.objects:
-            attributes = attributes_of(value)
-            if type(value) is FunctionType or is_frozen(type(value)):
-                self._quiet += [] if attributes is None else [(value, dict(attributes))]
-                continue
-            self._watches += [] if attributes is None else [_watch_container(attributes)]
-            self._resets += [partial(_set_slot, slot, value, read_slot(slot, value)) for slot in slots_of(type(value))]
-        variables = {(id(scope), name): (scope, name) for scope, name in reached.variables}.values()
-        self._resets += [partial(_set_variable, scope, name, scope.get(name, ABSENT)) for scope, name in variables]
-        self._resets += [partial(_set_cell, cell, read_cell(cell)) for cell in reached.cells]
-        self._resets += filter(None, map(_cache_reset, reached.caches))
-        self._sort_quiet()
-        self._gather()
+        resets: list[Reset] = [counter.rewind for counter in replace_counts(reached)] if reached.counts else []
+        self.volatile += resets
+        self._include_containers(reached.containers)
+        self._include_objects(reached)
+        for scope, name in reached.variables:
+            variables = self._variables.setdefault(id(scope), {})
+            if name not in variables:
+                variables[name] = partial(_set_variable, name, scope.get(name, ABSENT), scope)
+                resets.append(variables[name])
+        for cell in reached.cells:
+            if id(cell) not in self._cells:
+                resets.append(self._cells.setdefault(id(cell), partial(_set_cell, cell, read_cell(cell))))
+        resets += filter(None, map(self._include_cache, reached.caches))
+        self._resets += resets
+        self.size += _ITEMS_PER_RESET * len(resets)
+        self._is_gathered = False
+
+    def resets_for(self, function: FunctionType) -> list[Reset]:
+        """What undoes a call's assignments to globals and to cells, and its entry in a cache."""
+        names, cells = self._survey.variables_of(function)
+        resets: list[Reset] = [self._variables[id(function.__globals__)][name] for name in names]
+        return resets + [self._cells[id(cell)] for cell in cells] + self._caches.get(id(function), [])
 
     def restore(self) -> None:
+        if not self._is_gathered:
+            self._sort_quiet()
+            self._gather()
         for reset in self._resets:
             reset()
         if self._views and not _shows(self._views, self._contents):
-            for watch in [watch for watch in self._watches if not _shows(watch.views, watch.contents)]:
-                watch.reset()
-                self._watches.remove(watch)
-                self._resets.append(watch.reset)
+            watched, self._watched = self._watched, []
+            for copy in watched:
+                if _shows(copy.views(), copy.contents()):
+                    self._watched.append(copy)
+                else:
+                    copy.reset()
+                    self._resets.append(copy.reset)
             self._gather()
         if self._quiet_scopes and list(map(len, self._quiet_scopes)) != self._quiet_sizes:
-            for owner, saved in self._quiet:
-                _set_attributes(owner, saved)
+            for copy in self._quiet:
+                copy.reset()
             self._quiet_sizes = list(map(len, self._quiet_scopes))
+
+    def changed(self) -> list[object]:
+        """The objects that are not as they were. Members of enums are left out: Python caches things in them."""
+        copies = {id(copy): copy for copies in self.copies.values() for copy in copies}.values()
+        members = {id(attributes_of(each)) for each in self._members}
+        return [copy.owner for copy in copies if not copy.is_intact() and id(copy.owner) not in members]
+
+    def _include_containers(self, containers: list[Any]) -> None:
+        for container in containers:
+            copy = _copy_of(container)
+            self._backdate(copy, container)
+            self._watch(copy, container)
+            if isinstance(copy, DictCopy) and issubclass(type(container), collections.defaultdict):
+                self.growing.append(copy)
+            elif issubclass(type(container), bytearray):  # any reader of a file or a buffer may fill it
+                self.volatile.append(copy.reset)
+
+    def _include_objects(self, reached: Reached) -> None:
+        for owner in reached.namespaces:
+            self._hush(owner, vars(owner))
+        kinds = {kind: (is_frozen(kind), slots_of(kind)) for kind in set(map(type, reached.objects))}
+        for value in reached.objects:
+            kind, attributes = type(value), attributes_of(value)
+            frozen, slots = kinds[kind]
+            if attributes is not None and (frozen or kind is FunctionType):
+                self._hush(value, attributes)
+            elif attributes is not None:
+                self._watch(DictCopy(attributes), value)
+                self._members += [value] if issubclass(kind, enum.Enum) else []
+            if slots and frozen:
+                self._index(_SlotsCopy(value, slots), value)
+            elif slots:
+                self._watch(_SlotsCopy(value, slots), value)
+
+    def _include_cache(self, cached: CachedFunction[object]) -> Reset | None:
+        """Entries made on import must stay: a constant may have been interned, and be compared by `is`."""
+        after_a_call = self._caches.setdefault(id(cached.__wrapped__), [])
+        if not cached.cache_info().currsize:
+            after_a_call.append(cached.cache_clear)
+            return cached.cache_clear
+        if (table := table_of(cached)) is None:
+            return None
+        copy = DictCopy(table)
+        after_a_call.append(copy.trim)
+        self._index(copy, cached)
+        self.size += len(table)
+        return copy.reset
+
+    def _backdate(self, copy: Copy, scope: object) -> None:
+        """A run may import a module after it has assigned one of its globals."""
+        if id(scope) in self._variables:
+            for reset in self._variables[id(scope)].values():
+                name, value, _ = reset.args
+                _set_variable(name, value, copy.saved)
+
+    def _index(self, copy: Copy, owner: object) -> None:
+        self.copies[id(owner)] = (*self.copies.get(id(owner), ()), copy)
+
+    def _watch(self, copy: Copy, owner: object) -> None:
+        self._watched.append(copy)
+        self._index(copy, owner)
+        if copy.owner is not owner:
+            self._index(copy, copy.owner)
+        self.size += _ITEMS_PER_RESET + len(copy.saved)
+
+    def _hush(self, owner: object, scope: Mapping[str, object]) -> None:
+        copy = _NamespaceCopy(owner, scope)
+        self._backdate(copy, scope)
+        self._quiet.append(copy)
+        self._index(copy, owner)
+        if type(scope) is dict:
+            self._index(copy, scope)
+        if self._survey.writes_any_name:
+            self.size += 1 + len(scope)
+        elif self._survey.written:
+            self.size += 1
 
     def _sort_quiet(self) -> None:
         written, any_name = self._survey.written, self._survey.writes_any_name
-        quiet = []
-        for owner, saved in self._quiet:
-            if any(name in written or (any_name and _is_data(name, held)) for name, held in saved.items()):
-                self._watches.append(_Watch([vars(owner).values()], partial(_set_attributes, owner, saved)))
+        quiet: list[_NamespaceCopy] = []
+        for copy in self._quiet:
+            if any(name in written or (any_name and _is_data(name, held)) for name, held in copy.saved.items()):
+                self._watched.append(copy)
             else:
-                quiet.append((owner, saved))
+                quiet.append(copy)
         self._quiet = quiet
-        self._quiet_scopes = [vars(owner) for owner, _ in quiet] if written or any_name else []
-        self._quiet_sizes = [len(saved) for _, saved in quiet]
+        self._quiet_scopes = [copy.scope for copy in quiet] if written or any_name else []
+        self._quiet_sizes = [len(copy.saved) for copy in quiet]
 
     def _gather(self) -> None:
-        self._views = [view for watch in self._watches for view in watch.views]
-        self._contents = [item for watch in self._watches for item in watch.contents]
+        self._views = [view for copy in self._watched for view in copy.views()]
+        self._contents = [item for copy in self._watched for item in copy.contents()]
+        self._is_gathered = True
 
 
-def _shows(views: list[Iterable[object]], contents: list[object]) -> bool:
+def _shows(views: list[Iterable[object]], contents: Iterable[object]) -> bool:
     return all(map(is_, chain.from_iterable(views), contents))
 
 
@@ -108,51 +348,14 @@ def _is_data(name: str, held: object) -> bool:
     return not name.startswith("__") and not hasattr(type(held), "__get__")
 
 
-class _Items:
-    """A live view of a container, past any methods that the user's subclass overrides."""
-
-    def __init__(self, base: Any, container: object) -> None:
-        self._start = partial(base.__iter__, container)
-
-    def __iter__(self) -> Iterator[object]:
-        return self._start()
+def _copy_of(container: Any) -> Copy:
+    kind = type(container)
+    if issubclass(kind, dict):
+        return _OrderedCopy(container) if issubclass(kind, collections.OrderedDict) else DictCopy(container)
+    return _ItemsCopy(container, list if kind is list else next(base for base in CONTAINERS if issubclass(kind, base)))
 
 
-def _watch_container(container: Any) -> _Watch:
-    base: Any = next(base for base in (collections.OrderedDict, *CONTAINERS) if isinstance(container, base))
-    saved: Any
-    if isinstance(container, dict):
-        saved = dict(base.items(container))
-        views = [base.keys(container), base.values(container)] if saved else [base.keys(container)]
-    else:
-        saved = (set if base is set else list)(base.__iter__(container))
-        views = [container if type(container) is base else _Items(base, container)]
-    fill = base.update if base in (dict, set) else _fill_in_order if isinstance(container, dict) else base.extend
-
-    def reset() -> None:
-        base.clear(container)
-        fill(container, saved)
-
-    return _Watch(views, reset if saved else partial(base.clear, container))
-
-
-def _fill_in_order(container: Any, saved: dict[object, object]) -> None:
-    for key, value in saved.items():
-        collections.OrderedDict.__setitem__(container, key, value)
-
-
-def _set_attributes(owner: object, saved: dict[str, object]) -> None:
-    base: Any = type if isinstance(owner, type) else object
-    present = vars(owner)
-    for name in present.keys() - saved.keys():
-        if not name.startswith("__") and type(present[name]) is not ModuleType:  # Python's caches, and submodules
-            base.__delattr__(owner, name)
-    for name, value in saved.items():
-        if present.get(name, ABSENT) is not value:
-            base.__setattr__(owner, name, value)
-
-
-def _set_variable(scope: dict[str, object], name: str, value: object) -> None:
+def _set_variable(name: str, value: object, scope: dict[str, object]) -> None:
     if value is ABSENT:
         scope.pop(name, None)
     else:
@@ -163,17 +366,3 @@ def _set_cell(cell: CellType, value: object) -> None:
     cell.cell_contents = value
     if value is ABSENT:
         del cell.cell_contents
-
-
-def _set_slot(slot: MemberDescriptorType, owner: object, value: object) -> None:
-    slot.__set__(owner, value)
-    if value is ABSENT:
-        slot.__delete__(owner)
-
-
-def _cache_reset(cached: CachedFunction[object]) -> Callable[[], object] | None:
-    """Entries made on import must stay: a constant may have been interned by the cache, and be compared by `is`."""
-    if not cached.cache_info().currsize:
-        return cached.cache_clear
-    table = table_of(cached)
-    return None if table is None else _watch_container(table).reset

@@ -23,21 +23,44 @@ from types import (
     MethodWrapperType,
     ModuleType,
 )
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 from tcverify import cpython
-from tcverify.cpython import CachedFunction, Target, is_generated, is_written_in_python, names_in, nested_code, writes
+from tcverify.cpython import CachedFunction, Target, as_written, is_generated, is_written_in_python
 from tcverify.model.source import is_own_file, is_user_file
 
 CONTAINERS = (dict, list, set, bytearray, collections.deque)
 
-_INERT = frozenset({type(None), bool, int, float, complex, str, bytes, range})
+INERT = frozenset({type(None), bool, int, float, complex, str, bytes, range})
 _WRAPPERS = (property, staticmethod, classmethod, MappingProxyType, GeneratorType, map, zip, filter, enumerate)
+_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 #: Library modules whose instances are plain data, and so belong to whoever holds them.
 _DATA_MODULES = frozenset({"builtins", "collections", "types", "argparse", "ast"})
 _READS_ANY_GLOBAL = frozenset({"globals", "eval", "exec", "modules"})
 _WRITES_ANY_NAME = frozenset({"setattr", "delattr", "__setattr__", "__delattr__", "__dict__", "vars", "exec"})
 _INSTALLED = re.compile(rf".*-packages{re.escape(os.sep)}([^{re.escape(os.sep)}]+)")
+
+#: Values to visit, each with whether it is owned: held by the user's code, and not by a library.
+_Parts: TypeAlias = list[tuple[object, bool]]
+
+
+class _Kind(NamedTuple):
+    """What there is to look at in the instances of one class."""
+
+    is_users: bool
+    container: Any
+    #: Whether its attributes are state, and whether they are looked through at all.
+    is_data: bool
+    has_parts: bool
+    slots: list[MemberDescriptorType]
+
+
+class _Mentions(NamedTuple):
+    """Of some code and all that is nested in it."""
+
+    code: CodeType
+    names: dict[str, None]
+    writes: list[tuple[Target, str]]
 
 
 @dataclass
@@ -69,9 +92,18 @@ class Survey:
         self.names: set[str] = set()
         #: The attributes that it assigns or deletes, other than as `self.name = ...`.
         self.written: set[str] = set()
-        self._seen: dict[tuple[int, bool], object] = {}
+        #: By the identity of a module's globals: a copy, made when they were first reached.
+        self.scopes: dict[int, dict[str, object]] = {}
+        #: The identities of the code that a `cached_property` calls.
+        self.getters: set[int] = set()
+        self._owned: dict[int, object] = {}
+        self._borrowed: dict[int, object] = {}
+        self._parts: dict[int, _Parts] = {}
         self._packages = {"tcverify"}
-        self._kinds: dict[type, bool] = {}
+        self._users_classes: dict[type, bool] = {}
+        self._users_files: dict[str, bool] = {}
+        self._kinds: dict[type, _Kind] = {}
+        self._mentions: dict[int, _Mentions] = {}
         self._found = Reached()
 
     @property
@@ -80,136 +112,183 @@ class Survey:
         return not self.names.isdisjoint(_WRITES_ANY_NAME)
 
     def has_seen(self, value: object) -> bool:
-        return type(value) in _INERT or (id(value), True) in self._seen
+        return type(value) in INERT or id(value) in self._owned
+
+    def parts_of(self, value: object) -> _Parts | None:
+        """What `value` held when it was reached, if it was. The globals that a function names are not its parts."""
+        return self._parts.get(id(value))
+
+    def variables_of(self, function: FunctionType) -> tuple[list[str], list[CellType]]:
+        """The globals and the cells that one of the user's functions assigns."""
+        code = as_written(function.__code__)
+        writes = self._mentioned(code).writes
+        if not writes:
+            return [], []
+        cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
+        names = [name for target, name in writes if target is Target.GLOBAL]
+        return names, [cell for name, cell in cells if (Target.CELL, name) in writes]
 
     def walk(self, roots: Iterable[object]) -> Reached:
         self._found = Reached()
         roots = list(roots)
-        if not self._seen:
+        if not self._parts:
             self._packages.update(filter(None, map(_package_of, _entry_files(roots, set()))))
-        pending = [(root, True) for root in roots]
+        pending = _parts(roots, True)
         while pending:
             value, owned = pending.pop()
-            if not self.has_seen(value) and (id(value), owned) not in self._seen:
-                self._seen[id(value), owned] = value
-                pending += self._visit(value, owned)
+            key, seen = id(value), self._owned if owned else self._borrowed
+            if key not in seen and key not in self._owned:
+                seen[key] = value
+                parts = self._parts[key] = self._visit(value, owned)
+                pending += parts
+                if owned and type(value) is FunctionType and self.is_users_function(value):
+                    pending += self._function(value)
         return self._found
 
-    def _visit(self, value: Any, owned: bool) -> Iterator[tuple[object, bool]]:
-        """Record `value`, and yield what it holds. State is `owned` if the user's code holds it, not a library."""
+    def _visit(self, value: Any, owned: bool) -> _Parts:
+        """Record `value`, and list what it holds."""
         kind = type(value)
+        if kind in self._kinds:
+            return self._instance(value, owned)
         if kind is FunctionType:
-            yield from self._function(value, owned)
-        elif issubclass(kind, type):
-            if self._is_users_class(value):
-                yield from self._namespace(value, owned)
-                yield from ((base, True) for base in (*value.__bases__, kind))
-        elif issubclass(kind, ModuleType):
-            file = vars(value).get("__file__")
-            if self._is_users_file(file) if file else "__path__" in vars(value):
-                yield from self._namespace(value, owned)
-        elif kind is MethodType:
-            yield from ((value.__func__, True), (value.__self__, owned))
-        elif kind in (BuiltinMethodType, MethodWrapperType):
-            yield value.__self__, owned
-        elif kind is itertools.count:
+            users = self.is_users_function(value)
+            return [(value, True)] if users and not owned else _parts(_held_by(value), users)
+        if issubclass(kind, type):
+            if not self.is_users_class(value):
+                return []
+            return self._namespace(value, owned) + _parts((*value.__bases__, kind), True)
+        if issubclass(kind, ModuleType):
+            return self._namespace(value, owned) if self.is_users_module(value) else []
+        if kind is MethodType:
+            return [(value.__func__, True), *_parts([value.__self__], owned)]
+        if kind in (BuiltinMethodType, MethodWrapperType):
+            return _parts([value.__self__], owned)
+        if kind is itertools.count:
             self._found.counts.append(value)
-        elif kind is CachedFunction:
-            if type(value.__wrapped__) is FunctionType and self._is_users_function(value.__wrapped__):
-                self._found.caches.append(value)
-            yield value.__wrapped__, True
-        elif issubclass(kind, functools.partial):
-            yield from ((held, True) for held in (value.func, *value.args, *value.keywords.values()))
-        elif kind in _WRAPPERS:
-            yield from ((held, owned) for held in cpython.held_by(value))
-        else:
-            yield from self._instance(value, owned)
+            return []
+        if kind is CachedFunction:
+            return self._cache(value)
+        if issubclass(kind, functools.partial):
+            return _parts((value.func, *value.args, *value.keywords.values()), True)
+        if kind in _WRAPPERS or kind in _VIEWS:
+            return _parts(cpython.held_by(value), owned)
+        self._kinds[kind] = self._kind(kind)
+        return self._instance(value, owned)
 
-    def _function(self, function: FunctionType, owned: bool) -> Iterator[tuple[object, bool]]:
-        users = self._is_users_function(function)
-        if users and not owned:
-            yield function, True
-            return
-        yield from ((held, users) for held in _held_by(function))
-        if not users:
-            return
-        self._found.functions.append(function)
-        self._found.objects.append(function)
-        codes = [function.__code__, *nested_code(function.__code__)]
-        names = dict.fromkeys(name for code in codes for name in names_in(code))
-        self.names.update(names)
-        for code in codes:
-            self._note_writes(code, function)
-        scope = function.__globals__
+    def _cache(self, cached: Any) -> _Parts:
+        wrapped, kept = cached.__wrapped__, []
+        if type(wrapped) is FunctionType and self.is_users_function(wrapped):
+            self._found.caches.append(cached)
+            kept = cpython.kept_by(cached) if cached.cache_info().currsize else []
+        return _parts([*kept, wrapped], True)
+
+    def _function(self, function: FunctionType) -> _Parts:
+        """Record one of the user's functions, and list the globals that it names."""
+        found, scope = self._found, function.__globals__
+        found.functions.append(function)
+        found.objects.append(function)
+        self._keep(scope)
+        variables, cells = self.variables_of(function)
+        found.variables += [(scope, name) for name in variables]
+        found.cells += cells
+        names = self._mentioned(as_written(function.__code__)).names
         if not _READS_ANY_GLOBAL.isdisjoint(names):
             names = dict.fromkeys(name for name in scope if not name.startswith("__"))
-            self._found.containers.append(scope)
-        yield from ((scope[name], True) for name in names if name in scope)
+            found.containers.append(scope)
+        return _parts([scope[name] for name in names if name in scope], True)
 
-    def _note_writes(self, code: CodeType, function: FunctionType) -> None:
-        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-        for target, name in writes(code):
-            if target is Target.GLOBAL:
-                self._found.variables.append((function.__globals__, name))
-            elif target is Target.CELL:
-                self._found.cells += [cells[name]] if name in cells else []
-            elif target is Target.ATTRIBUTE or name == "__class__":
-                self.written.add(name)
+    def _keep(self, scope: dict[str, object]) -> None:
+        if id(scope) not in self.scopes:
+            self.scopes[id(scope)] = dict(scope)
 
-    def _namespace(self, owner: type | ModuleType, owned: bool) -> Iterator[tuple[object, bool]]:
+    def _mentioned(self, code: CodeType) -> _Mentions:
+        if id(code) not in self._mentions:
+            codes = [code, *cpython.nested_code(code)]
+            names = dict.fromkeys([name for each in codes for name in cpython.names_in(each)])
+            variables: list[tuple[Target, str]] = []
+            for target, name in [write for each in codes for write in cpython.writes(each)]:
+                if target is Target.GLOBAL or target is Target.CELL:
+                    variables.append((target, name))
+                elif target is Target.ATTRIBUTE or name == "__class__":
+                    self.written.add(name)
+            self.names.update(names)
+            self._mentions[id(code)] = _Mentions(code, names, variables)
+        return self._mentions[id(code)]
+
+    def _namespace(self, owner: type | ModuleType, owned: bool) -> _Parts:
         if not owned:
-            yield owner, True
-            return
+            return [(owner, True)]
         self._found.namespaces.append(owner)
+        if isinstance(owner, ModuleType):
+            self._keep(vars(owner))
+        parts = []
         for name, held in list(vars(owner).items()):
             bookkeeping = name == "_field_defaults" or (name.startswith("_") and name.endswith("_"))
             if not bookkeeping or callable(held) or type(held) in _WRAPPERS:
-                yield held, True
+                parts.append(held)
+        return _parts(parts, True)
 
-    def _instance(self, value: Any, owned: bool) -> Iterator[tuple[object, bool]]:
-        kind = type(value)
-        users = self._is_users_class(kind)
-        if users and not owned:
-            yield value, True
-            return
-        yield kind, True
-        for container in (*CONTAINERS, tuple, frozenset):
-            if issubclass(kind, container):
-                self._found.containers += [value] if owned and container in CONTAINERS else []
-                items = [*dict.keys(value), *dict.values(value)] if container is dict else container.__iter__(value)
-                yield from ((item, owned) for item in items)
-        if issubclass(kind, collections.defaultdict):
-            yield value.default_factory, owned
-        module = str(kind.__module__)
+    def _kind(self, kind: type) -> _Kind:
+        users, module = self.is_users_class(kind), str(kind.__module__)
+        container = next((each for each in (*CONTAINERS, tuple, frozenset) if issubclass(kind, each)), None)
         data = users or module in _DATA_MODULES
-        if data or callable(value) or hasattr(kind, "__get__") or module.startswith("tcverify."):
-            attributes = attributes_of(value)
-            if data and owned and (attributes is not None or slots_of(kind)):
-                self._found.objects.append(value)
-            for name, held in list((attributes or {}).items()):
-                if not (issubclass(kind, enum.Enum) and name.endswith("_")):
-                    yield held, data and owned
-            for slot in slots_of(kind) if users else ():
-                yield read_slot(slot, value), True
+        is_callable = any("__call__" in vars(base) for base in kind.__mro__)
+        has_parts = data or is_callable or hasattr(kind, "__get__") or module.startswith("tcverify.")
+        return _Kind(users, container, data, has_parts and kind is not container, slots_of(kind))
 
-    def _is_users_function(self, function: FunctionType) -> bool:
+    def _instance(self, value: Any, owned: bool) -> _Parts:
+        kind = type(value)
+        users, container, data, has_parts, slots = self._kinds[kind]
+        if users and not owned:
+            return [(value, True)]
+        parts: _Parts = [(kind, True)]
+        if container is not None:
+            if owned and container in CONTAINERS:
+                self._found.containers.append(value)
+            items = [*dict.keys(value), *dict.values(value)] if container is dict else container.__iter__(value)
+            parts += [(item, owned) for item in items if type(item) not in INERT]
+        if not has_parts:
+            return parts
+        if container is dict and issubclass(kind, collections.defaultdict):
+            parts += _parts([value.default_factory], owned)
+        if kind is functools.cached_property and type(value.func) is FunctionType:
+            self.getters.add(id(as_written(value.func.__code__)))
+        attributes, owned = attributes_of(value), data and owned
+        if owned and (attributes is not None or slots):
+            self._found.objects.append(value)
+        if attributes and issubclass(kind, enum.Enum):
+            attributes = {name: held for name, held in attributes.items() if not name.endswith("_")}
+        if attributes:
+            parts += [(held, owned) for held in attributes.values() if type(held) not in INERT]
+        if users and slots:
+            parts += _parts([read_slot(slot, value) for slot in slots], True)
+        return parts
+
+    def is_users_module(self, module: ModuleType) -> bool:
+        file = vars(module).get("__file__")
+        return self._is_users_file(file) if file else "__path__" in vars(module)
+
+    def is_users_function(self, function: FunctionType) -> bool:
         file = function.__code__.co_filename
         if file.startswith("<"):  # typed at a prompt, or made by `exec`, perhaps for a dataclass
             return not file.startswith("<frozen") and not is_generated(function)
         return self._is_users_file(file)
 
     def _is_users_file(self, filename: str) -> bool:
-        package = _package_of(filename)
-        return is_user_file(filename) and (package is None or package in self._packages)
+        if filename not in self._users_files:
+            package = _package_of(filename)
+            self._users_files[filename] = is_user_file(filename) and (package is None or package in self._packages)
+        return self._users_files[filename]
 
-    def _is_users_class(self, cls: type) -> bool:
-        if cls not in self._kinds:
+    def is_users_class(self, cls: type) -> bool:
+        if cls not in self._users_classes:
             module = sys.modules.get(cls.__module__)
             files = [held.__code__.co_filename for held in vars(cls).values() if type(held) is FunctionType]
             files += filter(None, [getattr(module, "__file__", None)])
             homeless = module is None or cls.__module__ == "__main__"
-            self._kinds[cls] = is_written_in_python(cls) and (homeless or any(map(self._is_users_file, files)))
-        return self._kinds[cls]
+            is_theirs = homeless or any(map(self._is_users_file, files))
+            self._users_classes[cls] = is_written_in_python(cls) and is_theirs
+        return self._users_classes[cls]
 
 
 #: What an empty slot or cell, or an unbound name, holds.
@@ -230,6 +309,10 @@ def slots_of(cls: type) -> list[MemberDescriptorType]:
     return [held for base in declaring for held in vars(base).values() if type(held) is MemberDescriptorType]
 
 
+def inherited(cls: type, name: str) -> object:
+    return next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), None)
+
+
 def read_slot(slot: MemberDescriptorType, value: object) -> object:
     try:
         return slot.__get__(value)
@@ -242,6 +325,10 @@ def read_cell(cell: CellType) -> object:
         return cell.cell_contents
     except ValueError:
         return ABSENT
+
+
+def _parts(values: Iterable[object], owned: bool) -> _Parts:
+    return [(each, owned) for each in values if type(each) not in INERT]
 
 
 def _held_by(function: FunctionType) -> list[object]:

@@ -6,12 +6,14 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
+from tcverify.cpython import as_written
 from tcverify.model.hints import SIGNALS, Discarded, listener
 from tcverify.model.outcomes import Ending, Label
 from tcverify.model.source import is_edited
 from tcverify.model.space import UNBOUNDED
 from tcverify.model.syntax import Dialect, Tree, build, constructors_in
 from tcverify.runtime.instrument import Call, Instrumenter, Meter
+from tcverify.runtime.journal import Journal
 from tcverify.runtime.snapshot import Snapshot
 from tcverify.runtime.survey import Reached, Survey
 from tcverify.runtime.workers import Watch
@@ -21,6 +23,8 @@ from tcverify.search.question import Contains, Question, Reaches, Tag
 T = TypeVar("T")
 
 _NO_MARKS: frozenset[str] = frozenset()
+#: Up to this size, looking over all the user's state before each run costs less than noting what a run changes.
+SMALL_STATE = 200
 
 
 class Run(NamedTuple):
@@ -38,6 +42,7 @@ class Run(NamedTuple):
 
 
 _SKIPPED = Run(Ending.SKIPPED, False, _NO_MARKS)
+_ADMITTED = Ending.ADMITTED  # looking up a member of an enum takes as long as a call
 
 
 class Runner:
@@ -69,15 +74,24 @@ class Runner:
         self._runs = 0
         self._source: object = None  # of the run in progress
         self._marks: set[str] = set()
+        #: The outcomes without marks, by label: those that were not admitted, and those that were.
+        self._refusals: dict[Label, Run] = {Ending.SKIPPED: _SKIPPED}
+        self._admissions: dict[Label, Run] = {Ending.SKIPPED: _SKIPPED}
         self._survey = Survey()
         self._snapshot = Snapshot(self._survey)
-        log = self.log if logging else None
-        self._instrumenter = Instrumenter(self.meter, fuel or UNBOUNDED, self._imported, log)
         makers = [rule.make for rule in question.syntax.rules] + list((question.dialect or {}).values())
-        reached = self._survey.walk([question.premise, question.conclusion, *makers])
+        roots = [question.premise, question.conclusion, *makers]
+        reached = self._survey.walk(roots)
         if prepare is not None:
             prepare(self._survey)
-        self._adopt(reached)
+        self._snapshot.include(reached)
+        self._journal: Journal | None = None
+        if self._metered and self._snapshot.size > SMALL_STATE:
+            self._journal = Journal(self._survey, self._snapshot, roots)
+        self._put_back = (self._journal or self._snapshot).restore
+        log = self.log if logging else None
+        self._instrumenter = Instrumenter(self.meter, fuel or UNBOUNDED, self._imported, log, self._journal)
+        self._instrument(reached)
         listener.set(self)
 
     def run(self, tree: Tree, restore: bool = True) -> Run:
@@ -88,7 +102,7 @@ class Runner:
         question, meter = self.question, self.meter
         meter.start()
         if restore:
-            self._snapshot.restore()
+            self._put_back()
         if self._logging:
             self.log.clear()
             self.states.clear()
@@ -99,7 +113,7 @@ class Runner:
         try:
             program = self._build(make, source, None)
             label, carried = question.premise(program)
-            if label == Ending.ADMITTED and meter.steps >= 0:
+            if label == _ADMITTED and meter.steps >= 0:
                 admitted = True
                 meter.start()
                 self.premise_calls = len(self.log)
@@ -112,10 +126,13 @@ class Runner:
             meter.steps = -1
         self._source = None
         if meter.steps < 0:
+            if meter.discarded:
+                return _SKIPPED
             label = question.overflow if admitted else Ending.UNDECIDED
-        if label == Ending.SKIPPED or meter.discarded:
-            return _SKIPPED
-        return Run(label, admitted, frozenset(self._marks) if admitted and self._marks else _NO_MARKS)
+        if admitted and self._marks and label != Ending.SKIPPED:
+            return Run(label, True, frozenset(self._marks))
+        known = self._admissions if admitted else self._refusals
+        return known.get(label) or known.setdefault(label, Run(label, admitted, _NO_MARKS))
 
     @property
     def capped(self) -> bool:
@@ -123,9 +140,11 @@ class Runner:
         return self.meter.steps < 0 and not (self.meter.out_of_fuel or self.meter.discarded)
 
     def restore(self) -> None:
-        """Put the user's state back as it was when this runner was made."""
+        """Put the user's state back as it was when this runner was made. Any code may then run, until the next run."""
         self.meter.start()
         self._snapshot.restore()
+        if self._journal is not None:
+            self._journal.expose()
 
     def watch(self, tree_of: Callable[[Any], Tree]) -> Watch:
         """Names the program of a run that goes on and on. `tree_of` is given the run's source."""
@@ -152,11 +171,17 @@ class Runner:
 
     def _imported(self, value: object) -> None:
         if not self._survey.has_seen(value):
-            self._adopt(self._survey.walk([value]))
+            reached = self._survey.walk([value])
+            self._snapshot.include(reached)
+            self._instrument(reached)
+        if self._journal is not None:
+            self._journal.imported(value)
 
-    def _adopt(self, reached: Reached) -> None:
-        self._snapshot.include(reached)
-        self._instrumenter.instrument(each for each in reached.functions if self._metered or is_edited(each.__code__))
+    def _instrument(self, reached: Reached) -> None:
+        if self._metered:
+            self._instrumenter.defer(reached.functions)
+        else:
+            self._instrumenter.instrument(each for each in reached.functions if is_edited(as_written(each.__code__)))
 
     # What `hints.Listener` asks for.
 

@@ -18,6 +18,12 @@ from tcverify.model.outcomes import Ending
 from tcverify.runtime.pool import isolated
 
 
+@pytest.fixture(autouse=True, params=[sys.maxsize, -1], ids=["small", "large"])
+def size_of_project(request, monkeypatch):
+    """A small project has all its state looked over before each run, and a large one keeps a journal."""
+    monkeypatch.setattr("tcverify.search.runner.SMALL_STATE", request.param)
+
+
 @dataclass
 class N:
     n: int
