@@ -1,6 +1,6 @@
 """Dividing one sweep among processes that do not speak to each other.
 
-A *unit* is all that lies below a partial program whose latest decision is its third departure from a first choice. A
+A *unit* is all that lies below a partial program whose latest decision is its fourth departure from a first choice. A
 hash of that program says which part runs the unit. Every part runs the few programs that are in no unit, as only they
 lead to the units. Should the user's code look at a program in another order in another process, the parts would meet
 different units; so each keeps a digest of those that it met, and the digests must agree.
@@ -13,7 +13,8 @@ from hashlib import blake2b
 from tcverify.search.enumerate.partial import PartialProgram
 from tcverify.search.question import Part
 
-_DEPARTURES = 3
+#: Fewer make units of very unequal size, and more leave more programs for every part to run.
+_DEPARTURES = 4
 
 
 class Division:
