@@ -11,6 +11,7 @@ from tcverify.model.space import Space, fits
 from tcverify.model.syntax import Tree, is_of_sort, size_of
 from tcverify.search import policy
 from tcverify.search.answer import Answer, Aside
+from tcverify.search.assembling import Parts
 from tcverify.search.events import (
     AnySize,
     Beyond,
@@ -24,7 +25,6 @@ from tcverify.search.events import (
     WellTyped,
 )
 from tcverify.search.ledger import Ledger
-from tcverify.search.parts import Parts
 from tcverify.search.policy import SECOND_OPINION, WORD_ON_ANY_SIZE, Plan
 from tcverify.search.question import Bounds, Job, Part
 from tcverify.search.registry import CORPUS, ENGINES, Engine

@@ -15,9 +15,9 @@ from tcverify.model.outcomes import GOES_WRONG
 from tcverify.model.space import UNBOUNDED
 from tcverify.model.syntax import size_of
 from tcverify.runtime.pool import isolated
+from tcverify.search.assembling import Parts
 from tcverify.search.enumerate import sweeping
 from tcverify.search.events import Covered, PartCovered
-from tcverify.search.parts import Parts
 from tcverify.search.question import Bounds, Job, Part
 from tcverify.soundness.claims import general_question
 
