@@ -10,17 +10,20 @@ The plain loop builds and checks the same programs with the user's own code: no 
 from __future__ import annotations
 
 import argparse
+import multiprocessing
 import resource
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from multiprocessing.connection import Connection
 from pathlib import Path
 from random import Random
+from typing import TypeAlias
 
 from tcverify.model.grammar import compile_grammar
 from tcverify.model.hints import SIGNALS
@@ -31,11 +34,16 @@ from tcverify.model.syntax import Tree, build
 from tcverify.runtime.loading import load_language
 from tcverify.runtime.pool import isolated
 from tcverify.search.enumerate.sweeping import Enumeration
+from tcverify.search.events import Found
+from tcverify.search.explore import exploration
 from tcverify.search.question import Bounds, Job
 from tcverify.search.runner import Runner
 from tcverify.soundness.claims import soundness_question
 
-PROGRAMS, ROUNDS, SECONDS_A_ROUND, SIZE = 2_000, 4, 0.25, 8
+PROGRAMS, BATCH, ROUNDS, SECONDS_A_ROUND, SIZE = 600, 20, 30, 0.05, 8
+
+#: Each call starts on the same runs again.
+Runs: TypeAlias = Callable[[], Iterator[object]]
 
 
 @dataclass(frozen=True)
@@ -49,7 +57,7 @@ class Kind:
     caches: int = 1
     #: Each run binds names in the table of signatures, and draws on a counter.
     stateful: bool = False
-    #: Each run hands that table to a library function of which tcverify knows nothing.
+    #: Each run calls a library function that could change anything, for all that tcverify knows.
     opaque: bool = False
 
 
@@ -158,7 +166,7 @@ for n in range({kind.objects}):
 """
 LANGUAGE = """
 from __future__ import annotations
-import pprint
+import operator
 from dataclasses import dataclass
 from typing import Literal
 from tcverify import Language
@@ -246,7 +254,7 @@ def evaluate(term, env):
 def checking(checker):
     def typecheck(term):
         if {kind.opaque}:
-            pprint.isreadable(len(BUILTINS))
+            operator.setitem([0], 0, 1)
         return checker().check(term, GLOBALS)
     return Language(Term, typecheck, lambda term: evaluate(term, {{}}), rejects=(CheckError,))
 
@@ -267,20 +275,37 @@ def write_project(name: str, folder: Path) -> Path:
     return folder / "lang.py"
 
 
-def rate(step: Callable[[Tree], object], trees: list[Tree]) -> float:
-    """Programs a CPU second, in the best of a few rounds."""
-    best = 0.0
+def serve(prepare: Callable[[], Runs], pipe: Connection) -> None:
+    """At each request, send how many runs each batch had, and the CPU seconds that it took."""
+    runs = prepare()
+    while pipe.recv():
+        pending, deadline, batches = runs(), time.process_time() + SECONDS_A_ROUND, []
+        while len(batches) < PROGRAMS // BATCH and (began := time.process_time()) < deadline:
+            batches.append((len(list(islice(pending, BATCH))), time.process_time() - began))
+        pipe.send(batches)
+
+
+def rates(*loops: Callable[[], Runs]) -> list[float]:
+    """Runs a CPU second. Each loop has a process, and they take turns, so that a busy machine slows all alike.
+
+    A batch counts at its best over the rounds, which leaves out work that is done only once.
+    """
+    pipes = [multiprocessing.Pipe() for _ in loops]
+    for loop, (_, theirs) in zip(loops, pipes, strict=True):
+        multiprocessing.get_context("fork").Process(target=serve, args=(loop, theirs), daemon=True).start()
+        theirs.close()
+    bests: list[dict[int, tuple[int, float]]] = [{} for _ in loops]
     for _ in range(ROUNDS):
-        began, done = time.process_time(), 0
-        while done < len(trees) and time.process_time() < began + SECONDS_A_ROUND:
-            for tree in trees[done : done + 100]:
-                step(tree)
-                done += 1
-        best = max(best, done / (time.process_time() - began))
-    return best
+        for (ours, _), best in zip(pipes, bests, strict=True):
+            ours.send(True)
+            for number, batch in enumerate(ours.recv()):
+                best[number] = min(best.get(number, batch), batch)
+    for ours, _ in pipes:
+        ours.send(False)
+    return [sum(runs for runs, _ in best.values()) / sum(seconds for _, seconds in best.values()) for best in bests]
 
 
-def plain_rate(job: Job, trees: list[Tree]) -> float:
+def plain_loop(job: Job, trees: list[Tree]) -> Runs:
     premise, conclusion, admitted = job.question.premise, job.question.conclusion, Ending.ADMITTED
 
     def run(tree: Tree) -> None:
@@ -292,11 +317,15 @@ def plain_rate(job: Job, trees: list[Tree]) -> float:
         except (Exception, *SIGNALS):
             pass
 
-    return rate(run, trees)
+    return partial(map, run, trees)
 
 
-def runner_rate(job: Job, trees: list[Tree], logging: bool) -> float:
-    return rate(Runner(job.question, job.bounds.fuel, logging).run, trees)
+def runner_loop(job: Job, trees: list[Tree], logging: bool) -> Runs:
+    return partial(map, Runner(job.question, job.bounds.fuel, logging).run, trees)
+
+
+def enumerate_loop(job: Job, size: int) -> Runs:
+    return partial(Enumeration(job).outcomes, UNBOUNDED, size)
 
 
 def ending(job: Job, trees: list[Tree]) -> list[Tree]:
@@ -305,30 +334,39 @@ def ending(job: Job, trees: list[Tree]) -> list[Tree]:
     return [tree for tree in trees if runner.run(tree).label not in (Ending.OUT_OF_FUEL, Ending.UNDECIDED)]
 
 
-def enumerated(job: Job, size: int) -> tuple[float, list[Tree]]:
-    """The rate of the first runs of `enumerate`, and the least program that each stands for."""
-    enumeration, best = Enumeration(job), 0.0
-    trees = [enumeration.program.completion() for _ in islice(enumeration.outcomes(UNBOUNDED, size), PROGRAMS)]
-    for _ in range(ROUNDS):
-        began = time.process_time()
-        done = sum(1 for _ in islice(enumeration.outcomes(UNBOUNDED, size), PROGRAMS))
-        best = max(best, done / (time.process_time() - began))
-    return best, trees
+def enumerated(job: Job, size: int) -> list[Tree]:
+    """The least program that each of the first runs of `enumerate` stands for."""
+    enumeration = Enumeration(job)
+    return [enumeration.program.completion() for _ in islice(enumeration.outcomes(UNBOUNDED, size), PROGRAMS)]
+
+
+def job_for(target: str) -> Job:
+    language = load_language(target)
+    syntax = compile_grammar(language.grammar, language.width, language.limits, language.domains)
+    return Job(soundness_question(language, syntax, 64), Bounds())
 
 
 def print_rates(name: str, target: str) -> None:
-    language = load_language(target)
-    syntax = compile_grammar(language.grammar, language.width, language.limits, language.domains)
-    job, space = Job(soundness_question(language, syntax, 64), Bounds()), Space(syntax)
+    job = job_for(target)
+    syntax = job.question.syntax
+    space = Space(syntax)
     sampler = Sampler(space, Random(0))
 
     def apart(function: Callable[..., object], *arguments: object):
         return isolated(partial(function, job, *arguments), 600, shared=syntax.rules)
 
-    trees = apart(ending, [sampler.tree(syntax.start, UNBOUNDED, n % 12) for n in range(PROGRAMS)])
-    plain, run, logged = apart(plain_rate, trees), apart(runner_rate, trees, False), apart(runner_rate, trees, True)
-    lazy, firsts = apart(enumerated, space.least_size(syntax.start, UNBOUNDED) + SIZE)
-    same = apart(plain_rate, apart(ending, firsts))
+    def runnable(trees: list[Tree]) -> list[Tree]:
+        return trees if name in KINDS else apart(ending, trees)
+
+    trees = runnable([sampler.tree(syntax.start, UNBOUNDED, n % 12) for n in range(PROGRAMS)])
+    size = space.least_size(syntax.start, UNBOUNDED) + SIZE
+    plain, run, logged, same, lazy = rates(
+        partial(plain_loop, job, trees),
+        partial(runner_loop, job, trees, logging=False),
+        partial(runner_loop, job, trees, logging=True),
+        partial(plain_loop, job, runnable(apart(enumerated, size))),
+        partial(enumerate_loop, job, size),
+    )
     print(
         f"{name:11}{plain:9,.0f}{run:9,.0f}{plain / run:7.2f}{logged:9,.0f}{plain / logged:7.2f}"
         f"{same:9,.0f}{lazy:10,.0f}{same / lazy:7.2f}",
@@ -336,18 +374,28 @@ def print_rates(name: str, target: str) -> None:
     )
 
 
-def timed(*command: str) -> tuple[float, float, int]:
+def timed(folder: Path, *command: str) -> tuple[float, float, int]:
     """Seconds on the clock and of CPU, and the exit code."""
     began, before = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN)
-    code = subprocess.run([sys.executable, *command], capture_output=True, check=False).returncode
+    code = subprocess.run([sys.executable, *command], cwd=folder, capture_output=True, check=False).returncode
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.monotonic() - began, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, code
 
 
+def seconds_to_a_find(job: Job) -> float:
+    """CPU seconds that guided search takes to its first find, from a loaded language."""
+    began = time.process_time()
+    next(event for event in exploration.search(job) if isinstance(event, Found))
+    return time.process_time() - began
+
+
 def print_crash(name: str, file: Path) -> None:
-    _, importing, _ = timed("-B", str(file))
-    clock, cpu, code = timed("-m", "tcverify", "check", f"{file}:crashing")
-    print(f"{name:11}{importing:12.2f}{clock:9.2f}{cpu:9.2f}  {'found' if code == 1 else f'exit {code}'}", flush=True)
+    _, importing, _ = timed(file.parent, "-B", str(file))
+    job = job_for(f"{file}:crashing")
+    finding = isolated(partial(seconds_to_a_find, job), 600)
+    clock, cpu, code = timed(file.parent, "-m", "tcverify", "check", f"{file}:crashing")
+    verdict = "found" if code == 1 else f"exit {code}"
+    print(f"{name:11}{importing:12.2f}{finding:17.2f}{cpu:12.2f}{clock:14.2f}  {verdict}", flush=True)
 
 
 def main() -> None:
@@ -360,7 +408,7 @@ def main() -> None:
         return
     with tempfile.TemporaryDirectory() as folder:
         if arguments.what == "crash":
-            print(f"{'':11}{'import, CPU':>12}{'check':>9}{'CPU':>9}")
+            print(f"{'':11} import, CPU  first find, CPU  check, CPU  check, clock")
             for name in arguments.names or KINDS:
                 print_crash(name, write_project(name, Path(folder, name)))
             return

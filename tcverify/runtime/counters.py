@@ -65,10 +65,11 @@ def replace_counts(reached: Reached) -> list[Count]:
                 return type(value)(*map(replaced, arguments))
         return value
 
-    scopes: list[Any] = [function.__globals__ for function in reached.functions]
+    scopes: list[Any] = [*{id(each.__globals__): each.__globals__ for each in reached.functions}.values()]
     scopes += filter(None, map(attributes_of, reached.objects))
-    for holder in {id(each): each for each in (*scopes, *reached.containers) if type(each) in (dict, list)}.values():
-        if _SUPPLIES.isdisjoint(map(type, holder.values() if isinstance(holder, dict) else holder)):
+    for holder in (*scopes, *reached.containers):
+        kind = type(holder)
+        if kind not in (dict, list) or _SUPPLIES.isdisjoint(map(type, holder.values() if kind is dict else holder)):
             continue
         for key, value in list(holder.items() if isinstance(holder, dict) else enumerate(holder)):
             if replaced(value) is not value:

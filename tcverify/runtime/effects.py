@@ -55,6 +55,8 @@ _TRANSPARENT = {
     **dict.fromkeys(("abc", "collections.abc", "collections_abc", "contextlib", "enum", "itertools", "reprlib"), ".*"),
     **dict.fromkeys(("cmath", "decimal", "fractions", "math", "numbers"), ".*"),
     **dict.fromkeys(("io", "keyword", "re", "textwrap", "thread", "time", "unicodedata"), ".*"),
+    **dict.fromkeys(("difflib", "genericpath", "json", "ntpath", "pathlib", "posixpath", "pprint"), ".*"),
+    "argparse": "Namespace",
     "ast": _all_but("NodeTransformer.*|copy_location|fix_missing_locations|increment_lineno|main"),
     "bisect": "bisect.*",
     "builtins": _all_but("[gs]etattr|delattr|vars|globals|exec|eval|compile|__import__|breakpoint|help|memoryview"),

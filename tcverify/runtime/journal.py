@@ -29,7 +29,7 @@ T = TypeVar("T")
 _SENSITIVE = WRITERS | BACK_DOORS | {"__dict__"}
 #: A dict with more keys than this is put back key by key.
 _FEW_KEYS = 64
-#: The first audit comes after this many runs, and each later one after eight times as many as the last.
+#: The first audit comes after this many runs, and more if it will take long; each later one after eight times as many.
 FIRST_AUDIT, _AUDIT_GROWTH = 4_096, 8
 
 
@@ -42,13 +42,13 @@ class Journal:
         self._keys: dict[int, _Table] = {}
         self._is_exposed = False
         self._is_always_exposed = any(map(self.effects.is_opaque, roots))
-        self._resets: list[Reset] = []
+        #: The snapshot's own list, which an import may add to; and what `admit` has added.
+        self._resets = snapshot.volatile
         self._admitted: set[Reset] = set()
         self._modules = len(sys.modules)
-        self._restores, self._next_audit = 0, FIRST_AUDIT
+        self._restores, self._next_audit = 0, FIRST_AUDIT + snapshot.size // 4
 
     def restore(self) -> None:
-        snapshot = self._snapshot
         while self._keys:
             self._keys.popitem()[1].undo()
         while self._dirty:
@@ -56,14 +56,10 @@ class Journal:
                 copy.reset()
         if self._is_exposed or self._is_always_exposed:
             self._is_exposed = False
-            snapshot.restore()
+            self._snapshot.restore()
             return
         for reset in self._resets:
             reset()
-        for reset in snapshot.volatile:
-            reset()
-        for growing in snapshot.growing:
-            growing.trim()
         self._restores += 1
         if self._restores == self._next_audit:
             self._audit()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import enum
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import chain, repeat
@@ -68,7 +67,7 @@ class DictCopy(Copy):
 
     def trim(self) -> None:
         """Enough of a reset, if it has only gained keys."""
-        for _ in range(dict.__len__(self.owner) - len(self.saved)):
+        while dict.__len__(self.owner) > len(self.saved):
             dict.popitem(self.owner)
 
     def views(self) -> list[Iterable[object]]:
@@ -181,16 +180,14 @@ class Snapshot:
         self.size = 0
         #: By the identity of an object, and of its `__dict__`: the copies to reset if it is written to.
         self.copies: dict[int, tuple[Copy, ...]] = {}
-        #: For what can change with no write in sight: counts, and the like. And dicts that gain keys by being read.
+        #: For what any run may change with no write in sight, such as a count, or a dict that gains keys when read.
         self.volatile: list[Reset] = []
-        self.growing: list[DictCopy] = []
         self._survey = survey
         #: By the identity of a module's globals, and then by name.
         self._variables: dict[int, dict[str, partial[None]]] = {}
         self._cells: dict[int, Reset] = {}
         #: By the identity of the function that they call.
         self._caches: dict[int, list[Reset]] = {}
-        self._members: list[object] = []  # of enums
         self._resets: list[Reset] = []
         self._watched: list[Copy] = []
         self._is_gathered = False
@@ -206,7 +203,12 @@ class Snapshot:
         resets: list[Reset] = [counter.rewind for counter in replace_counts(reached)] if reached.counts else []
         self.volatile += resets
         self._include_containers(reached.containers)
+        quiet = len(self._quiet)
         self._include_objects(reached)
+        if self._survey.writes_any_name:
+            self.size += sum(1 + len(copy.saved) for copy in self._quiet[quiet:])
+        elif self._survey.written or self._survey.getters:
+            self.size += len(self._quiet) - quiet
         for scope, name in reached.variables:
             variables = self._variables.setdefault(id(scope), {})
             if name not in variables:
@@ -249,8 +251,8 @@ class Snapshot:
     def changed(self) -> list[object]:
         """The objects that are not as they were. Members of enums are left out: Python caches things in them."""
         copies = {id(copy): copy for copies in self.copies.values() for copy in copies}.values()
-        members = {id(attributes_of(each)) for each in self._members}
-        return [copy.owner for copy in copies if not copy.is_intact() and id(copy.owner) not in members]
+        changed = [copy for copy in copies if not copy.is_intact()]
+        return [copy.owner for copy in changed if not (isinstance(copy, DictCopy) and "_value_" in copy.saved)]
 
     def _include_containers(self, containers: list[Any]) -> None:
         for container in containers:
@@ -258,13 +260,14 @@ class Snapshot:
             self._backdate(copy, container)
             self._watch(copy, container)
             if isinstance(copy, DictCopy) and issubclass(type(container), collections.defaultdict):
-                self.growing.append(copy)
+                self.volatile.append(copy.trim)
             elif issubclass(type(container), bytearray):  # any reader of a file or a buffer may fill it
                 self.volatile.append(copy.reset)
 
     def _include_objects(self, reached: Reached) -> None:
         for owner in reached.namespaces:
             self._hush(owner, vars(owner))
+        any_name = self._survey.writes_any_name
         kinds = {kind: (is_frozen(kind), slots_of(kind)) for kind in set(map(type, reached.objects))}
         for value in reached.objects:
             kind, attributes = type(value), attributes_of(value)
@@ -273,8 +276,7 @@ class Snapshot:
                 self._hush(value, attributes)
             elif attributes is not None:
                 self._watch(DictCopy(attributes), value)
-                self._members += [value] if issubclass(kind, enum.Enum) else []
-            if slots and frozen:
+            if slots and frozen and not any_name:
                 self._index(_SlotsCopy(value, slots), value)
             elif slots:
                 self._watch(_SlotsCopy(value, slots), value)
@@ -301,7 +303,8 @@ class Snapshot:
                 _set_variable(name, value, copy.saved)
 
     def _index(self, copy: Copy, owner: object) -> None:
-        self.copies[id(owner)] = (*self.copies.get(id(owner), ()), copy)
+        key = id(owner)
+        self.copies[key] = (*self.copies[key], copy) if key in self.copies else (copy,)
 
     def _watch(self, copy: Copy, owner: object) -> None:
         self._watched.append(copy)
@@ -317,10 +320,6 @@ class Snapshot:
         self._index(copy, owner)
         if type(scope) is dict:
             self._index(copy, scope)
-        if self._survey.writes_any_name:
-            self.size += 1 + len(scope)
-        elif self._survey.written:
-            self.size += 1
 
     def _sort_quiet(self) -> None:
         written, any_name = self._survey.written, self._survey.writes_any_name
@@ -331,7 +330,7 @@ class Snapshot:
             else:
                 quiet.append(copy)
         self._quiet = quiet
-        self._quiet_scopes = [copy.scope for copy in quiet] if written or any_name else []
+        self._quiet_scopes = [copy.scope for copy in quiet] if written or any_name or self._survey.getters else []
         self._quiet_sizes = [len(copy.saved) for copy in quiet]
 
     def _gather(self) -> None:

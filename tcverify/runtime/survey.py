@@ -36,6 +36,7 @@ _WRAPPERS = (property, staticmethod, classmethod, MappingProxyType, GeneratorTyp
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 #: Library modules whose instances are plain data, and so belong to whoever holds them.
 _DATA_MODULES = frozenset({"builtins", "collections", "types", "argparse", "ast"})
+_VARIABLES = (Target.GLOBAL, Target.CELL)
 _READS_ANY_GLOBAL = frozenset({"globals", "eval", "exec", "modules"})
 _WRITES_ANY_NAME = frozenset({"setattr", "delattr", "__setattr__", "__delattr__", "__dict__", "vars", "exec"})
 _INSTALLED = re.compile(rf".*-packages{re.escape(os.sep)}([^{re.escape(os.sep)}]+)")
@@ -139,17 +140,16 @@ class Survey:
             key, seen = id(value), self._owned if owned else self._borrowed
             if key not in seen and key not in self._owned:
                 seen[key] = value
-                parts = self._parts[key] = self._visit(value, owned)
+                visit = self._instance if type(value) in self._kinds else self._visit
+                parts = self._parts[key] = visit(value, owned)
                 pending += parts
-                if owned and type(value) is FunctionType and self.is_users_function(value):
+                if type(value) is FunctionType and owned and self.is_users_function(value):
                     pending += self._function(value)
         return self._found
 
     def _visit(self, value: Any, owned: bool) -> _Parts:
         """Record `value`, and list what it holds."""
         kind = type(value)
-        if kind in self._kinds:
-            return self._instance(value, owned)
         if kind is FunctionType:
             users = self.is_users_function(value)
             return [(value, True)] if users and not owned else _parts(_held_by(value), users)
@@ -203,14 +203,15 @@ class Survey:
 
     def _mentioned(self, code: CodeType) -> _Mentions:
         if id(code) not in self._mentions:
-            codes = [code, *cpython.nested_code(code)]
-            names = dict.fromkeys([name for each in codes for name in cpython.names_in(each)])
+            names: dict[str, None] = {}
             variables: list[tuple[Target, str]] = []
-            for target, name in [write for each in codes for write in cpython.writes(each)]:
-                if target is Target.GLOBAL or target is Target.CELL:
-                    variables.append((target, name))
-                elif target is Target.ATTRIBUTE or name == "__class__":
-                    self.written.add(name)
+            for each in (code, *cpython.nested_code(code)):
+                names |= dict.fromkeys(cpython.names_in(each))
+                for target, name in cpython.writes(each):
+                    if target in _VARIABLES:
+                        variables.append((target, name))
+                    elif target is Target.ATTRIBUTE or name == "__class__":
+                        self.written.add(name)
             self.names.update(names)
             self._mentions[id(code)] = _Mentions(code, names, variables)
         return self._mentions[id(code)]
@@ -241,7 +242,7 @@ class Survey:
         users, container, data, has_parts, slots = self._kinds[kind]
         if users and not owned:
             return [(value, True)]
-        parts: _Parts = [(kind, True)]
+        parts: _Parts = [] if kind is container else [(kind, True)]
         if container is not None:
             if owned and container in CONTAINERS:
                 self._found.containers.append(value)
@@ -332,8 +333,8 @@ def _parts(values: Iterable[object], owned: bool) -> _Parts:
 
 
 def _held_by(function: FunctionType) -> list[object]:
-    defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-    return [*map(read_cell, function.__closure__ or ()), *defaults, *vars(function).values()]
+    cells, named = function.__closure__ or (), function.__kwdefaults__ or {}
+    return [*map(read_cell, cells), *(function.__defaults__ or ()), *named.values(), *vars(function).values()]
 
 
 def _package_of(filename: str) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
 
 from tcverify.cpython import as_written
@@ -15,7 +16,7 @@ from tcverify.model.syntax import Dialect, Tree, build, constructors_in
 from tcverify.runtime.instrument import Call, Instrumenter, Meter
 from tcverify.runtime.journal import Journal
 from tcverify.runtime.snapshot import Snapshot
-from tcverify.runtime.survey import Reached, Survey
+from tcverify.runtime.survey import Survey
 from tcverify.runtime.workers import Watch
 from tcverify.search.events import Stalled
 from tcverify.search.question import Contains, Question, Reaches, Tag
@@ -80,18 +81,15 @@ class Runner:
         self._survey = Survey()
         self._snapshot = Snapshot(self._survey)
         makers = [rule.make for rule in question.syntax.rules] + list((question.dialect or {}).values())
-        roots = [question.premise, question.conclusion, *makers]
-        reached = self._survey.walk(roots)
+        self._roots = [question.premise, question.conclusion, *makers]
+        reached = self._survey.walk(self._roots)
         if prepare is not None:
             prepare(self._survey)
         self._snapshot.include(reached)
+        self._fuel, self._functions = fuel or UNBOUNDED, reached.functions
         self._journal: Journal | None = None
-        if self._metered and self._snapshot.size > SMALL_STATE:
-            self._journal = Journal(self._survey, self._snapshot, roots)
-        self._put_back = (self._journal or self._snapshot).restore
-        log = self.log if logging else None
-        self._instrumenter = Instrumenter(self.meter, fuel or UNBOUNDED, self._imported, log, self._journal)
-        self._instrument(reached)
+        self._put_back: Callable[[], None] = self._snapshot.restore
+        self._start_instrumenting()
         listener.set(self)
 
     def run(self, tree: Tree, restore: bool = True) -> Run:
@@ -100,13 +98,14 @@ class Runner:
     def run_built(self, make: Callable[[T, Dialect | None], object], source: T, restore: bool = True) -> Run:
         """Run the program that `make(source, dialect)` builds."""
         question, meter = self.question, self.meter
-        meter.start()
+        meter.steps, meter.discarded, meter.out_of_fuel = meter.cap, False, False  # as `start`, with no call
         if restore:
             self._put_back()
         if self._logging:
             self.log.clear()
             self.states.clear()
-        self._marks.clear()
+        if self._marks:
+            self._marks.clear()
         admitted = False
         self._runs += 1
         self._source, self.build_error = source, None
@@ -115,7 +114,7 @@ class Runner:
             label, carried = question.premise(program)
             if label == _ADMITTED and meter.steps >= 0:
                 admitted = True
-                meter.start()
+                meter.steps = meter.cap
                 self.premise_calls = len(self.log)
                 if question.dialect is not None:
                     program = self._build(make, source, question.dialect)
@@ -169,19 +168,39 @@ class Runner:
             self.build_error = error
             raise Discarded from None
 
+    @property
+    def _needs_a_journal(self) -> bool:
+        return self._metered and self._journal is None and self._snapshot.size > SMALL_STATE
+
+    def _start_instrumenting(self) -> None:
+        if self._needs_a_journal:
+            self._journal = Journal(self._survey, self._snapshot, self._roots)
+            self._put_back = self._journal.restore
+        log = self.log if self._logging else None
+        self._instrumenter = Instrumenter(self.meter, self._fuel, self._imported, log, self._journal)
+        self._instrument(self._functions)
+
+    def _instrument(self, functions: list[FunctionType]) -> None:
+        if self._metered:
+            self._instrumenter.defer(functions)
+        else:
+            self._instrumenter.instrument(each for each in functions if is_edited(as_written(each.__code__)))
+
     def _imported(self, value: object) -> None:
         if not self._survey.has_seen(value):
             reached = self._survey.walk([value])
             self._snapshot.include(reached)
-            self._instrument(reached)
+            self._functions += reached.functions
+            self._instrument(reached.functions)
+            if self._needs_a_journal:
+                self._put_back = self._restore_and_start_again
         if self._journal is not None:
             self._journal.imported(value)
 
-    def _instrument(self, reached: Reached) -> None:
-        if self._metered:
-            self._instrumenter.defer(reached.functions)
-        else:
-            self._instrumenter.instrument(each for each in reached.functions if is_edited(as_written(each.__code__)))
+    def _restore_and_start_again(self) -> None:
+        """An import has made the project large. Its functions can be given barriers only while none is active."""
+        self._snapshot.restore()
+        self._start_instrumenting()
 
     # What `hints.Listener` asks for.
 

@@ -239,12 +239,30 @@ def test_any_code_may_run_after_an_explicit_restore(project):
     assert project(NOTED["method"], look) == Ending.FINE
 
 
+def test_a_project_that_an_import_makes_large_starts_a_journal(project):
+    def look(module, runner, run):
+        def late(program):
+            from large import check
+
+            check(program)
+
+        question = job_for(Language(N, late, lambda program: None)).question
+        runner = Runner(question, 64)
+
+        def run(n):
+            return runner.run(read_program(f"(n {n})", question.syntax)).label
+
+        return [run(1), run(1), run(0), run(0)], labels_and_full_looks(module, runner, run)
+
+    assert project(NOTED["method"], look) == ([Ending.FINE] * 4, ([Ending.FINE] * 9, 0))
+
+
 def test_a_change_that_no_barrier_saw_is_an_error(project):
     def look(module, runner, run):
         module.unread.append(0)
         tree = read_program("(n 0)", runner.question.syntax)
         module.check.__code__ = (lambda program: None).__code__
-        for _ in range(FIRST_AUDIT):
+        for _ in range(2 * FIRST_AUDIT):
             runner.run(tree)
 
     with pytest.raises(InternalError, match="changed a list"):
@@ -271,6 +289,38 @@ def test_a_function_is_recompiled_only_when_called_and_keeps_its_signature(proje
         [(1, 5, (6,), 3, 4, {"a": 7}), (1, 2, (), 3, 4, {}), [1]],
         True,
     )
+
+
+def test_barriers_keep_the_order_of_evaluation(project):
+    setup = """
+class Noisy:
+    def __init__(self):
+        self.said, self.__items = [], [[0], [1]]
+    def say(self, word, value):
+        self.said.append(word)
+        return value
+    def __getitem__(self, key):
+        return self.say(f"get {key}", self.__items[key])
+    def __setitem__(self, key, value):
+        self.__items[key] = self.say(f"set {key}", value)
+    def go(self):
+        self.say("owner", self)[self.say("key", 0)] += self.say("value", [2])
+        self[1:] += [[3]]
+        self.say("owner", self).__items += self.say("value", [[4]])
+        TABLE[self.say("key", "new")] = self.say("value", 5)
+        try:
+            TABLE.pop(self.say("key", "none"))
+        except KeyError as error:
+            self.say(repr(error), None)
+        return self.said, self.__items, TABLE.pop("new")
+PLAIN = Noisy().go()
+"""
+
+    def look(module, runner, run):
+        return module.Noisy().go(), module.PLAIN
+
+    with_barriers, plain = project(Case("Noisy", setup), look)
+    assert with_barriers == plain and plain[1:] == ([[0, 2], [1], [3], [4]], 5)
 
 
 SAMPLES = [[2, 1], {1: 2, 3: 4}, {1, 2}, collections.deque([2, 1]), collections.Counter([1, 2])]
