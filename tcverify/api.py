@@ -111,6 +111,7 @@ def _query(command: str, keywords: dict[str, Any], ask: Callable[[Options], Resu
             raise UsageError(f"{command} has no option {name!r}.{nearest(name, known)}")
     out, no_pdf = keywords.pop("out", None), keywords.pop("no_pdf", False)
     options = Options(**{name: value for name, value in keywords.items() if value is not None or name == "timeout"})
+    options.require_taken_by(command)
     try:
         result = ask(options)
     except (Refusal, Nondeterministic) as error:

@@ -1,6 +1,6 @@
 """`check` and `diff` as users get them: a pass comes with a measure of its strength, and a weak one with a warning.
 
-What measures is imported only after a pass, so that a finding does not wait for it.
+The measuring code is imported only after a pass, so that a finding does not wait for it.
 """
 
 from __future__ import annotations
@@ -8,9 +8,10 @@ from __future__ import annotations
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tcverify.adequacy.horizon import Distance, Horizon, beyond
+from tcverify.adequacy.horizon import WIDTH, Distance, Horizon, beyond
 from tcverify.errors import Halt, InternalError, Stopped, UsageError
 from tcverify.model.definition import Language
 from tcverify.model.judging import always_fine, checking
@@ -52,6 +53,10 @@ def check(given: LanguageLike, options: Options, completeness: bool = False) -> 
         if appraisal.was_sought(tree):
             answer.engine = _GUIDED
             answer.witnesses[0] = Witness(tree, label, _GUIDED, False, time.monotonic() - options.started)
+            if options.corpus is not None:
+                from tcverify.search.archive import Corpus
+
+                Corpus(Path(options.corpus), job, []).save_finding(tree)
             return checked.result(options)
         if known is None:
             known, what = tree, f"{label.replace('-', ' ')}, {size_of(tree)} nodes"
@@ -87,8 +92,8 @@ class _Appraisal:
 
         job, (work, seconds) = self.job, self._budget()
         kept = kept if job.bounds.endless and not self.horizon.is_everything else ()
-        patience, syntax = max(work / _BRIEF, 1), job.question.syntax
-        task = Measurement(self.language, job, self.horizon, kept, self._sampled(), work, seconds, patience, comparing)
+        patience, syntax, same_type = max(work / _BRIEF, 1), job.question.syntax, self.language.same_type
+        task = Measurement(same_type, job, self.horizon, kept, self._sampled(), work, seconds, patience, comparing)
         try:
             return isolated(task.take, seconds + _GRACE, shared=[*syntax.rules, *syntax.sorts])
         except (Stopped, InternalError, UsageError) as error:
@@ -116,8 +121,8 @@ class _Appraisal:
         """Whether a counterexample is one that the pass denies, or that a search with no bound was looking for."""
         syntax, options = self.horizon.syntax, self.options
         is_open = self.job.bounds.endless and options.engine == AUTO and options.type_depth is None
-        is_in_the_grammar = not any(beyond(tree, syntax.start, syntax))
-        return self.horizon.distance(tree) is not Distance.OUTSIDE or (is_open and is_in_the_grammar)
+        is_allowed = all(each.flag == WIDTH and self.job.any_width for each in beyond(tree, syntax.start, syntax))
+        return self.horizon.distance(tree) is not Distance.OUTSIDE or (is_open and is_allowed)
 
     def conclude(self, measure: Measure | None, counterexample: Tree | None) -> Result:
         """What needs no planted bug is said even if there is no measure."""

@@ -92,7 +92,7 @@ def _tell_survivors_apart(language: Language, job: Job, entered: set[Start], tri
         return []
     horizon = Horizon.within(job.question.syntax, [(None, None)], None)
     work = min(_WORK_PER_SURVIVOR * len(survivors), _MOST_WORK)
-    measurement = Measurement(language, job, horizon, (), None, work, _SAMPLING_SECONDS / 4, patience=3)
+    measurement = Measurement(language.same_type, job, horizon, (), None, work, _SAMPLING_SECONDS / 4, patience=3)
     try:
         seen = isolated(partial(measurement.of_survivors, entered, list(survivors)), _SAMPLING_SECONDS / 2)
     except (Stopped, InternalError, UsageError) as error:

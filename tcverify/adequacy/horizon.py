@@ -61,8 +61,9 @@ class Horizon:
 
     @property
     def is_everything(self) -> bool:
-        """Whether no depth or size keeps any program out."""
-        return (None, None) in self.finished or (self.any_size is not None and self.any_size.type_depth is None)
+        """Whether no depth, size or limit keeps any program out."""
+        is_finished = (None, None) in self.finished and not self.syntax.limits
+        return is_finished or (self.any_size is not None and self.any_size.type_depth is None)
 
     def distance(self, tree: Tree, type_depth: int = UNBOUNDED) -> Distance:
         """`type_depth` is that of the program's deepest type, if it is known."""

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tcverify.adequacy.bench import Bench
 from tcverify.adequacy.editing import Code, Definition, called_name, span
@@ -17,7 +17,6 @@ from tcverify.adequacy.planting import DROP, Planting, plantings
 from tcverify.adequacy.sighting import Start, checker_among, entered_by_the_premise
 from tcverify.adequacy.weakness import Doubts
 from tcverify.errors import Stopped
-from tcverify.model.definition import Language
 from tcverify.model.printing import to_sexpr
 from tcverify.model.space import fits
 from tcverify.model.syntax import Tree, size_of
@@ -43,7 +42,7 @@ class Measure(NamedTuple):
 class Measurement:
     """All that a worker needs. If `comparing`, a bug is caught by any program on which it makes a difference."""
 
-    language: Language
+    same_type: Callable[[Any, Any], object]
     job: Job
     horizon: Horizon
     #: What guided search kept and how much it ran, if the pass rests on that too.
@@ -74,7 +73,7 @@ class Measurement:
 
     def _hunt(self, bugs: list[Planting]) -> Hunt:
         job = self.job
-        hunt = Hunt(Bench(job, bugs, self.language.same_type), len(bugs), self.horizon, job.seed, self.comparing)
+        hunt = Hunt(Bench(job, bugs, self.same_type), len(bugs), self.horizon, job.seed, self.comparing)
         kept = Random(job.seed).sample(self.kept, min(len(self.kept), _MOST_STARTS))
         hunt.run([*job.examples, *sorted(kept, key=size_of)], self.work, time.monotonic() + self.seconds, self.patience)
         return hunt
@@ -95,7 +94,7 @@ class Measurement:
                 if bug.change == DROP and exposure.effect is not Effect.REJECTS_MORE:
                     self._note_untested(bug, exposure, strength, doubts)
         open_cases = [each for each in strength.survivors if each.witness is None]
-        doubts.killed = strength.killed
+        doubts.planted = strength.planted
         doubts.undecided = sum(each.effect is not Effect.REJECTS_MORE for each in open_cases)
         doubts.counterexample = counterexample
         doubts.examples = [tree for tree in self.job.examples if horizon.distance(tree) is Distance.OUTSIDE]

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tcverify.adequacy.horizon import DEPTH, LITERALS, ROOMY_SHARE, SIZE, SKETCH, Horizon
+from tcverify.adequacy.horizon import DEPTH, LIMIT, LITERALS, ROOMY_SHARE, SIZE, SKETCH, WIDTH, Horizon
 from tcverify.model.printing import to_sexpr
 from tcverify.model.reading import counted
 from tcverify.model.syntax import Sort, Tree, depth_of, size_of
@@ -17,8 +17,8 @@ from tcverify.search.question import Job
 _AMPLE_DEPTH, _AMPLE_SIZE = 8, 25
 #: Seconds beyond which more time is unlikely to be what a search lacks.
 _LONG = 300
-#: Fewer undecided bugs than this may all be needless premises.
-_MANY = 6
+#: Fewer undecided bugs than this number, or this share of those planted, may well all be harmless.
+_MANY, _MANY_SHARE = 4, 1 / 6
 
 
 @dataclass
@@ -33,8 +33,8 @@ class Doubts:
     examples: list[Tree] = field(default_factory=list)
     #: Outside the bounds, with no bug planted.
     counterexample: Tree | None = None
-    #: How many planted bugs were caught, and how many neither had a witness nor were seen only to reject more.
-    killed: int = 0
+    #: How many planted bugs there were, and how many neither had a witness nor were seen only to reject more.
+    planted: int = 0
     undecided: int = 0
 
 
@@ -53,6 +53,8 @@ def weakness_of(job: Job, horizon: Horizon, doubts: Doubts, timeout: float | Non
     reasons = []
     if doubts.counterexample:
         reasons.append("a program outside its bounds goes wrong")
+    if horizon.syntax.sketch:
+        reasons.append("it says nothing of programs of another form")
     if job.bounds.endless and (shallowness := _shallowness(horizon, sampled)):
         reasons.append(shallowness)
     if doubts.missed:
@@ -63,10 +65,10 @@ def weakness_of(job: Job, horizon: Horizon, doubts: Doubts, timeout: float | Non
         reasons.append("some premise was seen to fail only outside its bounds")
     if doubts.at_the_edge and not reasons:
         reasons.append("some planted bugs only just fit in its bounds, and real ones often need more")
-    if doubts.undecided >= max(doubts.killed, _MANY) and not (reasons or horizon.is_everything):
-        reasons.append("most planted bugs took too large a program to tell whether it would catch them")
-    if horizon.syntax.sketch and not reasons:
-        reasons.append("it says nothing of programs of another form")
+    if doubts.undecided >= max(doubts.planted * _MANY_SHARE, _MANY) and not (reasons or horizon.is_everything):
+        reasons.append(
+            f"no small program decides {doubts.undecided} planted bugs, so real ones may take large ones too"
+        )
     return Weakness(reasons, _advice(job, horizon, doubts, timeout)) if reasons else None
 
 
@@ -93,6 +95,9 @@ def _advice(job: Job, horizon: Horizon, doubts: Doubts, timeout: float | None) -
         flag = Counter(excess.flag for excess in excesses).most_common(1)[0][0]
         in_words = {LITERALS: "more names or numbers, in the language's `domains`", SKETCH: "the same without --sketch"}
         return in_words.get(flag) or f"{flag}{max(excess.value for excess in excesses if excess.flag == flag)}"
+    if (None, None) in horizon.finished:
+        limits = [f"{LIMIT}{name}={depth + 1}" for name, depth in horizon.syntax.limits.items()]
+        return limits[0] if limits else f"{WIDTH}{horizon.syntax.width + 1}"
     if not job.bounds.endless and horizon.finished:
         return _with_room(horizon, doubts.at_the_edge)
     if horizon.any_size and horizon.any_size.type_depth and (job.type_depth or not horizon.finished):
@@ -109,7 +114,7 @@ def _with_room(horizon: Horizon, witnesses: list[Tree]) -> str:
     depth, size = horizon.finished[0]
     if depth and (not size or any(depth_of(tree) >= depth for tree in witnesses)):
         return f"{DEPTH}{depth + 1}"
-    return f"{SIZE}{max([(size or 0) + 1, *(math.ceil(size_of(tree) / ROOMY_SHARE) for tree in witnesses)])}"
+    return f"{SIZE}{max([(size or 0) + 2, *(math.ceil(size_of(tree) / ROOMY_SHARE) for tree in witnesses)])}"
 
 
 def _outline(tree: Tree, sort: Sort, levels: int) -> str:

@@ -33,7 +33,8 @@ def describe(result: Result) -> str:
     if result.verdict == Verdict.ERROR:
         return f"error: {result.error}"
     if result.verdict != Verdict.COUNTEREXAMPLE:
-        weakness = [f"warning: {result.weakness}"] if result.weakness else []
+        is_unsaid = result.weakness is not None and result.weakness not in (result.reason or "")
+        weakness = [f"warning: {result.weakness}"] if is_unsaid else []
         return "\n".join([headline(result), *weakness, *footer(result)])
     parts = []
     for finding in result.findings:

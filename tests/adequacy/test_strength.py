@@ -71,7 +71,7 @@ def measured(name, horizon, kept=(), sampled=None, examples=()):
         job, bounds=replace(job.bounds, depth=None), examples=tuple(read_program(e, syntax) for e in examples)
     )
     kept = tuple(read_program(each, syntax) for each in kept)
-    measurement = Measurement(language, job, horizon(syntax), kept, sampled, 1500, 600)
+    measurement = Measurement(language.same_type, job, horizon(syntax), kept, sampled, 1500, 600)
     return isolated(measurement.take, None, shared=[*syntax.rules, *syntax.sorts])
 
 
