@@ -59,7 +59,7 @@ def mutate(given: LanguageLike, options: Options, scheduler: str | None = None) 
     campaign = _Campaign(job, plan, mutants_of(code, checker_among(code, entered)), options)
     try:
         campaign.run(options.jobs or usable_cores(), scheduler)
-        result.notes += _tell_survivors_apart(language, job, entered, campaign.trials)
+        result.notes += _tell_survivors_apart(language, job, entered, campaign.trials, options)
     except KeyboardInterrupt:
         result.stopped = Stopped(Halt.INTERRUPTED)
     result.mutants = list(campaign.trials.values())
@@ -85,16 +85,19 @@ def _entered(job: Job) -> set[Start]:
         return set()
 
 
-def _tell_survivors_apart(language: Language, job: Job, entered: set[Start], trials: dict[Mutant, Trial]) -> list[str]:
+def _tell_survivors_apart(
+    language: Language, job: Job, entered: set[Start], trials: dict[Mutant, Trial], options: Options
+) -> list[str]:
     """Say of each whether it accepts more or only rejects more. Gives a note if that fails."""
     survivors = {mutant.number: trial for mutant, trial in trials.items() if trial.status is Fate.SURVIVED}
     if not survivors:
         return []
     horizon = Horizon.within(job.question.syntax, [(None, None)], None)
     work = min(_WORK_PER_SURVIVOR * len(survivors), _MOST_WORK)
-    measurement = Measurement(language.same_type, job, horizon, (), None, work, _SAMPLING_SECONDS / 4, patience=3)
+    seconds = options.remaining(_LEAST_SECONDS / 2, _UNBOUNDED_SECONDS).timeout or _UNBOUNDED_SECONDS
+    measurement = Measurement(language.same_type, job, horizon, (), None, work, seconds, patience=3)
     try:
-        seen = isolated(partial(measurement.of_survivors, entered, list(survivors)), _SAMPLING_SECONDS / 2)
+        seen = isolated(partial(measurement.of_survivors, entered, list(survivors)), seconds + _UNBOUNDED_SECONDS)
     except (Stopped, InternalError, UsageError) as error:
         return [f"the survivors were not told apart: {failure(error)}"]
     for trial, each in zip(survivors.values(), seen, strict=True):

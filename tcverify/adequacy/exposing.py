@@ -21,7 +21,8 @@ from tcverify.model.space import Space
 from tcverify.model.syntax import Tree, depth_of, size_of
 from tcverify.report.strength import Effect
 
-_SMALLEST_PROGRAMS = 30
+#: The hunt begins with the smallest programs and those that it is given, for at most this share of its work.
+_SMALLEST_PROGRAMS, _SHARE_OF_STARTS = 30, 0.25
 #: The most nodes that one variation may add.
 _GROWTH = 6
 #: Variations for one bug before another has a turn.
@@ -30,6 +31,7 @@ _ROUND = 6
 _PATIENCE, _KEENNESS = 100, 6
 #: A bug is tried on every program at first, and on one in two after so many.
 _HALF_LIFE = 4
+#: Candidates in one step of shrinking.
 _MOST_CUTS = 60
 
 
@@ -82,7 +84,7 @@ class Hunt:
             return in_time and bool(self._open)
 
         for tree in (*islice(self._space.smallest(), _SMALLEST_PROGRAMS), *starts):
-            if goes_on(0.4):
+            if goes_on(_SHARE_OF_STARTS):
                 self._try(tree, size_of(tree))
         while goes_on():
             number, exposure = min(self._open.items(), key=lambda item: item[1].spent)
@@ -157,7 +159,7 @@ class Hunt:
         exposure = self.exposures[number]
         if bugged.is_rejected and plain.admitted:
             exposure.rejected = min(exposure.rejected or tree, tree, key=size_of)
-        accepts_more = bugged.admitted and not plain.admitted
+        accepts_more = bugged.admitted and plain.is_rejected
         if self._shows(plain, bugged):
             self._witness(tree, number)
         if accepts_more and number in self._open and (not exposure.accepted or size < size_of(exposure.accepted)):
