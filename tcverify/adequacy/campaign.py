@@ -92,7 +92,7 @@ def _tell_survivors_apart(
     survivors = {mutant.number: trial for mutant, trial in trials.items() if trial.status is Fate.SURVIVED}
     if not survivors:
         return []
-    horizon = Horizon.within(job.question.syntax, [(None, None)], None)
+    horizon = Horizon(job.question.syntax)  # nothing is inside it, so every witness is shrunk
     work = min(_WORK_PER_SURVIVOR * len(survivors), _MOST_WORK)
     seconds = options.remaining(_LEAST_SECONDS / 2, _UNBOUNDED_SECONDS).timeout or _UNBOUNDED_SECONDS
     measurement = Measurement(language.same_type, job, horizon, (), None, work, seconds, patience=3)

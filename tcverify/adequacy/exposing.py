@@ -28,7 +28,7 @@ _GROWTH = 6
 #: Variations for one bug before another has a turn.
 _ROUND = 6
 #: The work for one bug that has no lead, and how many times that for one that has.
-_PATIENCE, _KEENNESS = 100, 6
+_PATIENCE, _KEENNESS = 250, 3
 #: A bug is tried on every program at first, and on one in two after so many.
 _HALF_LIFE = 4
 #: Candidates in one step of shrinking.
@@ -45,7 +45,7 @@ class Exposure:
     #: Small programs that only the bug accepts, and that only the bug rejects.
     accepted: Tree | None = None
     rejected: Tree | None = None
-    #: Programs to vary: those on which it differs, or else those that reach its place.
+    #: Programs to vary: those that it accepts or types differently; or else, that it rejects or that reach it.
     leads: Shelf = field(default_factory=lambda: Shelf(margin=0))
     visits: Shelf = field(default_factory=Shelf)
     tries: int = 0
@@ -146,7 +146,7 @@ class Hunt:
                 program = Kept(size, tree, ran.shape)
                 self._stock.keep(program, [(ran.admitted, number, min(n, 2)) for number, n in ran.chances.items()])
                 for number, count in ran.chances.items():
-                    if (exposure := self._open.get(number)) and not exposure.leads:
+                    if (exposure := self._open.get(number)) and not (exposure.leads or exposure.rejected):
                         exposure.visits.offer(program, [(count > 0, ran.admitted, len(ran.chances))])
         return known
 
@@ -158,7 +158,7 @@ class Hunt:
     def _compare(self, tree: Tree, size: int, number: int, plain: Ran, bugged: Ran) -> None:
         exposure = self.exposures[number]
         if bugged.is_rejected and plain.admitted:
-            exposure.rejected = min(exposure.rejected or tree, tree, key=size_of)
+            self._rejects_more(exposure, tree, size, number)
         accepts_more = bugged.admitted and plain.is_rejected
         if self._shows(plain, bugged):
             self._witness(tree, number)
@@ -167,6 +167,19 @@ class Hunt:
             self._lead(exposure, exposure.accepted, self._bench.run(exposure.accepted, number))
         if accepts_more or (bugged.admitted and bugged.shape != plain.shape):
             self._lead(exposure, tree, bugged)
+
+    def _rejects_more(self, exposure: Exposure, tree: Tree, size: int, number: int) -> None:
+        """A bug that rejects a program often accepts a neighbour of it, so those take the place of mere visits."""
+
+        def holds(candidate: Tree) -> bool:
+            return self._plain(candidate)[0].admitted and self._bench.run(candidate, number).is_rejected
+
+        if exposure.rejected is None:
+            tree = tree if exposure.leads else self._shrunk(tree, holds)
+            exposure.visits, size = Shelf(margin=0), size_of(tree)
+        exposure.rejected = min(exposure.rejected or tree, tree, key=size_of)
+        if self._is_in_the_grammar(tree):
+            exposure.visits.offer(Kept(size, tree, self._plain(tree)[0].shape), [self._random.randrange(3)])
 
     def _accepts_more(self, tree: Tree, number: int) -> bool:
         plain = self._plain(tree)[0]
