@@ -87,9 +87,11 @@ class Hunt:
             if goes_on(_SHARE_OF_STARTS):
                 self._try(tree, size_of(tree))
         while goes_on():
-            number, exposure = min(self._open.items(), key=lambda item: item[1].spent)
-            if exposure.spent >= patience:
+            waiting = [item for item in self._open.items() if item[1].spent < patience]
+            if not waiting:
                 break
+            # Any witness matters more than a nearer one.
+            number, exposure = min(waiting, key=lambda item: item[1].spent * (_KEENNESS if item[1].witness else 1))
             before = self._bench.work
             for _ in range(_ROUND):
                 if number in self._open:

@@ -94,7 +94,8 @@ def _advice(job: Job, horizon: Horizon, doubts: Doubts, timeout: float | None) -
     if excesses:
         flag = Counter(excess.flag for excess in excesses).most_common(1)[0][0]
         in_words = {LITERALS: "more names or numbers, in the language's `domains`", SKETCH: "the same without --sketch"}
-        return in_words.get(flag) or f"{flag}{max(excess.value for excess in excesses if excess.flag == flag)}"
+        values = sorted(excess.value for excess in excesses if excess.flag == flag)
+        return in_words.get(flag) or f"{flag}{values[len(values) * 3 // 4]}"  # a few may be poorly shrunk
     if (None, None) in horizon.finished:
         limits = [f"{LIMIT}{name}={depth + 1}" for name, depth in horizon.syntax.limits.items()]
         return limits[0] if limits else f"{WIDTH}{horizon.syntax.width + 1}"
