@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import tcverify
+from tcverify.adequacy import appraisal
 from tcverify.adequacy.bench import Bench
 from tcverify.adequacy.campaign import checker_of
 from tcverify.adequacy.editing import Code, with_edits
@@ -25,6 +26,7 @@ from tcverify.search.events import AnySize
 from tcverify.search.options import Options
 from tcverify.search.runner import Runner
 from tcverify.soundness.claims import soundness_question
+from tcverify.soundness.counterexamples import search_language
 
 THREADED = str(Path(__file__).parents[1] / "support/threaded.py")
 LISTS = """\
@@ -127,6 +129,25 @@ def test_a_counterexample_met_outside_the_bounds_is_shown():
     result = tcverify.check("arithmetic:unchecked-if", depth=2, engine="enumerate")
     assert result.verdict == "no-counterexample"
     assert "there is a counterexample outside these bounds (stuck, " in result.warnings[0]
+
+
+def test_a_counterexample_met_inside_the_bounds_overturns_the_pass(monkeypatch, tmp_path):
+    passed = search_language("arithmetic", Options(depth=3, engine="enumerate", size=5))
+    language, job = job_of("arithmetic:unchecked-if", depth=3)
+    mistaken = passed._replace(language=language, job=job)
+    mistaken.answer.covered, mistaken.answer.audit = replace(passed.answer.covered, depth=9, size=None), None
+    monkeypatch.setattr(appraisal, "search_language", lambda *_: mistaken)
+    result = tcverify.check(language, corpus=tmp_path)
+    assert (result.verdict, result.findings[0].kind, result.strength) == ("counterexample", "stuck", None)
+    assert len(list((tmp_path / "findings").iterdir())) == 1
+
+
+@pytest.mark.slow
+def test_a_hang_while_measuring_costs_only_the_strength(lists):
+    Path(lists).write_text(LISTS.replace("os._exit(9)", "sum(range(1 << 60))"))
+    result = tcverify.check(f"{lists}:exits", engine="enumerate")
+    assert (result.verdict, result.strength) == ("no-counterexample", None)
+    assert "timed out" in result.notes[-1]
 
 
 def test_a_premise_that_only_a_longer_list_needs_asks_for_width(lists):
