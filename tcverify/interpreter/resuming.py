@@ -15,6 +15,8 @@ from tcverify.interpreter.prelude import Generator, Iterator, fail, new_primitiv
 #: The rest of a generator's body. It is given a value, and whether to raise that. It gives what it yields or returns,
 #: its next continuation unless it has returned, and the place of the `yield` if closing it there would run a cleanup.
 Continuation: TypeAlias = Callable[[object, bool], "tuple[object, Continuation | None, object]"]
+#: All of a generator's body. It ignores the same two arguments, and gives all that it yields, and what it returns.
+Whole: TypeAlias = Callable[[object, bool], tuple[tuple[object, ...], object]]
 
 coalesced = new_primitive("coalesced")  # (continuation): the same, with one alternative for each place in the code
 tally = new_primitive("tally")  # (place, change): counts the generators that wait at a `yield` with a cleanup to run
@@ -29,8 +31,9 @@ class Resumable(Iterator):
     poses_as = types.GeneratorType
     public = (*Iterator.public, "send", "throw", "close")
 
-    def __init__(self, body: Continuation) -> None:
+    def __init__(self, body: Continuation, whole: Whole) -> None:
         self.rest: Continuation | None = body
+        self.whole = whole
         self.cleanup: object = None
         self.started = self.running = False
         #: A `with` statement will see it to its end, so it cannot be abandoned.
@@ -115,6 +118,40 @@ def delegate(source: abc.Iterator[object], value: object, is_thrown: bool) -> tu
         return source.__next__(), False
     except StopIteration as stop:
         return stop.value, True
+
+
+def claim(iterable: abc.Iterable[object]) -> tuple[Whole, Resumable | None]:
+    """For one who takes every item and does nothing in between: how to get them, and what then to `release`."""
+    if isinstance(iterable, tuple | list):
+        return lambda *_: (tuple(iterable), None), None
+    source = iter(iterable)
+    if isinstance(source, Resumable) and not source.started:
+        source.rest, source.started, source.running = None, True, True
+        return source.whole, source
+    return lambda *_: _stepwise(source), None
+
+
+def release(claimed: Resumable | None) -> None:
+    if claimed is not None:
+        claimed.running = False
+
+
+def _stepwise(source: abc.Iterator[object]) -> tuple[tuple[object, ...], object]:
+    items: tuple[object, ...] = ()
+    for _ in range(sys.maxsize):
+        value, is_over = delegate(source, None, False)
+        if is_over:
+            break
+        items = (*items, value)
+    return items, value
+
+
+def collect(generator: Resumable) -> tuple[object, ...]:
+    whole, claimed = claim(generator)
+    try:
+        return whole(None, False)[0]
+    finally:
+        release(claimed)
 
 
 def is_generator(value: object, /) -> bool:

@@ -50,10 +50,10 @@ class Comprehensions(Expressions):
             self.handler, self.in_generator = outer
 
     @contextmanager
-    def generating(self) -> Iterator[None]:
-        """The body of a generator that is compiled in line. StopIteration leaves it as RuntimeError."""
+    def generating(self, in_line: bool = True) -> Iterator[None]:
+        """The body of a generator that is never suspended. StopIteration leaves it as RuntimeError."""
         caught, other, done, error = Label(), Label(), Label(), self.temporary()
-        with self.handled_by((caught, error), in_generator=True):
+        with self.handled_by((caught, error), in_generator=in_line):
             yield
         self.jump(done)
         self.place(caught)

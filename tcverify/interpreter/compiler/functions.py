@@ -64,16 +64,20 @@ class _Function(Handlers):
         self.copy_on_read = any(isinstance(each, ast.NamedExpr) for each in nodes)
         parameters = self.declare(node, [*positional, *keyword_only, *spread])
         others = self.declare(node, (n for n in bound_names(nodes) if n not in elsewhere and n not in self.scopes[0]))
-        if isinstance(node, ast.AsyncFunctionDef):
-            self.dispatch(node)
-        else:
-            if any(isinstance(each, ast.Yield | ast.YieldFrom) for each in nodes):
-                self.make_a_generator()
+
+        def statements() -> None:
             if signature.kwarg:
                 self.compute("new_dict", parameters[-1].register, into=parameters[-1].register)
             self.share(parameters, assigned=True)
             self.share(others, assigned=False)
             self.block(body)
+
+        if isinstance(node, ast.AsyncFunctionDef):
+            self.dispatch(node)
+        elif any(isinstance(each, ast.Yield | ast.YieldFrom) for each in nodes):
+            self.generator(statements)
+        else:
+            statements()
         self.give_back(self.constant(None))
         name = getattr(node, "name", "<lambda>")
         returns = getattr(node, "returns", None)

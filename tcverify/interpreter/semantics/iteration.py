@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from typing import Any
 
-from tcverify.interpreter import prelude, scalars, sequences, tables
+from tcverify.interpreter import prelude, resuming, scalars, sequences, tables
 from tcverify.interpreter.equality import equal
 from tcverify.interpreter.internals import Items, Keys, Resumed, StrictZip, Values, Watched
 from tcverify.interpreter.kinds import ABSENT, DICT, HAS_LOCAL, INSTANCE, LIST, OPAQUE, SCALAR, SET, TUPLE, Kind
@@ -108,7 +108,7 @@ def all_items(t: Thread, value: Value) -> Value:
     if (items := _builtin_items(t, kind, value)) is not None:
         return items
     ask_length(t, value)
-    return t.call(prelude.collect, value)
+    return t.call(resuming.collect if kind.cls is resuming.Resumable else prelude.collect, value)
 
 
 def listed(t: Thread, value: Value) -> Value:

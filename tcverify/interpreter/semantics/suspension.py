@@ -21,10 +21,11 @@ from tcverify.interpreter.values import Cell, Record, Value
 from tcverify.logic.circuit import FALSE, TRUE, Guard
 
 
-def continuation(t: Thread) -> Value:
+def continuation(t: Thread, is_whole: Value) -> Value:
     """The code from this instruction's target on, as a closure over the registers that matter there.
 
-    Threads merge only within one turn of a loop, so the counts of turns are part of the code.
+    Threads merge only within one turn of a loop, so the counts of turns are part of the code. The body that
+    `is_whole` is a definition of its own, so that its recursion is seen to descend as a function's does.
     """
     pool, code = t.pool, t.frame.code
     entry = code.instructions[t.pc].target.pc
@@ -37,6 +38,7 @@ def continuation(t: Thread) -> Value:
         signature: dict[str, Any] = {"positional_only": 0, "keyword_only": (), "star": False, "double_star": False}
         pool.cache[key] = dataclasses.replace(
             code,
+            definition=(code.definition, entry) if is_whole is pool.true else code.definition,
             positional=("value", "is_thrown"),
             inputs=[*code.received, *saved],
             registers=registers,

@@ -57,6 +57,15 @@ list(relay(zip(countdown(i), strict=True))), list(relay(itertools.zip_longest(co
 list(relay(itertools.pairwise(countdown(i)))), list(relay(n for n in countdown(i)))
 list(relay(Feed(0, i))), list(relay(d)), list(relay('ab'))
 list(relay(i))
+# Taking every item at once.
+def g():¶ try: yield from each((0, i, 1))¶ except ValueError: yield 'caught'¶r = list(relay(g()))
+def g():¶ yield from relay(each((1, i)))¶def h():¶ with suppress(ValueError): yield from g()¶r = tuple(h())
+g = each((0, i)); h = relay(g)¶with suppress(ValueError): list(h)¶r = next(g, 'over'), next(h, 'over')
+def g():¶ yield 0¶ try: list(h)¶ except ValueError: yield next(h) if flag else 1¶h = g(); r = list(h)
+g = countdown(3); r = flag and next(g), list(relay(g))
+def g():¶ yield note((yield from xs))¶ yield from Sized(1)¶ yield from Point(i)¶ return stop(i)¶r = [*g()]
+def g():¶ row = []¶ yield row¶ row.append(i)¶r = list(g())
+def g():¶ try: note((yield from (stop(risky(n)) for n in (0, i))))¶ except ValueError: yield 'caught'¶r = list(g())
 # Sending, throwing and closing.
 g = totals(); r = next(g), g.send(i), g.send(1), g.send(None)
 g = totals()¶try: g.send(i or None)¶except TypeError: note('early')¶r = next(g)
