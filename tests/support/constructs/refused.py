@@ -103,7 +103,7 @@ def generators_from_before_the_run(reached: bool):
 
 
 def delegating_to_an_object(reached: bool):
-    return reached and list(delegating())
+    return reached and next(delegating(), 1)
 
 
 def yielding_twice(reached: bool):

@@ -10,6 +10,10 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 from constructs.actors import log, note, risky
 
 
+def one_by_one(items):
+    return [item for item in items]  # noqa: C416, RUF100
+
+
 def each(items):
     log.append("start")
     for item in items:

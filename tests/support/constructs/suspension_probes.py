@@ -133,6 +133,8 @@ with Scope(0) if flag else nullcontext(i) as r: risky(i)
 suppress().__exit__(None, None, None), nullcontext(i).enter_result, isinstance(suppress(), suppress)
 try: risky(i)¶except ValueError as e: e.add_note('in a probe'); r = e.__notes__
 """)  # noqa: E501
+# `list` runs a body to its end, and a loop suspends it at each item.
+EXACT += [probe.replace("list(", "one_by_one(") for probe in EXACT if "list(" in probe]
 
 GUARDED = lines_of(r"""
 for r in tidy(xs): break

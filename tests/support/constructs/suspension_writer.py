@@ -84,7 +84,7 @@ class SuspensionWriter(Writer):
         else:
             options = {
                 "<manager>": MANAGER_BODIES,
-                "r = r, <last>": ["r = r, list(g)", "r = r, next(g, None)"],
+                "r = r, <last>": ["r = r, list(g)", "r = r, one_by_one(g)", "r = r, next(g, None)"],
                 "<close>": ["g.close()", "g.close()", "pass"],
             }
             lines = self.filled(self.choose(options.get(text, [text])), 0 if text.startswith("g =") else 1).split("\n")
