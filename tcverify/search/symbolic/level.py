@@ -20,7 +20,7 @@ from tcverify.model.syntax import Tree, constructors_in, size_of
 from tcverify.runtime.host import forks
 from tcverify.search.events import NOTABLE, Audit, Counters, Covered, Event, Found, Progress
 from tcverify.search.question import Contains, Job, Question, Reaches, Tag
-from tcverify.search.symbolic.parts import Parts
+from tcverify.search.symbolic.handover import Parts
 
 #: Gates in a circuit whose last query is not worth trying in haste.
 _LARGE = 10_000

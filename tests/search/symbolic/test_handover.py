@@ -15,8 +15,8 @@ from tcverify.model.syntax import build
 from tcverify.runtime.host import forks
 from tcverify.search.events import Found
 from tcverify.search.question import Bounds, Job
+from tcverify.search.symbolic.handover import Parts
 from tcverify.search.symbolic.level import Knowledge, Level
-from tcverify.search.symbolic.parts import Parts
 from tcverify.soundness.claims import general_question
 
 pytestmark = pytest.mark.skipif(not forks(), reason="parts are forked")
@@ -45,8 +45,8 @@ def fails_only_for(bad, order=tuple):
 def handed(monkeypatch):
     """Every round is handed over, if it may be, and no hasty query finds the witness first. Lists the parts."""
     monkeypatch.setattr("tcverify.search.symbolic.level._LARGE", 0)
-    monkeypatch.setattr("tcverify.search.symbolic.parts._WORTH_A_PROCESS", 0)
-    monkeypatch.setattr("tcverify.search.symbolic.parts._GROWTH", 1)
+    monkeypatch.setattr("tcverify.search.symbolic.handover._WORTH_A_PROCESS", 0)
+    monkeypatch.setattr("tcverify.search.symbolic.handover._GROWTH", 1)
     improve, hand_over, cuts = Level.improve, Parts.hand_over, []
     monkeypatch.setattr(Level, "improve", lambda level, goal, conflicts: improve(level, goal, 0))
     monkeypatch.setattr(
@@ -82,7 +82,7 @@ def test_parts_that_are_clear_are_not_searched_again(handed, monkeypatch):
 
 @pytest.mark.parametrize("death", [lambda *_: os._exit(1), lambda *_: ()], ids=["killed", "silent"])
 def test_a_part_whose_process_is_lost_is_not_covered(handed, monkeypatch, death):
-    monkeypatch.setattr("tcverify.search.symbolic.parts._search", death)
+    monkeypatch.setattr("tcverify.search.symbolic.handover._search", death)
     assert witnesses(fails_only_for((0, "d"))) == [Walk(0, "d")]
     assert handed
 
@@ -98,7 +98,7 @@ def test_nothing_is_handed_over_where_the_order_of_a_set_is_chosen(handed):
 
 
 def test_no_part_outlives_a_search_that_is_closed(handed, monkeypatch):
-    monkeypatch.setattr("tcverify.search.symbolic.parts._search", lambda *_: [time.sleep(20)])
+    monkeypatch.setattr("tcverify.search.symbolic.handover._search", lambda *_: [time.sleep(20)])
     before, search = set(psutil.Process().children()), events(fails_only_for(None))
     while not handed:
         next(search)
