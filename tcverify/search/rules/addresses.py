@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from functools import partial
 from types import FunctionType
+from typing import NamedTuple
 
 from tcverify.runtime.survey import ABSENT
 from tcverify.search.rules import anatomy
@@ -16,25 +17,30 @@ from tcverify.search.rules.premises import Premise
 from tcverify.search.rules.scopes import Chain, Folded, Host, Repeat, Row, Table, View
 from tcverify.search.rules.terms import Term, Variable, exported, identical, imported, unify
 from tcverify.search.rules.universe import Universe
-from tcverify.search.rules.world import Object, Origin, Pruned, Token, Unmodelled, class_of, force
+from tcverify.search.rules.world import AnyLink, Entangled, Object, Origin, Pruned, Token, Unmodelled, class_of, force
 
 
 class Some(Token):
     """Any value at an address."""
 
-    __slots__ = ("_values", "address", "fact", "terms", "value")
+    __slots__ = ("_values", "address", "fact", "value")
 
     def __init__(self, values: Values, address: Term) -> None:
         self._values, self.address = values, address
         self.fact: Fact | None = None
-        #: Once it is forced: the object, and the terms of its fact.
+        #: Once it is forced, the object.
         self.value: Object = None
-        self.terms: list[Term] = []
 
     def force(self) -> Object:
         if self.fact is None:
             self._values.open(self)
         return force(self.value)
+
+
+class Reading(NamedTuple):
+    token: Some
+    fact: Fact
+    terms: list[Term]
 
 
 class Values:
@@ -49,8 +55,8 @@ class Values:
         self.begin()
 
     def begin(self) -> None:
-        #: The tokens that this run has looked at.
-        self.opened: list[Some] = []
+        #: The tokens that this run has looked at, each with the fact that it took it for and that fact's terms.
+        self.opened: list[Reading] = []
         #: Each mutable value in this run, by `id`: the object, its form, its fields' addresses, and their tokens.
         self.shared: dict[int, tuple[Object, anatomy.Form, list[Term], list[Some]]] = {}
         #: The lists that were made by adding to a stored one, by `id`. They would grow without bound.
@@ -59,6 +65,19 @@ class Values:
     def some(self, address: Term) -> Some:
         return Some(self, address)
 
+    def variable_address(self, type_: Term) -> Term:
+        return self.facts.tag("variable", 1), type_
+
+    def is_variable(self, value: Object) -> bool:
+        """Whether it is the token for what some variable holds."""
+        return type(value) is Some and value.address[0] is self.facts.tag("variable", 1)
+
+    def forget_variables(self) -> None:
+        """Any variable may have been assigned to, so its token must be forced afresh."""
+        for token, _, _ in self.opened:
+            if self.is_variable(token):
+                token.fact = None
+
     def open(self, token: Some) -> None:
         world = self.world
         fact = world.pick(self.facts.at(token.address))
@@ -66,15 +85,14 @@ class Values:
         if not unify(world, token.address, address):
             raise Pruned
         token.fact, token.value = fact, _ValueThawer(self, terms).thaw(fact.value.skeleton)
-        token.terms = [address, *terms]
-        self.opened.append(token)
+        self.opened.append(Reading(token, fact, [address, *terms]))
         if not anatomy.is_atom(token.value) and not world.is_constant(token.value):
             world.sources[id(token.value)] = token
 
     def proof(self, conclusion: list[Term], shown: tuple[object, list[Variable]] | None = None) -> Proof:
         """That the run so far leads to a fact or an edge with these terms."""
         schema, variables = shown or self.schema()
-        opened = [(token.fact, token.terms) for token in self.opened if token.fact]
+        opened = [(fact, terms) for _, fact, terms in self.opened]
         patterns = exported([*variables, *conclusion, *(term for _, terms in opened for term in terms)])
         return Proof(schema, patterns, tuple((fact.proof, len(terms)) for fact, terms in opened))
 
@@ -90,7 +108,7 @@ class Values:
                 if edge := self.facts.connect(token.address, address):
                     edge.proof = self.proof([token.address, address])
                 return
-            value = token.value
+            value = token.value if value is token else value
         freezer = _ValueFreezer(self, value, address)
         skeleton = freezer.freeze(value)
         if fact := self.facts.offer(address, Value(skeleton, tuple(freezer.readable)), freezer.terms):
@@ -164,7 +182,7 @@ class _ValueFreezer(Freezer):
             return self._part(value, place)
         if cls is Table or cls is Chain or (cls is Row and type(value.middle) is Chain):
             if not place:
-                raise Unmodelled("returns its environment, as a store-passing evaluator does")
+                raise Entangled("returns its environment, as a store-passing evaluator does")
             return self._scope(value, (*place, "scope"))
         if cls is Row or id(value) in values.grown:
             return self._many(value)
@@ -205,9 +223,10 @@ class _ValueFreezer(Freezer):
 
     def _scope(self, scope: Table | Chain | Row, place: Place) -> Skeleton:
         if isinstance(scope, Chain):
+            self.world.kept.add((self.world.side, AnyLink))
             if scope.previous is not None:
                 raise Unmodelled("keeps a scope with its innermost bindings removed")
-            return "chain", self._view(scope.view), scope.style
+            return "chain", self._view(scope.view), scope.style, scope.after
         number = self.number(scope)
         if not anatomy.is_rigid(scope.cls):
             self.escape(scope)
@@ -258,8 +277,8 @@ class _ValueThawer(Thawer):
                 return values.some(terms[index])
             case "type", index:
                 return values.universe.token(terms[index])
-            case "chain", view, style:
-                return Chain(thaw(view), style)
+            case "chain", view, style, after:
+                return Chain(thaw(view), style, after)
             case "many", kind, index:
                 made = Row(kind, (), Repeat(values.host, [partial(values.some, terms[index])]), ())
             case "part", number, sort:

@@ -52,9 +52,9 @@ def alarm_of(
     given = [words.premise(name, premise) for name, hole in words.holes for premise in hole.premises]
     for view in run.views.values() if run else ():
         given += [words.binding(key, type_) for key, type_ in view.types.items()]
-    for token in machine.values.opened:
-        if token.fact is not None and len(token.address) > 1:
-            given.append(f"a value of type {words.type(token.address[-1])} is {words.value(token.fact.value.skeleton)}")
+    for token, fact, _ in machine.values.opened:
+        if len(token.address) > 1:
+            given.append(f"a value of type {words.type(token.address[-1])} is {words.value(fact.value.skeleton)}")
     if run and run.result is not None:
         node += f" : {words.type(run.result)}"
     outcome = trouble.value

@@ -26,7 +26,7 @@ from tcverify.search.rules.schemas import Spellings
 from tcverify.search.rules.tasks import Failed, Instances, Trouble
 from tcverify.search.rules.terms import exported
 from tcverify.search.rules.validators import Validator
-from tcverify.search.rules.world import Place, Pruned, Restart, Side, Unmodelled, Wrong
+from tcverify.search.rules.world import AnyLink, Entangled, Place, Pruned, Restart, Side, Unmodelled, Wrong
 
 #: Paths of one task before another may have a turn.
 _TURN, _SAMPLED_TURN = 400, 60
@@ -36,6 +36,8 @@ _GRACE = 3_000
 #: The same in calls and loop turns, after a refusal.
 _GRACE_STEPS = 100_000
 _MOST_REFUSALS = 10
+#: Paths at the first depth, once a sort has been opened in place.
+_MOST_INLINED = 40_000
 #: Facts that are carried along edges between two turns.
 _CARRIED = 600
 _PROOFS = 8
@@ -60,7 +62,8 @@ class _Task:
     paths: int = 0
     #: The paths of the last enumeration if it took one turn, and otherwise all that the task has had.
     cost: int = 0
-    is_disturbed: bool = False
+    #: The function whose paths were not all taken, if there is one.
+    disturbed_at: Place | None = None
 
 
 class Analysis:
@@ -75,6 +78,8 @@ class Analysis:
         self.runs = 0
         #: Whether it only takes random paths, in search of an alarm. It then shows nothing by ending without one.
         self.is_sampling = False
+        #: The refusal for which a sort was opened in place. It stands if that takes too many paths.
+        self._inlined_for: Refusal | None = None
         self._alphabets: list[tuple[Hashable, ...]] = []
         self.forget()
 
@@ -144,6 +149,7 @@ class Analysis:
                             return
                         limit -= _TURN
                         continue
+                    self.refusal = self.refusal or self._lost_cause()
                     is_hopeless = self.runs > limit + (_GRACE if self.alarms or self.refusal else 0)
                     is_costly = task is None or task.cost >= _TURN or is_hopeless
                     if task is None and self.refusal is None:
@@ -158,10 +164,8 @@ class Analysis:
                     self._restarts += 1
                     self.forget()
                     if self._restarts > _MOST_RESTARTS:
-                        self.refusal, self.is_done = (
-                            Refusal("the checker's types never settle", None, Side.CHECKER),
-                            True,
-                        )
+                        self._refuse(Unmodelled("builds types that never settle"))
+                        self.is_done = True
                         return
                 except Unmodelled as error:
                     self._refuse(error)
@@ -205,12 +209,13 @@ class Analysis:
         facts.reads = task.reads
         if task.path is None or (self._is_stale(task) and not self.is_sampling):
             task.path = RandomPath(self._random) if self.is_sampling else Path()
-            task.stamp, task.paths, task.is_disturbed = (self._version(), facts.count), 0, False
+            task.stamp, task.paths, task.disturbed_at = (self._version(), facts.count), 0, None
         path, before = task.path, self.runs
         self.judge.unpaired = False
         task.path = self._follow(task, path, _SAMPLED_TURN if self.is_sampling else _TURN)
         task.paths += self.runs - before
-        task.is_disturbed |= path.disturbed or self.judge.unpaired
+        if path.disturbed or self.judge.unpaired:
+            task.disturbed_at = self.machine.last_place()
         is_cheap = task.path is None and task.paths < _TURN and not self.is_sampling
         task.cost = task.paths if is_cheap else task.cost + _TURN
 
@@ -245,8 +250,19 @@ class Analysis:
             raise
         except SIGNALS as error:
             self._refuse(error)
+            if isinstance(error, Entangled):
+                self._inline()
             return False
         return True
+
+    def _inline(self) -> None:
+        """Statements that declare variables for those after them have no rule of their own, but their block has."""
+        nodes, run = self.machine.nodes, self.instances.run
+        own = run.node.sort if run and sum(rule.kind == "node" for rule in run.node.sort.rules) > 1 else None
+        sort, nodes.looked_at = nodes.looked_at or own, None
+        if sort and nodes.inline(sort):
+            self._inlined_for = self._inlined_for or self.refusal
+            raise Restart
 
     def _refuse(self, error: BaseException) -> None:
         if self.refusal is None:
@@ -273,7 +289,7 @@ class Analysis:
         if key not in self.alarms:
             self.alarms[key] = alarm_of(self.machine, run, trouble, cause, place)
         proofs, values = self.alarms[key].proofs, self.machine.values
-        size = sum(token.fact.proof.size for token in values.opened if token.fact)
+        size = sum(each.fact.proof.size for each in values.opened)
         if len(proofs) < _PROOFS or (size < proofs[-1].size and self._random.random() < 0.3):
             # Where the checkers disagree about a subterm's context, a term for either may show it.
             shown = run.schema(lambda hole: self._random.choice(hole.premises)) if run else None
@@ -298,6 +314,14 @@ class Analysis:
             pattern = exported([*(blank.alias for blank in blanks), term])[-1]
             self.spellings.setdefault(sort, {}).setdefault(pattern, (template, [blank.sort for blank in blanks]))
 
+    def _lost_cause(self) -> Refusal | None:
+        if self.alarms and self.judge.flow_facts and self.instances.subject.rival is None:
+            reason = "the checker passes down facts about variables that their types do not show, as flow typing does"
+            return Refusal(reason, self.judge.flow_facts, Side.EVALUATOR)
+        if self.machine.world.depth == 1 and self.runs > _MOST_INLINED and not self.is_sampling:
+            return self._inlined_for
+        return None
+
     def _broken_assumption(self) -> Refusal | None:
         """What can be checked only once every rule has been run."""
         machine, world = self.machine, self.machine.world
@@ -305,7 +329,8 @@ class Analysis:
             return Refusal(f"the language's code cannot be followed: {what}", Place(file, line), Side.CHECKER)
         for (side, cls), place in world.written.items():
             if (side, cls) in world.kept:
-                return Refusal(f"the {side.value} changes a {cls.__name__} that it also keeps", place, side)
+                what = "scope" if cls is AnyLink else cls.__name__
+                return Refusal(f"the {side.value} changes a {what} that it also keeps", place, side)
         for side in self.judge.untidy & self.judge.guarding.keys():
             return Refusal(
                 f"the {side.value} catches an exception that may leave its state changed",
@@ -316,9 +341,10 @@ class Analysis:
             return Refusal(
                 "the checker writes on the program's nodes, and checks some twice", machine.last_place(), Side.CHECKER
             )
-        if any(self._tasks[key].is_disturbed for key, _ in self._wanted()):
-            reason = "a rule does not behave the same way each time, or has no counterpart in the other checker"
-            return Refusal(reason, None, Side.CHECKER)
+        for key, _ in self._wanted():
+            if place := self._tasks[key].disturbed_at:
+                reason = "a rule does not behave the same way each time, or has no counterpart in the other checker"
+                return Refusal(reason, place, Side.CHECKER)
         results = [machine.universe.domain(each.checker).shapes for each in self.judge.situations]
         heads = {shape.head for shapes in results for shape in shapes}
         is_wrapped = any(shape.arity and not shape.weight for shapes in results for shape in shapes)

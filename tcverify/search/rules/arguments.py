@@ -11,7 +11,7 @@ from tcverify.search.rules.freezing import Freezer, Place, Skeleton, Thawer
 from tcverify.search.rules.holes import Hole, Part
 from tcverify.search.rules.intervals import Integer, widened
 from tcverify.search.rules.links import Links, Storage
-from tcverify.search.rules.scopes import Chain, Folded, Row, Table, View
+from tcverify.search.rules.scopes import Chain, Folded, Frame, Row, Table, View
 from tcverify.search.rules.terms import Term, Variable
 from tcverify.search.rules.universe import Universe
 from tcverify.search.rules.world import Object, Origin, Side, Token, Unmodelled, World, class_of
@@ -29,7 +29,10 @@ class ArgumentFreezer(Freezer):
         self._universe, self._links, self._function, self._subject = universe, links, function, subject
         self.types: list[Term] = []
         self.scopes: list[Folded] = []
+        #: The dicts of each scope.
+        self.frames: list[list[Frame]] = []
         self.values: list[Object] = []
+        self.has_set_of_names = False
 
     def call(self, target: Object, args: Sequence[Object], kwargs: dict[str, Object], state: list[Object]) -> Skeleton:
         freeze = self.freeze
@@ -59,9 +62,10 @@ class ArgumentFreezer(Freezer):
         where = side, self._function, place
         if (storage := self._links.storage(value, where, len(place) == 1 or is_state)) is not None:
             number = None if anatomy.is_atom(value) or anatomy.is_rigid(class_of(value)) else self.number(value)
-            self.scopes.append(self._links.fold(value, storage, len(self.scopes)))
+            self.scopes.append(self._links.fold(value, storage, len(self.scopes), where))
+            self.frames.append(self._links.frames)
             kind = None if storage is Storage.LINKED else class_of(value)
-            return "scope", number, storage, kind, len(self.scopes) - 1
+            return "scope", number, storage, kind, len(self.scopes) - 1, where
         if side is Side.EVALUATOR:
             is_value = type(value) in (Some, Variable, Integer) or type(self.world.sources.get(id(value))) is Some
             is_value |= self.world.origin(value) is Origin.SHARED
@@ -75,6 +79,8 @@ class ArgumentFreezer(Freezer):
             raise Unmodelled("hands one subterm to the rule for another")
         if isinstance(value, Part):
             return self.freeze(value.force(), place)
+        if type(value) in (set, frozenset) and any(map(self._links.is_name, value)):
+            self.has_set_of_names = True
         if is_state and type(value) in (list, dict, set):
             return self.structure(value, place)
         return super().freeze(value, place)
@@ -115,13 +121,14 @@ class ArgumentThawer(Thawer):
             return self._supply.type_argument(skeleton[1], skeleton[2])
         if kind == "value":
             return self._supply.value_argument(skeleton[1])
-        _, number, storage, cls, ordinal = skeleton
+        _, number, storage, cls, ordinal, where = skeleton
         view, style = self._supply.view(ordinal), self._links.style(self.world.side, ordinal, storage)
         scope: Token
         if storage is Storage.TABLE:
             scope = Table(self.world, cls, view, style)
         else:
-            scope = Chain(view, style) if storage is Storage.LINKED else Row(cls, (), Chain(view, style), ())
+            chain = Chain(view, style, where)
+            scope = chain if storage is Storage.LINKED else Row(cls, (), chain, ())
         self.numbered[number] = scope
         if type(scope) is not Chain:
             self.world.mark(scope, Origin.ARGUMENT)
@@ -131,6 +138,9 @@ class ArgumentThawer(Thawer):
     def made(self, value: Object) -> None:
         if not anatomy.is_rigid(class_of(value)):
             self._initial.append((value, tuple(_contents(value))))
+
+    def tables(self) -> list[Table]:
+        return [value for value, _ in self._initial if type(value) is Table]
 
     def is_restored(self) -> bool:
         """Whether the arguments are as they were. A subterm's rule is taken to leave them so, and must be shown to."""

@@ -309,7 +309,7 @@ def _outside(needs: Needs, socket: Socket) -> Needs | None:
     """What is still needed of the parent's context, or None if the term does not fit the socket's."""
     rest = {}
     for (ordinal, key), type_ in needs.items():
-        is_open, bindings = socket.scopes[ordinal]
+        is_open, bindings = socket.scopes[ordinal] if ordinal < len(socket.scopes) else (False, ())
         if type(key) is Position:
             found = bindings[key.index :][:1]
             key = Position(key.index - len(bindings)) if bindings else key

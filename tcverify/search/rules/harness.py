@@ -14,6 +14,7 @@ from tcverify.model.syntax import Syntax
 from tcverify.runtime.instrument import stand_alone
 from tcverify.runtime.survey import Survey
 from tcverify.search.rules.addresses import Values
+from tcverify.search.rules.assigning import Assignments
 from tcverify.search.rules.holes import Nodes
 from tcverify.search.rules.library import Library
 from tcverify.search.rules.links import Links
@@ -42,9 +43,12 @@ class Machine:
         strings = {rule.make for rule in syntax.rules if type(rule.make) is str}
         self.values = Values(self, self.universe, self.nodes, strings)
         self.writes = Writes(world, self.nodes, self.values, roots, reached.objects)
+        self.assignments = Assignments(world, self.values, self.writes)
         self.library = library = Library(world, self.universe, self.nodes, self.values, self.writes)
+        library.assign = self.assignments.assign
         self.nodes.callee, self.writes.here = library.callee, self.here
-        self.entered: CodeType | None = None
+        #: The function that was last run on a node, or at first any of the user's.
+        self.entered = next((each.__code__ for each in reached.functions), None)
         self.constants = reached.objects
         self.classes = [each for each in reached.namespaces if isinstance(each, type)]
         library.has_own_inequality = self._defines("__ne__")
@@ -126,19 +130,15 @@ class Machine:
         calls = active_calls(self.world.users)
         return next((Place(call.code.co_filename, call.span[0] or call.code.co_firstlineno) for call in calls), None)
 
-    def last_place(self) -> Place | None:
-        """Where the function that was last run on a node is defined."""
-        return self.entered and Place(self.entered.co_filename, self.entered.co_firstlineno)
+    def last_place(self) -> Place:
+        return Place(self.entered.co_filename, self.entered.co_firstlineno) if self.entered else Place("", 0)
 
     # What scopes ask of their host.
 
     def bound_to(self, side: Side, type_: Term) -> Object:
         if side is Side.EVALUATOR:
-            return self.values.some(self.variable_address(type_))
+            return self.values.some(self.values.variable_address(type_))
         return self.universe.token(type_)
-
-    def variable_address(self, type_: Term) -> Term:
-        return self.values.facts.tag("variable", 1), type_
 
     def revisit(self, state: Hashable) -> None:
         fields = tuple(token.fact for _, _, _, tokens in self.values.shared.values() for token in tokens if token.fact)

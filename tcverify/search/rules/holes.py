@@ -14,7 +14,18 @@ from tcverify.search.rules.intervals import Integer
 from tcverify.search.rules.premises import Premise
 from tcverify.search.rules.terms import Term, Variable
 from tcverify.search.rules.universe import Universe
-from tcverify.search.rules.world import Object, Origin, Pruned, Restart, Side, Token, Unmodelled, World, force
+from tcverify.search.rules.world import (
+    Entangled,
+    Object,
+    Origin,
+    Pruned,
+    Restart,
+    Side,
+    Token,
+    Unmodelled,
+    World,
+    force,
+)
 
 #: A tree in which a number stands for a blank.
 Template: TypeAlias = Any
@@ -71,9 +82,12 @@ class Nodes:
         self.rules = {s: [rule for rule in s.rules if space.rule_size(rule) < UNBOUNDED] for s in syntax.sorts}
         self._below = {sort: _reachable(sort) for sort in syntax.sorts}
         self._inner = {sort: inner for sort in syntax.sorts if (inner := self._optional(sort))}
-        #: The sorts that the induction is over. Those that turn out to be used as types are moved to `type_sorts`.
-        self.term_sorts = self._cut_cycles()
         self.type_sorts: list[Sort] = []
+        self._inlined: list[Sort] = []
+        #: The sorts that the induction is over. Those that turn out to be used as types are moved to `type_sorts`.
+        self.term_sorts = self._cut_cycles([])
+        #: The sort of the subterm whose syntax a rule last looked at, where it may not.
+        self.looked_at: Sort | None = None
         self.classes = {rule.make for rule in syntax.constructors if isinstance(rule.make, type)}
         #: The other checker's constructors.
         self.dialect: Dialect = {}
@@ -97,18 +111,26 @@ class Nodes:
                 return other if all(rule.kind == "atom" for rule in extra) else None
         return None
 
-    def _cut_cycles(self) -> list[Sort]:
+    def _cut_cycles(self, inlined: list[Sort]) -> list[Sort]:
         """The recursive sorts, less mere wrappers such as a list or the arm of a match, which are opened in place."""
-        recursive = [sort for sort in self.syntax.sorts if sort in self._below[sort]]
-        chosen = [
-            sort
-            for sort in recursive
-            if sort not in self._inner and sum(rule.kind == "node" for rule in sort.rules) > 1
-        ]
+        excluded = *self._inner, *self.type_sorts, *inlined
+        recursive = [sort for sort in self.syntax.sorts if sort in self._below[sort] and sort not in excluded]
+        chosen = [sort for sort in recursive if sum(rule.kind == "node" for rule in sort.rules) > 1]
         for sort in recursive:
-            if sort not in (*chosen, *self._inner) and sort in _reachable(sort, [*chosen, *self._inner]):
+            if sort not in chosen and sort in _reachable(sort, [*chosen, *self._inner]):
                 chosen.append(sort)
         return chosen
+
+    def inline(self, sort: Sort) -> bool:
+        """From now on open this sort in place, as the statements of a block, if other sorts can be the holes."""
+        inlined = [*self._inlined, sort]
+        chosen = self._cut_cycles(inlined)
+        barriers = [*chosen, *(outer for outer, inner in self._inner.items() if inner in chosen)]
+        if sort not in self.term_sorts or any(each in _reachable(each, barriers) for each in inlined):
+            return False
+        self._inlined, self.term_sorts = inlined, chosen
+        self.on_reclassify()
+        return True
 
     def part(self, sort: Sort, level: int = 0) -> Part:
         if sort in self.term_sorts:
@@ -132,7 +154,8 @@ class Nodes:
         elif type(part) is Hole:
             self.on_look(part)
             if part.premises or world.side is not Side.CHECKER or part.level >= _PEEKS:
-                raise Unmodelled("looks at the syntax of a subterm, other than by calling itself on it")
+                self.looked_at = sort
+                raise Entangled("looks at the syntax of a subterm, other than by calling itself on it")
             self.expand(part, world.pick(self.rules[sort]), part.level + 1)
         elif part.alias is not None:
             part.value = part.alias

@@ -69,6 +69,8 @@ class Judge:
         self.untidy: set[Side] = set()
         #: Whether some subterm is checked in two ways.
         self.checks_twice = False
+        #: Where the checker passes down a set of variables, which says something of them that their types do not.
+        self.flow_facts: Place | None = None
         #: Whether a path was dropped, lately or ever, because a function of the other checker had no counterpart yet.
         self.unpaired = self.was_unpaired = False
         #: Those functions. They are run alone, only to find out how they keep their variables.
@@ -155,7 +157,7 @@ class Judge:
         library = self.machine.library
         if type(target) is str:
             method = library.attribute(args[0], target)
-            self.machine.entered = getattr(method, "__code__", None)
+            self.machine.entered = getattr(method, "__code__", self.machine.entered)
             return native(library.callee(method), *args[1:], **kwargs)
         if not library.is_users(target):
             return library.callee(target.dispatch(library.callee(type)(args[0])))(*args, **kwargs)
@@ -177,6 +179,8 @@ class Judge:
             judgement = self._judgements[key] = Judgement(
                 world.side, function, hole.sort, skeleton, len(self._judgements)
             )
+            if world.side is Side.CHECKER and freezer.has_set_of_names and self.flow_facts is None:
+                self.flow_facts = machine.here()
         if world.cells:
             world.check_cells()
         if world.guarded:
@@ -307,23 +311,45 @@ class Judge:
         premise = main_premise(hole)
         self.situations[Situation(premise.judgement, judgement, _empty(premise.scopes, len(freezer.scopes)))] = None
         self.visited.append(hole)
-        for ordinal, (context, environment) in enumerate(zip(premise.scopes, freezer.scopes, strict=False)):
-            for key, type_, value in self._aligned(ordinal, context, environment):
-                if type_ is ABSENT:
-                    continue
-                if value is ABSENT:
-                    name = f"variable {key.index}" if type(key) is Position else force(key)
-                    raise Wrong(f"it runs a subterm without {name}, which the checker took to be bound")
-                values.flow(value, machine.variable_address(type_))
+        for ordinal, environment in enumerate(freezer.scopes):
+            if ordinal < len(premise.scopes):
+                variables = self._variables(ordinal, premise.scopes[ordinal], environment)
+                machine.assignments.hand_over(freezer.frames[ordinal], variables)
+            else:
+                self._note_extras(environment)
         for index, value in enumerate(freezer.values):
             values.flow(value, self.argument_address(judgement, index))
         if values.shared:
             values.refresh()
+        if machine.assignments.occur:
+            values.forget_variables()
         if machine.caught or world.guarded:
             for address in (self.thrown_address(premise), *([self.thrown_address(None)] if world.guarded else [])):
                 if values.facts.at(address) and not world.maybe():
                     fail(values.some(address).force())
-        return values.some(self.value_address(premise, judgement))
+        result = values.some(self.value_address(premise, judgement))
+        answers = self._universe.domain(premise.judgement).shapes
+        if len(answers) > 1 and not any(shape.weight or shape.arity for shape in answers):
+            result.force()  # an answer such as "it always returns" may mean that no run gets here
+        return result
+
+    def _variables(self, ordinal: int, context: Folded, environment: Folded) -> list[tuple[Object, Term, Object]]:
+        """The key, the type and the value of each variable at which either may differ from their common view."""
+        aligned = self._aligned(ordinal, context, environment)
+        for key, type_, value in aligned:
+            if type_ is not ABSENT and value is ABSENT:
+                name = f"variable {key.index}" if type(key) is Position else force(key)
+                raise Wrong(f"it runs a subterm without {name}, which the checker took to be bound")
+        is_nameless = any(key is None for key, _ in environment.bindings)  # those further out are not aligned
+        if is_nameless or any(type_ is ABSENT and value is not ABSENT for _, type_, value in aligned):
+            self._note_extras(environment)
+        return [each for each in aligned if each[1] is not ABSENT]
+
+    def _note_extras(self, environment: Folded) -> None:
+        assert environment.style is not None
+        if not environment.style.has_extras:
+            environment.style.has_extras = True
+            self._universe.version += 1
 
     # The other checker.
 

@@ -28,7 +28,7 @@ from tcverify.search.rules.methods import PAIR, Methods
 from tcverify.search.rules.operations import Model
 from tcverify.search.rules.raising import fail, native
 from tcverify.search.rules.rewriting import SEARCHES
-from tcverify.search.rules.scopes import Chain, Row, Table
+from tcverify.search.rules.scopes import Chain, Link, Row, Table
 from tcverify.search.rules.universe import Universe
 from tcverify.search.rules.world import Object, Origin, Proxy, Pruned, Token, Unmodelled, World, class_of, force
 from tcverify.search.rules.writes import Writes
@@ -315,7 +315,7 @@ class Library(Methods):
         chain = row.middle
         if type(chain) is not Chain or chain.previous is not None or row.front or not chain.style.grows_at_end:
             return None
-        recipes: list[Object] = [link.recipe for link in chain.style.follows if link is not None]
+        recipes: list[Object] = [link.recipe for link in chain.style.follows if type(link) is Link]
         pair = anatomy.Form(tuple, (0, 1))
         if not all(recipe[1][:3] == ("pair", pair, 0) for recipe in recipes):
             return None

@@ -13,7 +13,7 @@ from types import FunctionType
 from tcverify.search.rules import anatomy
 from tcverify.search.rules.freezing import Freezer, Skeleton, Thawer
 from tcverify.search.rules.holes import Nodes, Part
-from tcverify.search.rules.scopes import Chain, Folded, Link, Position, Row, Style, Table
+from tcverify.search.rules.scopes import Chain, Folded, Frame, Link, Position, Row, Style, Table
 from tcverify.search.rules.universe import Universe
 from tcverify.search.rules.world import Junk, Object, Origin, Restart, Side, Token, Unmodelled, World, class_of, force
 
@@ -39,6 +39,8 @@ class Links:
         self._lengths: dict[Hashable, set[int]] = {}
         #: For each form of link, which of its children is the rest of the chain.
         self._tails: dict[Hashable, int] = {}
+        #: The dicts of the scope that was last folded, innermost first.
+        self.frames: list[Frame] = []
         self._grows_at_front: set[tuple[Side, int]] = set()
         self.forget()
 
@@ -85,7 +87,7 @@ class Links:
             return None
         if self._universe.is_type(value) and cls is not tuple:
             return None
-        if self._tail(value, learn=False) is not None and self._is_chain(value):
+        if self._tail(value, learn=False) is not None and (cls not in (tuple, list) or self._is_chain(value)):
             self._found(where, Storage.LINKED)
         if not self._universe.is_type(value) and (index := self._nesting(value)) is not None:
             self._tails[self._key(value)] = index
@@ -140,12 +142,13 @@ class Links:
 
     # Reading them.
 
-    def fold(self, value: Object, storage: Storage, ordinal: int) -> Folded:
+    def fold(self, value: Object, storage: Storage, ordinal: int, where: Hashable) -> Folded:
         world = self._world
-        style = self.style(world.side, ordinal, storage)
+        style, self.frames = self.style(world.side, ordinal, storage), []
         if world.is_constant(value) and not anatomy.is_atom(value):
             world.kept.add((world.side, type(value)))  # it can also be reached by its name
         if storage is Storage.TABLE:
+            self.frames.append(Frame(value, False, world.origin(value)))
             self._hand_over(value, is_link=False)
             if type(value) is Table and (
                 value.view is None or (value.style is style and value.view.ordinal == ordinal)
@@ -156,7 +159,7 @@ class Links:
                 folded = Folded(None, style, tuple(contents.items()))
         else:
             steps, base = (self._list if storage is Storage.LIST else self._linked)(value, style, ordinal)
-            folded = self._folded(steps, base, style)
+            folded = self._folded(steps, base, style, where)
         if folded.view is not None and (folded.style is not style or folded.view.ordinal != ordinal):
             raise Unmodelled("passes one scope in the place of another")
         for key, _ in folded.bindings:
@@ -179,7 +182,7 @@ class Links:
                 self._universe.version += 1
 
     def _hand_over(self, value: Object, is_link: bool = True) -> None:
-        """A closure may keep a link of an environment without anyone's knowing, so it may never change again."""
+        """From now on a subterm's rule can see it, and may keep it."""
         world = self._world
         if anatomy.is_atom(value) or anatomy.is_rigid(class_of(value)) or world.is_constant(value):
             return
@@ -187,7 +190,9 @@ class Links:
         if origin is Origin.SHARED:
             raise Unmodelled("uses a mutable value as a scope")
         if origin is None:
-            world.mark(value, Origin.SCOPE if is_link and world.side is Side.EVALUATOR else Origin.ARGUMENT)
+            world.mark(value, Origin.LINK if is_link and world.side is Side.EVALUATOR else Origin.ARGUMENT)
+        elif origin is Origin.ARGUMENT and is_link and world.side is Side.EVALUATOR:
+            raise Unmodelled("uses one object now as a whole scope and now as a link of a chain")
         elif origin is not Origin.ARGUMENT and not is_link:
             world.kept.add((world.side, class_of(value)))
 
@@ -229,6 +234,9 @@ class Links:
 
     def _entry(self, entry: Object, is_link: bool = False) -> tuple[Skeleton, _Bindings]:
         """How an entry holds its bindings, and those. The key of a nameless binding is None."""
+        if type(entry) in (dict, Table):
+            is_constant = self._world.is_constant(entry)
+            self.frames.append(Frame(entry, True, Origin.SCOPE if is_constant else self._world.origin(entry)))
         if type(entry) is Table:
             entry = entry.contents()
         if type(entry) is dict:
@@ -260,7 +268,7 @@ class Links:
         found = (index for test in tests for index, child in enumerate(children) if test(child))
         return next(found, None) if self._has_names else None
 
-    def _folded(self, steps: list[tuple[Link, _Bindings]], base: Object, style: Style) -> Folded:
+    def _folded(self, steps: list[tuple[Link, _Bindings]], base: Object, style: Style, where: Hashable) -> Folded:
         bindings = tuple(binding for _, each in steps for binding in each)
         if any(key is None for key, _ in bindings) and not style.positions:
             style.positions = self._positions
@@ -270,15 +278,15 @@ class Links:
         is_open = type(base) is Chain
         if not isinstance(base, Link) and (not is_open or base.previous is not None or base.style is not style):
             raise Unmodelled("passes on a scope with its innermost bindings removed, or one scope for another")
-        links: list[Link | None] = [None, *(link for link, _ in steps)]
-        last = list(style.follows.get(None, ())) if is_open else [base]
+        links = [where, *(link for link, _ in steps)]
+        last = list(style.follows.get(base.after, ())) if is_open else [base]
         for link, following in zip(links, [*([link] for link, _ in steps), last], strict=True):
             known = style.follows.setdefault(link, {})
             for each in following:
                 if each not in known:
                     known[each] = None
                     self._universe.version += 1
-        if len(style.follows) > _MOST_LINKS:
+        if sum(type(each) is Link for each in style.follows) > _MOST_LINKS:
             raise Unmodelled("builds scopes of ever more forms")
         return Folded(base.view if is_open else None, style, bindings)
 

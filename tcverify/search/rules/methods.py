@@ -109,7 +109,7 @@ class Methods(Printing):
         for layer in layers:
             if class_of(layer) not in (dict, collections.ChainMap) or world.origin(layer) is Origin.SHARED:
                 raise Unmodelled("makes a ChainMap of something other than dicts")
-            world.keep(layer, Origin.SCOPE)
+            world.keep(layer, Origin.LAYER)
         merged = self.dict_display(*((layer,) for layer in layers))
         if type(merged) is Table:
             table = merged.copy(collections.ChainMap)
@@ -118,7 +118,7 @@ class Methods(Printing):
         if owns_first_map:
             table.first_map = first
         else:
-            world.mark(table, Origin.SCOPE)  # a write to it would change a dict that others hold
+            world.mark(table, Origin.LAYER)  # a write to it would change a dict that others hold
         return table
 
     # Lists and tuples.

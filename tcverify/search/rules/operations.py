@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import operator
 from collections.abc import Callable, Hashable, Iterator
 from functools import partial
@@ -78,6 +79,8 @@ class Operations(Comparing):
         self.note_guard, self.note_signal = world.note_guard, world.note_signal
         #: Gives a method of a hole, or None if its constructors do not all have one of that name.
         self.hole_method: Callable[[Hole, str], Model | None] = lambda hole, name: None
+        #: Assigns to a variable in a chain of scopes, or gives False if that is not what the item is.
+        self.assign: Callable[[Object, Object, Object], bool] = lambda frame, key, value: False
         self.on_turn: Callable[[], None] = lambda: None
 
     def method(self, owner: Object, name: str) -> Model | None:
@@ -128,10 +131,12 @@ class Operations(Comparing):
 
     def set_attribute(self, owner: Object, name: str, value: Object, setter: Object = setattr) -> None:
         owner = force(owner)
-        if isinstance(owner, Proxy):
-            fail(AttributeError(f"'{owner.cls.__name__}' object has no attribute '{name}'"))
+        if isinstance(owner, Proxy) or type(owner) in (*anatomy.SCALARS, tuple, list, dict):
+            fail(AttributeError(f"'{class_of(owner).__name__}' object has no attribute '{name}'"))
         if self.world.origin(owner) is Origin.NODE and self.world.side is not Side.EVALUATOR:
             self.universe.term(value)  # so that it may not change before the evaluator reads it
+        if setter is setattr and anatomy.is_generated(vars(type(owner)).get("__setattr__")):
+            fail(dataclasses.FrozenInstanceError(f"cannot assign to field {name!r}"))
         if name in ("__class__", "__dict__"):
             raise Unmodelled(f"assigns an object's {name}")
         self.writes.change(
@@ -213,8 +218,8 @@ class Operations(Comparing):
             fail(TypeError(f"'{type(owner).__name__}' object does not support item assignment"))
         elif type(force(key)) is slice:
             raise Unmodelled("assigns a slice")
-        else:
-            self.writes.change(owner, partial(method, owner, self.plain(key), *operands))
+        elif not self.assign(owner, key := self.plain(key), value):
+            self.writes.change(owner, partial(method, owner, key, *operands))
 
     # Operators.
 

@@ -17,7 +17,7 @@ from tcverify.runtime.survey import ABSENT
 from tcverify.search.rules.anatomy import is_atom
 from tcverify.search.rules.intervals import Integer
 from tcverify.search.rules.terms import Domain, Term, Variable
-from tcverify.search.rules.world import Junk, Object, Proxy, Pruned, Side, Token, Unmodelled, World, force
+from tcverify.search.rules.world import Junk, Object, Origin, Proxy, Pruned, Side, Token, Unmodelled, World, force
 
 #: A name, or a position counted from the innermost binding.
 Key = Hashable
@@ -53,12 +53,14 @@ class Style:
     #: Makes a link from what it binds and from the rest of the chain. For a list, it makes a pair of the item and that.
     assemble: Callable[[Link, list[Object], Object], Object]
     possible: dict[Key, None] = field(default_factory=dict)
-    #: The links that may come next, after a link or (for None) at the start.
-    follows: dict[Link | None, dict[Link, None]] = field(default_factory=dict)
+    #: The links that may come next: after a link, or first in the argument at some place of some function.
+    follows: dict[Hashable, dict[Link, None]] = field(default_factory=dict)
     #: If bindings have no names, how many of the innermost are told apart.
     positions: int = 0
     #: For a list, whether it grows at its end.
     grows_at_end: bool = True
+    #: For an environment, whether it may hold a variable that the checker's context does not.
+    has_extras: bool = False
 
 
 class Host(Protocol):
@@ -99,7 +101,7 @@ class View:
             type_ = self.type_of(key)
             if type_ is not ABSENT:
                 self._payloads[place] = self.host.bound_to(style.side, type_)
-            elif style.side is Side.EVALUATOR and key in style.possible and not self.host.world.maybe():
+            elif style.has_extras and key in style.possible and not self.host.world.maybe():
                 self._payloads[place] = Junk(UNKNOWN)
             else:
                 self._payloads[place] = ABSENT
@@ -132,6 +134,16 @@ class Folded(NamedTuple):
         if self.view is None:
             return ABSENT
         return self.view.type_of(key) if self.style is None else self.view.payload(self.style, key)
+
+
+class Frame(NamedTuple):
+    """A dict of variables that is being handed to a subterm."""
+
+    variables: Object
+    #: Whether it is one link of a chain, and not the whole scope.
+    is_link: bool
+    #: Who could see it before.
+    origin: Origin | None
 
 
 class Table(Proxy):
@@ -174,15 +186,16 @@ class Chain(Token):
     __slots__ = ("after", "link", "position", "previous", "seen", "style", "value", "view")
     is_endless = True
 
-    def __init__(self, view: View, style: Style, previous: Chain | None = None) -> None:
+    def __init__(self, view: View, style: Style, after: Hashable, previous: Chain | None = None) -> None:
+        """`after` is the link before it, or for a whole scope the place at which it was passed."""
         self._world, self.view, self.style, self.previous = view.host.world, view, style, previous
         self.value: Object = self
         self.link: Link | None = None
-        self.after: Link | None = None
+        self.after = after
         self.seen: frozenset[Key] = frozenset()
         self.position = 0
         if previous is not None and previous.link is not None:
-            self.after, self.seen = previous.link, previous.seen | set(previous.link.keys)
+            self.seen = previous.seen | set(previous.link.keys)
             self.position = min(previous.position + 1, style.positions)
 
     @property
@@ -201,7 +214,7 @@ class Chain(Token):
         payloads = [self._payload(key) for key in link.keys]
         if any(payload is ABSENT for payload in payloads) or (link.is_end and not self._may_end(link)):
             raise Pruned
-        self.value = style.assemble(link, payloads, None if link.is_end else Chain(view, style, self))
+        self.value = style.assemble(link, payloads, None if link.is_end else Chain(view, style, link, self))
         if not is_atom(self.value) and not world.is_constant(self.value):
             world.sources[id(self.value)] = self
             world.held.append(self.value)

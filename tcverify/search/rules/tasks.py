@@ -24,7 +24,7 @@ from tcverify.search.rules.schemas import Schema
 from tcverify.search.rules.scopes import Folded
 from tcverify.search.rules.terms import Shape, Term, Variable, identical
 from tcverify.search.rules.validators import Validator
-from tcverify.search.rules.world import Object, Restart, Side, Unmodelled, Wrong, force
+from tcverify.search.rules.world import Entangled, Object, Restart, Side, Unmodelled, Wrong, force
 
 _SCHEMAS = 100
 
@@ -133,7 +133,7 @@ class Instances:
         if world.signal is not None:
             raise world.signal
         if world.effects and thawer is not None and not thawer.is_restored():
-            raise Unmodelled("leaves its context, its environment or its own state changed")
+            raise Entangled("leaves its context, its environment or its own state changed")
 
     def _enter(self, run: Run, judgement: Judgement) -> tuple[Callable[[], Object], ArgumentThawer]:
         machine = self.machine
@@ -154,6 +154,7 @@ class Instances:
     def check_program(self) -> tuple[Run, Object]:
         run = self._begin(self.machine.nodes.part(self.machine.syntax.start), None)
         self.judge.is_root = True
+        self.machine.entered = getattr(self.subject.typecheck, "__code__", self.machine.entered)
         self.machine.writes.reset()
         result = self._checked(lambda: self._library.callee(self.subject.typecheck)(run.node), None)
         return run, result
@@ -201,6 +202,8 @@ class Instances:
         judge.own = run.node.value, evaluator.function, itself
         try:
             value, address = evaluate(), judge.value_address(premise, evaluator)
+            for table in thawer.tables():
+                self.machine.assignments.give_back(table)
             self._require_tidy(thawer)
         except SIGNALS:
             raise

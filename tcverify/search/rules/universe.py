@@ -7,9 +7,20 @@ from types import FunctionType
 
 from tcverify.search.rules import anatomy
 from tcverify.search.rules.anatomy import Same
-from tcverify.search.rules.intervals import Text
+from tcverify.search.rules.intervals import Integer, Text
 from tcverify.search.rules.terms import Domain, Shape, Term, Variable, identical, resolved, unify
-from tcverify.search.rules.world import Object, Origin, Proxy, Pruned, Restart, Side, Token, Unmodelled, World
+from tcverify.search.rules.world import (
+    Entangled,
+    Object,
+    Origin,
+    Proxy,
+    Pruned,
+    Restart,
+    Side,
+    Token,
+    Unmodelled,
+    World,
+)
 
 _SLOT = ("slot",)
 _MOST_SHAPES = 300
@@ -96,8 +107,10 @@ class Universe:
                 return term
             if type(value) is Text:  # two of these may differ, and so are not one type
                 raise Unmodelled("builds a type or a result out of text")
+            if type(value) is Integer:
+                raise Unmodelled("puts an integer of any size in a result or in a type")
             if isinstance(value, Proxy) or value.is_endless:
-                raise Unmodelled("puts a context, or an integer of any size, in a result or in a type")
+                raise Entangled("puts a context in a result or in a type")
             value = value.force()
         if id(value) in self.built:
             return self.built[id(value)]

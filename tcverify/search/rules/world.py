@@ -37,6 +37,10 @@ class Unmodelled(Signal):
     """The code did something that the argument does not cover. The message completes "it ..."."""
 
 
+class Entangled(Unmodelled):
+    """A rule and its subterms share more than the argument allows. It may do if that sort of subterm is not a hole."""
+
+
 class Wrong(Signal):
     """The invariant breaks here, though the user's code raised nothing."""
 
@@ -63,8 +67,15 @@ class Origin(enum.Enum):
     #: Received from the parent's rule, or handed to a subterm's.
     ARGUMENT = "an argument"
     SCOPE = "an enclosing scope"
+    #: A link of an environment that this rule made, and has handed to a subterm.
+    LINK = "a scope of its own"
+    LAYER = "a map of a ChainMap"
 
     __hash__ = object.__hash__
+
+
+class AnyLink:
+    """Stands for the class of every link of an environment, since a value that keeps one keeps all those behind it."""
 
 
 class Place(NamedTuple):
@@ -229,6 +240,8 @@ class World:
         before = self.origin(value)
         if before is Origin.ARGUMENT:
             self.kept.add((self.side, class_of(value)))
+        if before is Origin.LINK:
+            self.kept.add((self.side, AnyLink))
         if before is None:
             self.mark(value, origin)
 

@@ -9,7 +9,20 @@ from tcverify.search.rules import anatomy
 from tcverify.search.rules.addresses import Values
 from tcverify.search.rules.holes import Nodes
 from tcverify.search.rules.raising import native
-from tcverify.search.rules.world import Junk, Object, Origin, Place, Proxy, Restart, Side, Unmodelled, World, class_of
+from tcverify.search.rules.world import (
+    AnyLink,
+    Entangled,
+    Junk,
+    Object,
+    Origin,
+    Place,
+    Proxy,
+    Restart,
+    Side,
+    Unmodelled,
+    World,
+    class_of,
+)
 
 _OTHER_SIDE = Junk("state that the other side keeps")
 
@@ -35,8 +48,8 @@ class Writes:
             self._values.written(target)
             return result
         world.effects += 1
-        if origin is Origin.ARGUMENT:
-            self._note(cls)
+        if origin is Origin.ARGUMENT or origin is Origin.LINK:
+            self.note(cls if origin is Origin.ARGUMENT else AnyLink)
         elif origin is Origin.NODE and world.side is Side.CHECKER and self._nodes.is_term_class(cls):
             self.annotates = True
         elif origin is Origin.VALUE and not isinstance(target, Proxy) and cls not in self._nodes.classes:
@@ -46,12 +59,14 @@ class Writes:
             raise Restart
         elif origin is not None:
             what = "an environment that a value holds" if isinstance(target, Proxy) else origin.value
-            raise Unmodelled(f"changes {what} in place")
+            raise (Entangled if origin is Origin.SCOPE else Unmodelled)(f"changes {what} in place")
         elif world.is_constant(target) or anatomy.is_atom(target):
             self._adopt(target)
         return native(write)
 
-    def _note(self, cls: type) -> None:
+    def note(self, cls: type) -> None:
+        """An instance that others can see is written to. That is sound only if no value or type keeps one."""
+        self._world.effects += 1
         key = self._world.side, cls
         if key not in self._world.written:
             self._world.written[key] = self.here()
@@ -59,7 +74,7 @@ class Writes:
     def _adopt(self, target: Object) -> None:
         state = self.state[self._world.side]
         if any(owner is target for owner in state):
-            self._note(type(target))
+            self.note(type(target))
             return
         for owner in self._owners:
             attributes = attributes_of(owner)
