@@ -9,11 +9,13 @@ from tcverify.proof.conclusion import Attempt, Method
 from tcverify.report.result import Json, Result
 from tcverify.report.text import any_size, closing_lines, footer, headline, table
 
+_QUERIED = "; plain queries then checked all {} clauses."
 _METHODS = {
-    Method.SPACER: "Spacer inferred the relation",
-    Method.SHAPES: "The relation is the least one over the shapes of types and values",
-    Method.PREDICATES: "The relation is the least one over shapes and your predicates",
-    Method.INVARIANT: "The relation is your invariant",
+    Method.RULES: "The relation is the least one that all {} rules keep to, each run with holes for its subterms.",
+    Method.SPACER: "Spacer inferred the relation" + _QUERIED,
+    Method.SHAPES: "The relation is the least one over the shapes of types and values" + _QUERIED,
+    Method.PREDICATES: "The relation is the least one over shapes and your predicates" + _QUERIED,
+    Method.INVARIANT: "The relation is your invariant" + _QUERIED,
 }
 
 
@@ -43,14 +45,11 @@ class ProofResult(Result):
             ending = len(lines) - len(footer(self))
             return "\n".join([*lines[:ending], *instance, *lines[ending:]])
         lines = [headline(self), ""]
-        if self.verdict == Verdict.PROVED and attempt.method is Method.RULES:
-            lines += ["Each rule was run with holes for its subterms, for all types, and kept each value to its type."]
-            lines += _quantified(self)
-        elif self.verdict == Verdict.PROVED and attempt.method:
+        if self.verdict == Verdict.PROVED and attempt.method:
             several = len({tuple(relation["terms"]) for relation in attempt.relations}) > 1
             for relation in attempt.relations:
                 lines += [*_relation(relation, several), ""]
-            lines += [f"{_METHODS[attempt.method]}; plain queries then checked all {attempt.clauses} clauses."]
+            lines += [_METHODS[attempt.method].format(attempt.clauses)]
             lines += _quantified(self)
         elif instance:
             lines += [

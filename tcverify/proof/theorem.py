@@ -1,7 +1,12 @@
-"""`prove`: soundness for programs of every size. If the induction fails, a bounded search looks for the reason."""
+"""`prove`: soundness for programs of every size.
+
+The induction is the one that `check` runs, rule by rule. Where that needs more than intervals of integers, or the user
+gives an invariant, the last step is Horn clauses. If both fail, a bounded search looks for the reason.
+"""
 
 from __future__ import annotations
 
+import math
 import os
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -102,35 +107,57 @@ class _Theorem:
         syntax, options = self.job.question.syntax, self.options
         nothing = Searched(0, 0, self.job.bounds.fuel, syntax.width, syntax.limits, False, self.domains)
         result = Result("prove", self.name, Verdict.INCONCLUSIVE, "z3", searched=nothing, about=self.language.about)
-        trying = partial(_try, self.language, self.job, self.sampled, self.every_int, helpers, is_invariant, smtlib)
-        try:
-            attempt, warnings, events = isolated(trying, options.timeout, shared=self.sampled.question.syntax.rules)
-        except Stopped as stop:
-            attempt, warnings, events = Attempt(), [], []
-            result.reason = f"the proof {stop}"
+        attempt = by_rules = self.by_rules() if self.job.question.has_rules and not helpers else Attempt()
+        warnings: list[str] = []
+        events: list[Event | Disputed] = []
+        if not by_rules.proved or smtlib is not None:
+            trying = partial(_try, self.language, self.job, self.sampled, self.every_int, helpers, is_invariant, smtlib)
+            try:
+                attempt, warnings, events = isolated(
+                    trying, self.seconds_left(), shared=self.sampled.question.syntax.rules
+                )
+            except Stopped as stop:
+                attempt, result.reason = Attempt(), f"the proof {stop}"
         if attempt.outside and any(rule.name == attempt.outside.split()[0] for rule in syntax.constructors):
             attempt.constructor = attempt.outside.split()[0]
-        by_rules = self.by_rules(nothing) if attempt.outside and not helpers and self.job.question.has_rules else None
-        if attempt.proved:
-            result = self.confirmed(events, nothing)
-        elif by_rules and by_rules.verdict != Verdict.INCONCLUSIVE:
-            result, attempt = by_rules, Attempt(by_rules.verdict == Verdict.PROVED, Method.RULES)
-        elif attempt.outside and attempt.method is None:
-            result.reason = _failure(attempt)
+        if attempt.proved and attempt is not by_rules:
+            result = self.confirmed("z3", events, nothing)
+        elif by_rules.proved and by_rules.claim:
+            attempt, result = by_rules, self.confirmed(INDUCTIVE_ENGINE, [by_rules.claim], nothing)
         elif result.reason is None:
-            result = self.explain_failure(attempt)
-        if by_rules and result.verdict == Verdict.INCONCLUSIVE and result.any_size is None:
-            result.any_size = by_rules.any_size
+            if attempt.outside and by_rules.instance:  # the rules got further
+                attempt = replace(by_rules, outside=attempt.outside)
+            if attempt.method is None and attempt.outside and not by_rules.is_unfinished:
+                result.reason = _failure(attempt)
+            else:
+                result = self.explain_failure(attempt)
+            if by_rules.outside and attempt.method is None and not result.findings:
+                result.notes.append(by_rules.outside)
         if result.verdict == Verdict.PROVED:
             result.any_size = AnySize(None, result.searched.cross_checked if result.searched else 0)
+        elif result.verdict == Verdict.INCONCLUSIVE and not by_rules.proved:
+            result.any_size = result.any_size or by_rules.claim
         result.warnings = warnings + result.warnings
         result.seconds = {"encode": 0.0, "solve": 0.0, **result.seconds, "total": time.monotonic() - options.started}
         return ProofResult.extending(result, "prove", attempt=attempt, every_int=self.every_int)
 
-    def confirmed(self, events: list[Event | Disputed], nothing: Searched) -> Result:
+    def seconds_left(self) -> float | None:
+        return None if self.options.timeout is None else self.options.remaining(1.0).timeout
+
+    def by_rules(self) -> Attempt:
+        from tcverify.proof.by_rules import attempt_by_rules
+
+        seconds = min((self.seconds_left() or math.inf) / 2, _SECONDS_FOR_RULES)
+        job = replace(self.job, type_depth=self.job.type_depth or _TYPE_DEPTH, every_int=self.every_int)
+        try:
+            return isolated(partial(attempt_by_rules, job, seconds * 0.8), seconds)
+        except Stopped:
+            return Attempt(is_unfinished=True)
+
+    def confirmed(self, engine: str, events: list[Event | Disputed], nothing: Searched) -> Result:
         """A proof counts only once programs on CPython agree with it, and some well-typed one has run to a value."""
         plan = self.rest_of(self.options).plan()
-        answer = answer_from(self.sampled, plan, "z3", [each for each in events if not isinstance(each, Disputed)])
+        answer = answer_from(self.sampled, plan, engine, [each for each in events if not isinstance(each, Disputed)])
         answer.doubt = next((each for each in events if isinstance(each, Disputed)), None)
         if answer.covered and not answer.covered.valued:  # it may take a search to find one
             found = search(
@@ -146,20 +173,6 @@ class _Theorem:
                 result.reason = "the induction holds, but no well-typed program was found, so it may be empty"
             return replace(result, searched=nothing)
         return self.proved(result, nothing)
-
-    def by_rules(self, nothing: Searched) -> Result:
-        """Closures, cells and recursive types are beyond the clauses. Only a claim for all types is a proof."""
-        options = self.options.remaining(1.0, _SECONDS_FOR_RULES)
-        job = replace(self.job, bounds=Bounds(options.depth, options.size, self.job.bounds.fuel))
-        job = replace(job, type_depth=job.type_depth or _TYPE_DEPTH, every_int=self.every_int)
-        answer = search(job, replace(options.plan(), engine=INDUCTIVE_ENGINE))
-        if answer.interrupted:
-            raise KeyboardInterrupt
-        result = conclude_check(self.language, self.name, job, answer, self.options)
-        has_lists = any(sort.items for sort in job.question.syntax.sorts)
-        if result.verdict.is_pass and result.any_size and result.any_size.type_depth is None and not has_lists:
-            return self.proved(result, nothing)
-        return result if result.findings else replace(result, verdict=Verdict.INCONCLUSIVE)
 
     def proved(self, result: Result, nothing: Searched) -> Result:
         assert result.searched is not None
@@ -231,7 +244,10 @@ def _try(
 
 
 def _failure(attempt: Attempt) -> str:
-    if attempt.outside:
+    if attempt.outside and attempt.method is not Method.RULES:
         return f"it is outside the fragment that can be proved, because {attempt.outside}"
     subject = "the invariant does not carry over" if attempt.method is Method.INVARIANT else "the induction fails"
-    return f"{subject} at {attempt.constructor or 'the top level'}" if attempt.instance else "the solver gave up"
+    if not attempt.instance:
+        return "the solver gave up"
+    beyond = f" (the solver cannot help, because {attempt.outside})" if attempt.outside else ""
+    return f"{subject} at {attempt.constructor or 'the top level'}{beyond}"

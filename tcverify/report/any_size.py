@@ -28,7 +28,7 @@ def why_no_induction(job: Job, answer: Answer) -> str | None:
     if answer.beyond:
         return "a program goes wrong, but it lies outside the bounds"
     if answer.unmet:
-        return f"it cannot be checked rule by rule: {_reason(answer.unmet)}"
+        return f"it cannot be checked rule by rule: {reason_of(answer.unmet)}"
     if answer.suspicion:
         return "a rule may be wrong, but no program was found that shows it"
     if claim is None or (job.type_depth is not None and claim.type_depth not in (None, job.type_depth)):
@@ -53,12 +53,12 @@ def add_induction(result: Result, job: Job, answer: Answer) -> None:
         what = f"{answer.beyond.label.replace('-', ' ')}, {size_of(answer.beyond.tree)} nodes"
         result.warnings.append(f"there is a counterexample outside these bounds ({what}): {program}")
     elif answer.unmet:
-        result.notes += [] if is_alone else [f"nothing is claimed for programs of any size: {_reason(answer.unmet)}"]
+        result.notes += [] if is_alone else [f"nothing is claimed for programs of any size: {reason_of(answer.unmet)}"]
     elif answer.suspicion:
         result.warnings.append(_suspicion(answer.suspicion))
 
 
-def _reason(unmet: Unmet) -> str:
+def reason_of(unmet: Unmet) -> str:
     return f"{unmet.reason} ({short_path(unmet.file)}:{unmet.line})" if unmet.file else unmet.reason
 
 

@@ -76,10 +76,27 @@ def test_other_styles_are_proved(language):
     assert prove(language).verdict == "proved"
 
 
-def test_spacer_finds_facts_about_integers():
+def test_the_sign_of_an_integer_needs_no_solver():
     result = prove(COUNTING)
-    assert (result.verdict, result.extra["method"]) == ("proved", "spacer")
+    assert (result.verdict, result.extra["method"]) == ("proved", "rules")
     assert rows(result.extra["relation"][0]) == {"'nat'": ["n where n >= 0"]}
+
+
+@pytest.mark.parametrize("variant", ["saturates", "sized"])
+def test_spacer_finds_other_facts_about_integers(variant):
+    result = prove(f"{COUNTING}:{variant}")
+    assert (result.verdict, result.extra["method"]) == ("proved", "spacer")
+
+
+def test_has_type_is_tried_as_the_invariant(hasty):
+    result = prove(f"{COUNTING}:even_by_type")
+    assert (result.verdict, result.extra["method"]) == ("proved", "invariant")
+    assert prove(f"{COUNTING}:not_kept", depth=2).verdict == "inconclusive"
+
+
+def test_has_type_is_shown_of_values_that_nest():
+    result = prove(f"{COUNTING}:nests_by_type")
+    assert (result.verdict, result.extra["method"]) == ("proved", "rules")
 
 
 def test_a_wrong_answer_from_spacer_is_not_believed(monkeypatch):

@@ -15,7 +15,7 @@ from tcverify.search.rules.holes import Hole, Nodes, Part
 from tcverify.search.rules.intervals import Text, widened
 from tcverify.search.rules.premises import Premise
 from tcverify.search.rules.scopes import Chain, Folded, Host, Repeat, Row, Table, View
-from tcverify.search.rules.terms import Term, Variable, exported, identical, imported, unify
+from tcverify.search.rules.terms import Shape, Term, Variable, exported, identical, imported, unify
 from tcverify.search.rules.universe import Universe
 from tcverify.search.rules.world import AnyLink, Entangled, Object, Origin, Pruned, Token, Unmodelled, class_of, force
 
@@ -65,12 +65,16 @@ class Values:
     def some(self, address: Term) -> Some:
         return Some(self, address)
 
+    @property
+    def variable_tag(self) -> Shape:
+        return self.facts.tag("variable", 1)
+
     def variable_address(self, type_: Term) -> Term:
-        return self.facts.tag("variable", 1), type_
+        return self.variable_tag, type_
 
     def is_variable(self, value: Object) -> bool:
         """Whether it is the token for what some variable holds."""
-        return type(value) is Some and value.address[0] is self.facts.tag("variable", 1)
+        return type(value) is Some and value.address[0] is self.variable_tag
 
     def forget_variables(self) -> None:
         """Any variable may have been assigned to, so its token must be forced afresh."""

@@ -37,7 +37,7 @@ _GRACE = 3_000
 _GRACE_STEPS = 100_000
 _MOST_REFUSALS = 10
 #: Paths at the first depth, once a sort has been opened in place.
-_MOST_INLINED = 40_000
+_MOST_INLINED = 15_000
 #: Facts that are carried along edges between two turns.
 _CARRIED = 600
 _PROOFS = 8
@@ -47,7 +47,7 @@ class Refusal(NamedTuple):
     """An assumption of the argument that does not hold, as a sentence, and where that showed."""
 
     reason: str
-    place: Place | None
+    place: Place
     side: Side
 
 
@@ -272,7 +272,7 @@ class Analysis:
             rule = f", in the rule for {run.node.rule!r}," if run and run.node.rule else ""
             self.refusal = Refusal(f"the {side.value}{rule} {what}", self._place(error), side)
 
-    def _place(self, error: BaseException | None) -> Place | None:
+    def _place(self, error: BaseException | None) -> Place:
         """The innermost line of the user's that the exception passed, or else the function that was running."""
         users = self.machine.world.users
         frames = list(traceback.walk_tb(error.__traceback__)) if error else []
@@ -330,11 +330,11 @@ class Analysis:
         for (side, cls), place in world.written.items():
             if (side, cls) in world.kept:
                 what = "scope" if cls is AnyLink else cls.__name__
-                return Refusal(f"the {side.value} changes a {what} that it also keeps", place, side)
+                return Refusal(f"the {side.value} changes a {what} that it also keeps", place or machine.home, side)
         for side in self.judge.untidy & self.judge.guarding.keys():
             return Refusal(
                 f"the {side.value} catches an exception that may leave its state changed",
-                self.judge.guarding[side],
+                self.judge.guarding[side] or machine.home,
                 side,
             )
         if machine.writes.annotates and self.judge.checks_twice:
@@ -352,7 +352,23 @@ class Analysis:
             if heads.isdisjoint(shape.head for shape in machine.universe.domain(sort).shapes):
                 reason = f"the checker compares or stores {sort.name}, which is not a type"
                 return Refusal(reason, machine.last_place(), Side.CHECKER)
+        return self._unbounded_annotation() if world.bounded else None
+
+    def _unbounded_annotation(self) -> Refusal | None:
+        """The bound is on the types of subterms and variables, but only annotations within it have been tried."""
+        is_diff = self.instances.subject.rival is not None
+        visited = {each.checker.sort for each in self.judge.situations if each.other is not None or is_diff}
+        for sort, (rule, place) in self.instances.deepest.items():
+            if sort not in visited:
+                where = f", in the rule for {rule!r}," if rule else ""
+                reason = f"the checker{where} looks into a {sort.name} that is not the type of a subterm or a variable"
+                return Refusal(reason, place, Side.EVALUATOR)
         return None
+
+    def rules_checked(self) -> int:
+        """One for each constructor in each way that its terms are checked and run, and one for the top level."""
+        rules = self.machine.nodes.rules
+        return 1 + sum(len(rules[each.checker.sort]) for each in self.judge.situations if each.other is not None)
 
     @property
     def is_too_shallow(self) -> bool:

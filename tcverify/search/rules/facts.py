@@ -158,6 +158,12 @@ class Facts:
         self._demanded[bucket] = None
         return [fact for pattern, group in self._groups(bucket) if may_unify(address, pattern) for fact in group]
 
+    def all_under(self, tag: Shape, most: int) -> list[Fact]:
+        """Every fact with this tag, once up to `most` more have been carried along the edges that no run needed."""
+        self._demanded[tag, None] = None
+        self.close(most)
+        return [fact for _, group in self._groups((tag, None)) for fact in group]
+
     # Adding.
 
     def offer(self, address: Term, value: Value, terms: list[Term]) -> Fact | None:

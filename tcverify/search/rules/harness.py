@@ -47,8 +47,10 @@ class Machine:
         self.library = library = Library(world, self.universe, self.nodes, self.values, self.writes)
         library.assign = self.assignments.assign
         self.nodes.callee, self.writes.here = library.callee, self.here
-        #: The function that was last run on a node, or at first any of the user's.
-        self.entered = next((each.__code__ for each in reached.functions), None)
+        #: The function that was last run on a node.
+        self.entered: CodeType | None = None
+        #: Where the checker is defined.
+        self.home = self.definition_of(roots[0])
         self.constants = reached.objects
         self.classes = [each for each in reached.namespaces if isinstance(each, type)]
         library.has_own_inequality = self._defines("__ne__")
@@ -131,7 +133,13 @@ class Machine:
         return next((Place(call.code.co_filename, call.span[0] or call.code.co_firstlineno) for call in calls), None)
 
     def last_place(self) -> Place:
-        return Place(self.entered.co_filename, self.entered.co_firstlineno) if self.entered else Place("", 0)
+        return Place(self.entered.co_filename, self.entered.co_firstlineno) if self.entered else self.home
+
+    @staticmethod
+    def definition_of(root: Object) -> Place:
+        """The first of the user's functions that a callable or a class leads to."""
+        codes = (as_written(function.__code__) for function in Survey().walk([root]).functions)
+        return next((Place(code.co_filename, code.co_firstlineno) for code in codes), Place("", 0))
 
     # What scopes ask of their host.
 

@@ -24,11 +24,12 @@ from tcverify.search.rules.operations import Model
 from tcverify.search.rules.premises import Judgement, Premise
 from tcverify.search.rules.raising import fail, native
 from tcverify.search.rules.scopes import Folded, Keys, Position
-from tcverify.search.rules.terms import Domain, Term, Variable, constrain, identical
+from tcverify.search.rules.terms import Domain, Shape, Term, Variable, constrain, identical, resolved
 from tcverify.search.rules.validators import Validators
 from tcverify.search.rules.world import Object, Place, Pruned, Restart, Side, Token, Unmodelled, Wrong, force
 
 _MOST_JUDGEMENTS = 60
+_NONE = "atom", anatomy.atom_key(None)
 
 
 class Situation(NamedTuple):
@@ -51,6 +52,8 @@ class Judge:
         machine.nodes.on_look, machine.nodes.on_reclassify = self._discover, self._forget_functions
         #: The functions that look at terms, by side and `id` of code, with the position and name of that parameter.
         self._functions: dict[tuple[Side, int], tuple[int, str]] = {}
+        #: The checker's functions that answer None for a term that is ill typed.
+        self.partial: set[Hashable] = set()
         #: Stands in for one function that is not a judgement: the `id` of its code, and what to call.
         self.shortcut: tuple[int, Callable[..., Object]] | None = None
         self.forget()
@@ -176,9 +179,7 @@ class Judge:
         if (judgement := self._judgements.get(key)) is None:
             if len(self._judgements) >= _MOST_JUDGEMENTS:
                 raise Unmodelled("passes ever more kinds of argument down to its subterms")
-            judgement = self._judgements[key] = Judgement(
-                world.side, function, hole.sort, skeleton, len(self._judgements)
-            )
+            judgement = self._judgements[key] = Judgement(world.side, function, hole.sort, skeleton, len(freezer.types))
             if world.side is Side.CHECKER and freezer.has_set_of_names and self.flow_facts is None:
                 self.flow_facts = machine.here()
         if world.cells:
@@ -290,11 +291,26 @@ class Judge:
             self.was_rejected = True
             fail(Thawer(world).thaw(skeleton))
 
+    def note_rejected(self, premises: list[Premise]) -> None:
+        """The top level has rejected a program after these answers."""
+        for judgement, _, _, result in premises:
+            answer = resolved(result)
+            if type(answer) is not Variable and answer[0].skeleton == _NONE and judgement.function not in self.partial:
+                self.partial.add(judgement.function)
+                raise Restart
+
+    def is_refused(self, judgement: Judgement, result: Term) -> bool:
+        """Whether the answer is a None that means "ill typed". Such a term need not be sound, and must not be run."""
+        return judgement.function in self.partial and self.machine.library.identical(self._universe.token(result), None)
+
     # The evaluator.
 
+    def value_tag(self, checker: Judgement, evaluator: Judgement) -> Shape:
+        name = evaluator.function, checker.function if checker.types else None
+        return self.machine.values.facts.tag(name, checker.types + 1)
+
     def value_address(self, premise: Premise, evaluator: Judgement) -> Term:
-        name = evaluator.function, premise.judgement.function if premise.types else None
-        return (self.machine.values.facts.tag(name, len(premise.types) + 1), *premise.types, premise.result)
+        return (self.value_tag(premise.judgement, evaluator), *premise.types, premise.result)
 
     def thrown_address(self, premise: Premise | None) -> Term:
         """Where the exceptions go that a rule raises for another to catch. Allowed errors have one address in all."""
@@ -309,13 +325,15 @@ class Judge:
         if not hole.premises:
             raise Wrong("it runs a subterm that the checker never checked")
         premise = main_premise(hole)
+        if self.is_refused(premise.judgement, premise.result):
+            raise Wrong("it runs a subterm for which the checker returned None")
         self.situations[Situation(premise.judgement, judgement, _empty(premise.scopes, len(freezer.scopes)))] = None
         self.visited.append(hole)
         for ordinal, environment in enumerate(freezer.scopes):
             if ordinal < len(premise.scopes):
                 variables = self._variables(ordinal, premise.scopes[ordinal], environment)
                 machine.assignments.hand_over(freezer.frames[ordinal], variables)
-            else:
+            elif environment.view is not None or environment.bindings:
                 self._note_extras(environment)
         for index, value in enumerate(freezer.values):
             values.flow(value, self.argument_address(judgement, index))

@@ -57,6 +57,9 @@ class Links:
             raise Unmodelled("keeps its variables in different ways in different functions")
         return style
 
+    def styles_of(self, side: Side) -> list[Style]:
+        return [style for _, style in self._styles.values() if style.side is side]
+
     # Finding scopes.
 
     def is_name(self, key: Object) -> bool:

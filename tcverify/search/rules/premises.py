@@ -22,8 +22,8 @@ class Judgement:
     function: Hashable
     sort: Sort
     skeleton: Skeleton
-    #: The order in which judgements were met.
-    number: int
+    #: How many types it is given.
+    types: int
 
 
 class Premise(NamedTuple):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 
+from tcverify.model.syntax import Sort
 from tcverify.runtime.survey import ABSENT
 from tcverify.search.rules.arguments import Supply
 from tcverify.search.rules.holes import Hole, Part
@@ -12,7 +13,7 @@ from tcverify.search.rules.judge import Judge, Situation, main_premise
 from tcverify.search.rules.premises import Premise
 from tcverify.search.rules.schemas import Blank, Schema, Socket
 from tcverify.search.rules.scopes import View
-from tcverify.search.rules.terms import Exporter, Pattern, Term, Variable, resolved
+from tcverify.search.rules.terms import Exporter, Pattern, Term, Variable, resolved, term_depth
 from tcverify.search.rules.world import Object, Side
 
 
@@ -51,6 +52,36 @@ class Run(Supply):
             yield part
         for child in part.children:
             yield from self.holes(child)
+
+    def deepest_sort(self) -> Sort | None:
+        """The sort of a field whose type is deeper than those of the node, its other fields and its variables."""
+        own, depths = self.node.sort, dict[Sort, int]()
+        for sort, depth in self._field_depths(self.node):
+            depths[sort] = max(depths.get(sort, 1), depth)
+        sort = max(depths, key=depths.__getitem__, default=own)
+        if sort is own or (deepest := depths.pop(sort)) == 1 or deepest in depths.values():
+            return None
+        types = [self.result, *self.types.values(), *(t for view in self.views.values() for t in view.types.values())]
+        for premise in (premise for hole in self.holes() for premise in hole.premises):
+            types += [*premise.types, *(type_ for scope in premise.scopes for _, type_ in scope.bindings)]
+        is_deepest = all(term_depth(each) < deepest for each in types if each is not None and each is not ABSENT)
+        return sort if is_deepest else None
+
+    def _field_depths(self, part: Part) -> Iterator[tuple[Sort, int]]:
+        if part.sort in self.judge.machine.nodes.type_sorts:
+            yield part.sort, self._annotation_depth(part)
+        elif type(part) is Hole and part.rule is None:
+            yield from ((part.sort, term_depth(premise.result)) for premise in part.premises)
+        else:
+            for child in part.children:
+                yield from self._field_depths(child)
+
+    def _annotation_depth(self, part: Part) -> int:
+        """As far as the rule has looked."""
+        if part.alias is not None:
+            return term_depth(part.alias)
+        below = max(map(self._annotation_depth, part.children), default=0)
+        return below + 1 if part.sort in self.judge.machine.nodes.type_sorts else below
 
     def schema(self, choose: Callable[[Hole], Premise] = main_premise) -> tuple[Schema, list[Variable]]:
         """The schema, and the variable that each of its numbers stands for. `choose` picks a premise of each hole."""

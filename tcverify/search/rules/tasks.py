@@ -24,7 +24,7 @@ from tcverify.search.rules.schemas import Schema
 from tcverify.search.rules.scopes import Folded
 from tcverify.search.rules.terms import Shape, Term, Variable, identical
 from tcverify.search.rules.validators import Validator
-from tcverify.search.rules.world import Entangled, Object, Restart, Side, Unmodelled, Wrong, force
+from tcverify.search.rules.world import Entangled, Object, Place, Restart, Side, Unmodelled, Wrong, force
 
 _SCHEMAS = 100
 
@@ -68,6 +68,8 @@ class Instances:
         #: Some of the accepted runs of each rule, and how many there have been. None is for whole programs.
         self.schemas: dict[Hashable, dict[Hashable, Schema]] = {}
         self._counts: Counter[Hashable] = Counter()
+        #: Each sort whose part of some node has a deeper type than all the rest, with that rule and its place.
+        self.deepest: dict[Sort, tuple[Rule | None, Place]] = {}
         #: The rules that evaluate two or more subterms.
         self.sequences: set[Rule] = set()
         #: The tags of the addresses at which `has_type` has been taken to hold, and of which of their types.
@@ -87,6 +89,10 @@ class Instances:
         if self._counts[key] % (1 + len(kept) // _SCHEMAS) ** 2 == 0:
             schema = run.schema()[0]
             kept[schema.template, schema.types, tuple(schema.needs), tuple(schema.apart)] = schema
+
+    def _note_depths(self, run: Run) -> None:
+        if (sort := run.deepest_sort()) is not None and sort not in self.deepest:
+            self.deepest[sort] = run.node.rule, self.machine.last_place()
 
     def _turn(self) -> None:
         if self._world.side is Side.EVALUATOR and (self.judge.visited or self.machine.values.opened):
@@ -154,7 +160,7 @@ class Instances:
     def check_program(self) -> tuple[Run, Object]:
         run = self._begin(self.machine.nodes.part(self.machine.syntax.start), None)
         self.judge.is_root = True
-        self.machine.entered = getattr(self.subject.typecheck, "__code__", self.machine.entered)
+        self.machine.entered = None
         self.machine.writes.reset()
         result = self._checked(lambda: self._library.callee(self.subject.typecheck)(run.node), None)
         return run, result
@@ -166,8 +172,11 @@ class Instances:
         if run.result is not None:
             universe.learn(run.result, universe.domain(situation.checker))
             if self._other is Side.EVALUATOR:
+                if self.judge.is_refused(situation.checker, run.result):
+                    return
                 self.judge.note_type(run.result, universe.domain(situation.checker))
             self.accepted.add(rule)
+            self._note_depths(run)
             self._record(run)
         if run.result is not None or self._other is Side.RIVAL:
             self._world.path.settle()
@@ -244,16 +253,19 @@ class Instances:
         run, type_ = self.check_program()
         subject, callee = self.subject, self._library.callee
         if type_ is not ABSENT:
+            self._note_depths(run)
             self._record(run)
+        asked = [premise for hole in run.holes() for premise in hole.premises]
         if subject.rival is not None:
-            asked = [premise for hole in run.holes() for premise in hole.premises]
             wanted = None if type_ is ABSENT else self.machine.universe.term(type_)
             self._switch(Side.RIVAL)
             self._agree(run, asked, wanted, self._checked(lambda: callee(subject.rival)(run.node), None))
             self._switch(Side.CHECKER)
             if wanted is not None and subject.same_type is not None:
                 self._holds(Trouble.DIFFERENT_TYPE, lambda: callee(subject.same_type)(type_, type_))
-        elif type_ is not ABSENT:
+        elif type_ is ABSENT:
+            self.judge.note_rejected(asked)
+        else:
             self._switch(Side.EVALUATOR)
             self._holds(Trouble.GOES_WRONG, lambda: self._finish(callee(subject.evaluate)(run.node), type_))
 

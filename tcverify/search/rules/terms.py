@@ -100,7 +100,7 @@ def unify(world: World, left: Term, right: Term) -> bool:
     left, right = resolved(left), resolved(right)
     if left is right:
         return True
-    if type(left) is not Variable or (type(right) is Variable and right.domain is None):
+    if type(left) is not Variable or (type(right) is Variable and _is_wider(right.domain, left.domain)):
         left, right = right, left
     if type(left) is not Variable:
         pairs = zip(left[1:], right[1:], strict=False)
@@ -113,6 +113,11 @@ def unify(world: World, left: Term, right: Term) -> bool:
     constrain(world, right, left.level)
     left.bound = right
     return True
+
+
+def _is_wider(one: Domain | None, other: Domain | None) -> bool:
+    """Two variables that are made one keep a single domain. Either holds, and the smaller says more."""
+    return one is None or (other is not None and len(one.shapes) > len(other.shapes))
 
 
 def may_unify(term: Term, pattern: Pattern) -> bool:
@@ -192,3 +197,8 @@ def overlap(left: Pattern, right: Pattern) -> bool:
 
 def depth_of(pattern: Pattern) -> int:
     return 1 if type(pattern) is int else pattern[0].weight + max(map(depth_of, pattern[1:]), default=0)
+
+
+def term_depth(term: Term) -> int:
+    term = resolved(term)
+    return 1 if type(term) is Variable else term[0].weight + max(map(term_depth, term[1:]), default=0)

@@ -7,12 +7,13 @@ from collections.abc import Callable
 
 from tcverify.model.syntax import Dialect
 from tcverify.runtime.layout import layout_of
+from tcverify.search.events import Unmet
 from tcverify.search.rules import anatomy
 from tcverify.search.rules.harness import Machine
-from tcverify.search.rules.world import Object, Unmodelled
+from tcverify.search.rules.world import Object
 
 
-def pair_classes(machine: Machine, dialect: Dialect, translate: Callable[[Object], Object] | None) -> None:
+def pair_classes(machine: Machine, dialect: Dialect, translate: Callable[[Object], Object] | None) -> Unmet | None:
     """From then on the other checker is given types of its own classes, and its types are read as the reference's."""
     universe = machine.universe
     machine.nodes.dialect = dialect
@@ -30,7 +31,9 @@ def pair_classes(machine: Machine, dialect: Dialect, translate: Callable[[Object
         if rule.kind == "node" and make is not rule.make:
             ours, theirs = layout_of(rule, rule.make), layout_of(rule, make)
             if ours is None or theirs is None or (ours.fields, ours.order) != (theirs.fields, theirs.order):
-                raise Unmodelled(f"has its own {rule.name}, which does more than store the same fields")
+                reason = f"the other checker has its own {rule.name}, which does more than store the same fields"
+                return Unmet(reason, *machine.definition_of(make))
+    return None
 
 
 def _comparison(cls: type) -> Object:

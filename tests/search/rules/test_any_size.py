@@ -45,6 +45,7 @@ def claimed_depth(language, deepest=3):
         ("styles/statements", None),
         ("styles/visitors", 2),
         ("held_out/functional_scopes", None),
+        ("held_out/imperative", None),
         ("held_out/nameless", None),
         ("held_out/objects", 1),
         ("held_out/scope_stack", 1),
@@ -110,10 +111,10 @@ def test_nothing_is_claimed_of_types_too_shallow_for_the_initial_context():
 
 
 def test_an_assumption_that_fails_is_named_with_its_line():
-    result = by_rules(HERE / "held_out" / "imperative.py")
+    result = by_rules(replace(traps.sound, typecheck=traps.LeavesABinding()))
     assert (result.verdict, result.any_size) == ("inconclusive", None)
-    assert "in the rule for assign, leaves its context, its environment or its own state changed" in result.reason
-    assert "imperative.py:" in result.reason
+    assert "in the rule for both, leaves its context, its environment or its own state changed" in result.reason
+    assert "traps.py:" in result.reason
 
 
 def test_a_small_step_semantics_is_left_to_the_other_engines():

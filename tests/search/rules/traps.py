@@ -262,6 +262,14 @@ class BindsInPlace(Evaluator):
         return self.run(body, env)
 
 
+class LeavesABinding(Checker):
+    """Sound, but its context never shrinks again."""
+
+    def both(self, first, second, context):
+        context.insert(0, ("unnamed", "int"))
+        return super().both(first, second, context)
+
+
 class Overflow(Exception):
     pass
 

@@ -61,6 +61,23 @@ def is_even(type_, value):
     return value % 2 == 0
 
 
+def saturating(term):
+    n = 0 if isinstance(term, Zero) else saturating(term.arg)
+    if n > 10:
+        raise Stuck(n)
+    return n + 1 if n < 10 else n
+
+
+def depth(term):
+    return 0 if isinstance(term, Zero) else depth(term.arg) + 1
+
+
+saturates = replace(language, evaluate=saturating)
+sized = Language(Term, depth, depth, has_type=lambda value, type_: value == type_)
+even_by_type = replace(even, has_type=lambda value, type_: value % 2 == 0)
+not_kept = replace(deep_bug, has_type=lambda value, type_: value < 1000)
+
+
 def reject(term):
     raise IllTyped
 
@@ -78,6 +95,14 @@ def peeking(term):
 
 def nesting(term):
     return () if isinstance(term, Zero) else (nesting(term.arg),)
+
+
+def nested_type(term):
+    return "nil" if isinstance(term, Zero) else ("box", nested_type(term.arg))
+
+
+def is_nested(value, type_):
+    return value == () if type_ == "nil" else len(value) == 1 and is_nested(value[0], type_[1])
 
 
 def looping(term):
@@ -122,6 +147,7 @@ rejects_all = replace(language, typecheck=reject)
 assumes = replace(language, typecheck=only_zero, evaluate=evaluator(lambda n: True))
 peeks = replace(language, evaluate=peeking)
 nests = replace(language, evaluate=nesting)
+nests_by_type = Language(Term, nested_type, nesting, has_type=is_nested)
 loops = replace(language, evaluate=looping)
 remembers = replace(language, evaluate=remembering)
 compares_nodes = replace(language, evaluate=same_node)
