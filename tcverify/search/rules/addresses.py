@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from tcverify.runtime.survey import ABSENT
 from tcverify.search.rules import anatomy
+from tcverify.search.rules.chains import Chain, FrameView, Repeat, Row
 from tcverify.search.rules.facts import Fact, Facts, Proof, Value
 from tcverify.search.rules.freezing import Freezer, Place, Skeleton, Thawer
 from tcverify.search.rules.holes import Hole, Nodes, Part
 from tcverify.search.rules.intervals import Text, widened
 from tcverify.search.rules.premises import Premise
-from tcverify.search.rules.scopes import Chain, Folded, Host, Repeat, Row, Table, View
+from tcverify.search.rules.scopes import Folded, Host, Table, View
 from tcverify.search.rules.terms import Shape, Term, Variable, exported, identical, imported, unify
 from tcverify.search.rules.universe import Universe
 from tcverify.search.rules.world import AnyLink, Entangled, Object, Origin, Pruned, Token, Unmodelled, class_of, force
@@ -57,6 +58,8 @@ class Values:
     def begin(self) -> None:
         #: The tokens that this run has looked at, each with the fact that it took it for and that fact's terms.
         self.opened: list[Reading] = []
+        #: The type of the node that the evaluator is running, or None at the top level.
+        self.own_type: Term = None
         #: Each mutable value in this run, by `id`: the object, its form, its fields' addresses, and their tokens.
         self.shared: dict[int, tuple[Object, anatomy.Form, list[Term], list[Some]]] = {}
         #: The lists that were made by adding to a stored one, by `id`. They would grow without bound.
@@ -219,6 +222,8 @@ class _ValueFreezer(Freezer):
     def _view(self, view: View | None) -> Skeleton:
         if view is None:
             return super().freeze(None)
+        if type(view) is FrameView:
+            raise Unmodelled("keeps one dict of a chain of scopes")
         if id(view) in self.numbers:
             return "again", self.numbers[id(view)]
         number, types = self.number(view), sorted(view.types.items(), key=lambda item: repr(item[0]))

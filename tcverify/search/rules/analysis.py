@@ -358,7 +358,7 @@ class Analysis:
         """The bound is on the types of subterms and variables, but only annotations within it have been tried."""
         is_diff = self.instances.subject.rival is not None
         visited = {each.checker.sort for each in self.judge.situations if each.other is not None or is_diff}
-        for sort, (rule, place) in self.instances.deepest.items():
+        for sort, (rule, place) in self.instances.unbounded.items():
             if sort not in visited:
                 where = f", in the rule for {rule!r}," if rule else ""
                 reason = f"the checker{where} looks into a {sort.name} that is not the type of a subterm or a variable"

@@ -7,11 +7,12 @@ from types import FunctionType
 
 from tcverify.search.rules import anatomy
 from tcverify.search.rules.addresses import Some
+from tcverify.search.rules.chains import Chain, Row
 from tcverify.search.rules.freezing import Freezer, Place, Skeleton, Thawer
 from tcverify.search.rules.holes import Hole, Part
-from tcverify.search.rules.intervals import Integer, widened
+from tcverify.search.rules.intervals import Integer, Text, widened
 from tcverify.search.rules.links import Links, Storage
-from tcverify.search.rules.scopes import Chain, Folded, Frame, Row, Table, View
+from tcverify.search.rules.scopes import Folded, Frame, Table, View
 from tcverify.search.rules.terms import Term, Variable
 from tcverify.search.rules.universe import Universe
 from tcverify.search.rules.world import Object, Origin, Side, Token, Unmodelled, World, class_of
@@ -33,6 +34,8 @@ class ArgumentFreezer(Freezer):
         self.frames: list[list[Frame]] = []
         self.values: list[Object] = []
         self.has_set_of_names = False
+        #: Whether equal skeletons mean equal arguments.
+        self.is_exact = True
 
     def call(self, target: Object, args: Sequence[Object], kwargs: dict[str, Object], state: list[Object]) -> Skeleton:
         freeze = self.freeze
@@ -75,6 +78,9 @@ class ArgumentFreezer(Freezer):
         elif self._universe.is_type(value):
             self.types.append(self._universe.term(value))
             return "type", len(self.types) - 1, where
+        if type(value) is int and widened(value)[0] != value:  # a counter, such as the depth of a trace
+            value = Integer(self.world, *widened(value))
+        self.is_exact &= type(value) not in (Integer, Text)
         if type(value) is Hole:
             raise Unmodelled("hands one subterm to the rule for another")
         if isinstance(value, Part):

@@ -31,12 +31,12 @@ class Assignments:
             self.occur = True
             raise Restart
 
-    def assign(self, frame: Object, key: Object, value: Object) -> bool:
+    def assign(self, frame: Table, key: Object, value: Object) -> bool:
         """Do `frame[key] = value` if that is a variable in a chain that the rule was given. Otherwise False."""
         world = self._world
-        if world.side is not Side.EVALUATOR or world.origin(frame) is not Origin.SCOPE or type(frame) is not dict:
+        if world.side is not Side.EVALUATOR or world.origin(frame) is not Origin.SCOPE:
             return False
-        held = frame.get(key, ABSENT)
+        held = frame.lookup(force(key))
         if value is ABSENT or not self._values.is_variable(held):
             return False
         self._note()

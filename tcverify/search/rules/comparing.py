@@ -9,10 +9,11 @@ from types import FunctionType
 
 from tcverify.runtime.survey import ABSENT
 from tcverify.search.rules import anatomy, intervals
+from tcverify.search.rules.chains import Repeat, Reversed, Row
 from tcverify.search.rules.holes import Hole, Nodes, Part
 from tcverify.search.rules.intervals import Integer, Text
 from tcverify.search.rules.raising import fail, native
-from tcverify.search.rules.scopes import Reversed, Row, Table
+from tcverify.search.rules.scopes import Table
 from tcverify.search.rules.universe import Universe
 from tcverify.search.rules.world import Object, Origin, Proxy, Token, Unmodelled, World, class_of, force
 
@@ -26,8 +27,8 @@ _KEY_VIEW = type(dict[str, str]().keys())
 class Comparing:
     def __init__(self, world: World, universe: Universe, nodes: Nodes) -> None:
         self.world, self.universe, self.nodes = world, universe, nodes
-        #: Whether any class of the user's defines `__ne__`.
-        self.has_own_inequality = False
+        #: Whether any class of the user's defines `__eq__`, and `__ne__`.
+        self.has_own_equality = self.has_own_inequality = False
 
     def each(self, iterable: Object) -> Iterator[Object]:
         raise NotImplementedError
@@ -132,6 +133,8 @@ class Comparing:
             return self.equal(proxy.contents(ordered=False), other)
         if type(proxy) is Row and class_of(other) is proxy.cls:
             if type(other) is Row:
+                if type(proxy.middle) is type(other.middle) is Repeat and not self.has_own_equality:
+                    return self.world.guess()
                 raise Unmodelled("compares two lists of unknown length")
             rest = proxy.copy()
             items = [rest.take(end=False) for _ in self.each(other)]

@@ -5,9 +5,9 @@ from __future__ import annotations
 import collections.abc
 
 from tcverify.runtime.survey import ABSENT
+from tcverify.search.rules.chains import Reversed, Row
 from tcverify.search.rules.operations import Operations
 from tcverify.search.rules.raising import fail, native
-from tcverify.search.rules.scopes import Reversed, Row
 from tcverify.search.rules.terms import Variable
 from tcverify.search.rules.world import Object, Proxy, Token, Unmodelled, class_of, force
 

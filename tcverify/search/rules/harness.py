@@ -13,6 +13,7 @@ from tcverify.model.source import Sources
 from tcverify.model.syntax import Syntax
 from tcverify.runtime.instrument import stand_alone
 from tcverify.runtime.survey import Survey
+from tcverify.search.rules import anatomy
 from tcverify.search.rules.addresses import Values
 from tcverify.search.rules.assigning import Assignments
 from tcverify.search.rules.holes import Nodes
@@ -53,6 +54,7 @@ class Machine:
         self.home = self.definition_of(roots[0])
         self.constants = reached.objects
         self.classes = [each for each in reached.namespaces if isinstance(each, type)]
+        library.has_own_equality = self._defines("__eq__")
         library.has_own_inequality = self._defines("__ne__")
         library.has_own_format = self._defines("__format__")
         #: The names that the user's `except` clauses mention.
@@ -65,7 +67,8 @@ class Machine:
         self._swaps = self._rewrite(reached.functions)
 
     def _defines(self, name: str) -> bool:
-        return any(type(vars(cls).get(name)) is FunctionType for cls in self.classes)
+        methods = (vars(cls).get(name) for cls in self.classes)
+        return any(type(method) is FunctionType and not anatomy.is_generated(method) for method in methods)
 
     def _rewrite(self, functions: list[FunctionType]) -> dict[FunctionType, CodeType]:
         rewriter, sources, swaps = Rewriter(_MARK), Sources(), {}

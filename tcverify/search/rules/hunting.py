@@ -83,7 +83,7 @@ class Induction:
 
     def _deepen(self) -> Iterator[Event]:
         analysis, witnesses = self.analysis, self._trials.witnesses
-        may_claim = True
+        may_claim, wanted = True, self._job.type_depth or _DEEPEST
         for depth in count(1):
             analysis.set_depth(depth)
             yield from self._analyse()
@@ -91,12 +91,13 @@ class Induction:
                 yield Unmet(analysis.refusal.reason, *analysis.refusal.place)
             may_claim = may_claim and analysis.is_done and not (analysis.alarms or analysis.refusal or witnesses)
             is_bounded = analysis.machine.world.bounded
-            if analysis.is_too_shallow and depth == self._job.type_depth:
-                reason = f"the checker starts with a context whose types are deeper than {depth}"
-                yield Unmet(reason, *analysis.machine.home)
-            if may_claim and not analysis.is_too_shallow:
-                may_claim = yield from self._trials.cross_check(analysis, depth if is_bounded else None)
-            is_last = analysis.refusal is not None or not is_bounded or depth >= (self._job.type_depth or _DEEPEST)
+            if analysis.is_too_shallow and may_claim and depth < _DEEPEST:
+                continue  # even beyond the depth that was asked for, which a deeper claim includes
+            if analysis.is_too_shallow and may_claim:
+                yield Unmet(f"the checker starts with types that are deeper than {depth}", *analysis.machine.home)
+            elif may_claim:
+                may_claim = yield from self._trials.cross_check(analysis, min(depth, wanted) if is_bounded else None)
+            is_last = analysis.refusal is not None or not is_bounded or depth >= wanted
             if not may_claim:
                 if not self._hunts:
                     return

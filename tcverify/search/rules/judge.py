@@ -64,6 +64,8 @@ class Judge:
         self._judgements: dict[Hashable, Judgement] = {}
         self.situations: dict[Situation, None] = {}
         self.keys: dict[int, Keys] = {}
+        #: The contexts that are not the same throughout a program.
+        self._local: set[int] = set()
         #: The exceptions with which each checker's rules end.
         self._raised: dict[Side, dict[Skeleton, None]] = {side: {} for side in Side}
         #: The sides that enter a `try` or a `with` around a call on a subterm, and where.
@@ -86,6 +88,8 @@ class Judge:
         #: The node whose rule is running, with the evaluator's function for it.
         self.own: tuple[Object, Hashable, Hole] | None = None
         self.is_root = self.is_straying = False
+        #: The contexts that the top level gave the first subterm.
+        self._initial: dict[int, Folded] = {}
         #: Says whether the arguments of the rule that is running are as they were.
         self.is_tidy: Callable[[], bool] = lambda: True
         self.was_rejected = False
@@ -199,16 +203,31 @@ class Judge:
     def _check(self, hole: Hole, judgement: Judgement, freezer: ArgumentFreezer) -> Premise:
         world, universe = self._world, self._universe
         scopes = [self._context(ordinal, scope) for ordinal, scope in enumerate(freezer.scopes)]
+        self._note_variation(scopes)
         for index, type_ in enumerate(freezer.types):
             self.note_type(type_, universe.domain((judgement, index)))
         for premise in hole.premises:
-            if premise.judgement is judgement and self._is_same(premise, freezer.types, scopes):
+            if premise.judgement is judgement and freezer.is_exact and self._is_same(premise, freezer.types, scopes):
                 return premise
         self.checks_twice |= bool(hole.premises)
         self.situations[Situation(judgement, None)] = None
         premise = Premise(judgement, freezer.types, scopes, Variable(world, universe.domain(judgement)))
         hole.premises.append(premise)
         return premise
+
+    def _note_variation(self, scopes: list[Folded]) -> None:
+        """A context is global if the top level gives every subterm the same one, and each rule hands it on as it is."""
+        for ordinal, scope in enumerate(scopes):
+            if ordinal in self._local:
+                continue
+            if self.is_root:
+                first = self._initial.setdefault(ordinal, scope)
+                is_global = first is scope or all(_is_one(*pair[1:]) for pair in self._aligned(ordinal, first, scope))
+            else:
+                is_global = _is_untouched(scope)
+            if not is_global:
+                self._local.add(ordinal)
+                self._universe.version += 1
 
     def note_type(self, term: Term, domain: Domain) -> None:
         """A type has been given to a subterm or a variable."""
@@ -253,7 +272,7 @@ class Judge:
         pairs = [*zip(premise.types, types, strict=True)]
         for ordinal, (one, other) in enumerate(zip(premise.scopes, scopes, strict=True)):
             pairs += [pair[1:] for pair in self._aligned(ordinal, one, other)]
-        return all(a is b if a is ABSENT or b is ABSENT else identical(a, b) for a, b in pairs)
+        return all(_is_one(*pair) for pair in pairs)
 
     def _aligned(self, ordinal: int, context: Folded, other: Folded) -> list[tuple[Object, Object, Object]]:
         """What two scopes hold under each key at which they may differ from a common view."""
@@ -353,6 +372,8 @@ class Judge:
 
     def _variables(self, ordinal: int, context: Folded, environment: Folded) -> list[tuple[Object, Term, Object]]:
         """The key, the type and the value of each variable at which either may differ from their common view."""
+        if ordinal not in self._local and _is_untouched(environment):
+            return []  # as with a table of functions, it suits every subterm of the program if it suits one
         aligned = self._aligned(ordinal, context, environment)
         for key, type_, value in aligned:
             if type_ is not ABSENT and value is ABSENT:
@@ -393,6 +414,14 @@ class Judge:
         self.situations[Situation(premise.judgement, judgement, empty)] = None
         self.agreed.append(premise)
         return self._universe.token(premise.result)
+
+
+def _is_one(one: Term, other: Term) -> bool:
+    return one is other if one is ABSENT or other is ABSENT else identical(one, other)
+
+
+def _is_untouched(scope: Folded) -> bool:
+    return scope.view is not None and scope.view.keys is not None and not scope.bindings
 
 
 def _empty(scopes: list[Folded], start: int) -> frozenset[int]:

@@ -22,15 +22,16 @@ from tcverify.model import hints
 from tcverify.runtime.survey import ABSENT
 from tcverify.search.rules import anatomy
 from tcverify.search.rules.addresses import Values
+from tcverify.search.rules.chains import Chain, Row
 from tcverify.search.rules.holes import Nodes
 from tcverify.search.rules.intervals import Integer, Text
 from tcverify.search.rules.methods import PAIR, Methods
 from tcverify.search.rules.operations import Model
 from tcverify.search.rules.raising import fail, native
 from tcverify.search.rules.rewriting import SEARCHES
-from tcverify.search.rules.scopes import Chain, Link, Row, Table
+from tcverify.search.rules.scopes import Link, Table
 from tcverify.search.rules.universe import Universe
-from tcverify.search.rules.world import Object, Origin, Proxy, Pruned, Token, Unmodelled, World, class_of, force
+from tcverify.search.rules.world import Object, Origin, Proxy, Pruned, Side, Token, Unmodelled, World, class_of, force
 from tcverify.search.rules.writes import Writes
 
 _PURE = (issubclass, range, float, ord, chr, divmod, round, pow, hash, slice, object, math.gcd, dataclasses.fields)
@@ -73,6 +74,7 @@ class Library(Methods):
             itertools.chain: lambda *parts: (item for part in self.each(parts) for item in self.each(part)),
             dataclasses.replace: self._replace,
             copy.copy: self._copy,
+            copy.deepcopy: self._deep_copy,
             typing.cast: lambda _, value: value,
             typing.assert_never: self._assert_never,
             hints.assume: self._assume,
@@ -363,6 +365,18 @@ class Library(Methods):
         if any(hasattr(value, name) for name in ("__copy__", "__setstate__")):
             raise Unmodelled("copies an object that copies itself")
         return anatomy.assemble(*anatomy.parts(value))
+
+    def _deep_copy(self, value: Object) -> Object:
+        """Of a checker's dict of types. Which object a type is will be left open, so the same ones will do."""
+        value = force(value)
+        is_context = type(value) is Table or (type(value) is dict and not self.world.is_constant(value))
+        if self.world.side is Side.EVALUATOR or not is_context or class_of(value) is not dict:
+            raise Unmodelled("makes a deep copy of something other than a context")
+        for _, type_ in value.bindings if type(value) is Table else value.items():
+            if type_ is not ABSENT:
+                self.universe.term(type_)
+        self.universe.note_copies()
+        return value.copy()
 
     def _assert_never(self, value: Object) -> None:
         self.text(repr, value)

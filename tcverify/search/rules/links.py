@@ -11,14 +11,16 @@ from collections.abc import Hashable, Iterator
 from types import FunctionType
 
 from tcverify.search.rules import anatomy
+from tcverify.search.rules.chains import Chain, Row
 from tcverify.search.rules.freezing import Freezer, Skeleton, Thawer
 from tcverify.search.rules.holes import Nodes, Part
-from tcverify.search.rules.scopes import Chain, Folded, Frame, Link, Position, Row, Style, Table
+from tcverify.search.rules.scopes import Folded, Frame, Link, Position, Style, Table
 from tcverify.search.rules.universe import Universe
 from tcverify.search.rules.world import Junk, Object, Origin, Restart, Side, Token, Unmodelled, World, class_of, force
 
 _Bindings = list[tuple[Object, Object]]
 _MOST_LINKS = 40
+_FRAME = ("frame",)
 
 
 class Storage(enum.Enum):
@@ -217,7 +219,7 @@ class Links:
         steps = []
         for item in reversed(items) if style.grows_at_end else items:
             recipe, bindings = self._entry(item)
-            steps.append((Link(tuple(key for key, _ in bindings), ("item", recipe)), bindings))
+            steps.append((_link(("item", recipe), bindings), bindings))
         return steps, base
 
     def _linked(self, value: Object, style: Style, ordinal: int) -> tuple[list[tuple[Link, _Bindings]], Object]:
@@ -231,7 +233,7 @@ class Links:
             form, children = anatomy.parts(value)
             others = (*children[:index], *children[index + 1 :])
             recipe, bindings = self._entry(others, is_link=True)
-            steps.append((Link(tuple(key for key, _ in bindings), ("link", form, index, recipe)), bindings))
+            steps.append((_link(("link", form, index, recipe), bindings), bindings))
             value = children[index]
         return steps, chain
 
@@ -244,7 +246,7 @@ class Links:
             entry = entry.contents()
         if type(entry) is dict:
             self._hand_over(entry)
-            return ("names", anatomy.parts(entry)[0]), list(entry.items())
+            return _FRAME, list(entry.items())
         is_opaque = isinstance(entry, Token) or anatomy.is_atom(entry) or type(entry) is FunctionType
         if is_opaque or (not is_link and (not self._has_names or self._universe.is_type(entry))):
             return ("payload",), [(None, entry)]
@@ -309,11 +311,11 @@ class Links:
     def _rebuilt(self, recipe: Skeleton, payloads: Iterator[Object]) -> Object:
         if recipe[0] == "payload":
             return next(payloads)
+        if recipe == _FRAME:
+            frame = next(payloads)
+            self._world.mark(frame, Origin.SCOPE)
+            return frame
         form = recipe[1]
-        if recipe[0] == "names":
-            value = anatomy.assemble(form, list(payloads))
-            self._world.mark(value, Origin.SCOPE)
-            return value
         if recipe[0] == "holder":
             return self._made(form, [each.value for each in recipe[3]], recipe[2], self._rebuilt(recipe[4], payloads))
         payload = next(payloads)
@@ -326,3 +328,10 @@ class Links:
         value = anatomy.assemble(form, [*others[:index], child, *others[index:]])
         self._world.mark(value, Origin.SCOPE)
         return value
+
+
+def _link(recipe: Skeleton, bindings: _Bindings) -> Link:
+    innermost = recipe[-1]
+    while innermost[0] == "holder":
+        innermost = innermost[-1]
+    return Link((), recipe, has_frame=True) if innermost == _FRAME else Link(tuple(key for key, _ in bindings), recipe)

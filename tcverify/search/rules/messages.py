@@ -16,11 +16,12 @@ from typing import TypeAlias
 
 from tcverify.search.rules import anatomy
 from tcverify.search.rules.addresses import Some
+from tcverify.search.rules.chains import Row
 from tcverify.search.rules.destructuring import Destructuring
 from tcverify.search.rules.holes import Part
 from tcverify.search.rules.intervals import Integer, Text
 from tcverify.search.rules.raising import fail, native
-from tcverify.search.rules.scopes import Row, Table
+from tcverify.search.rules.scopes import Table
 from tcverify.search.rules.terms import Variable, resolved
 from tcverify.search.rules.world import Object, Side, Token, Unmodelled, class_of, force
 

@@ -7,11 +7,12 @@ from collections.abc import Callable
 from functools import partial
 
 from tcverify.runtime.survey import ABSENT
+from tcverify.search.rules.chains import Row
 from tcverify.search.rules.intervals import Text
 from tcverify.search.rules.messages import Printing
 from tcverify.search.rules.operations import Model
 from tcverify.search.rules.raising import fail, native
-from tcverify.search.rules.scopes import Row, Table
+from tcverify.search.rules.scopes import Table
 from tcverify.search.rules.world import Object, Origin, Unmodelled, class_of, force
 
 #: The shape of a target such as `key, value`.
@@ -35,8 +36,8 @@ class Methods(Printing):
             model = getattr(self, f"_dict_{name}", None)
         elif cls is list or issubclass(cls, tuple):
             model = getattr(self, f"_list_{name}", None)
-        elif cls in (set, frozenset) and name != "pop":
-            model = partial(self._set_method, name)
+        elif cls in (set, frozenset):
+            model = self._set_pop if name == "pop" else partial(self._set_method, name)
         else:
             model = None
         return None if model is None else Model(partial(model, owner))
@@ -48,6 +49,13 @@ class Methods(Printing):
         if name.startswith("__") and name != "__contains__":
             raise Unmodelled(f"calls set.{name}")
         return self.writes.change(owner, call) if name in _SET_WRITES or name.endswith("_update") else native(call)
+
+    def _set_pop(self, owner: Object) -> Object:
+        if not owner:
+            fail(KeyError("pop from an empty set"))
+        item = self.world.pick(list(owner))
+        self.writes.change(owner, partial(owner.remove, item))
+        return item
 
     def members(self, items: Object) -> set[Object]:
         """The items as a set, for which their order does not matter."""

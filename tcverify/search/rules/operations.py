@@ -5,19 +5,20 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import operator
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from functools import partial
-from types import FunctionType, GeneratorType
+from types import FunctionType
 
 from tcverify.runtime.survey import ABSENT
 from tcverify.search.rules import anatomy, intervals
 from tcverify.search.rules.addresses import Values
-from tcverify.search.rules.comparing import Comparing, is_name
+from tcverify.search.rules.chains import Repeat, Reversed, Row
+from tcverify.search.rules.comparing import is_name
 from tcverify.search.rules.holes import Hole, Nodes
 from tcverify.search.rules.intervals import Integer, Text
+from tcverify.search.rules.iterating import Iterating
 from tcverify.search.rules.raising import fail, native
-from tcverify.search.rules.rewriting import Shape
-from tcverify.search.rules.scopes import Repeat, Reversed, Row, Table
+from tcverify.search.rules.scopes import Table
 from tcverify.search.rules.universe import Universe
 from tcverify.search.rules.world import Object, Origin, Proxy, Side, Token, Unmodelled, World, class_of, force
 from tcverify.search.rules.writes import Writes
@@ -28,9 +29,6 @@ _BINARY = {
     "MatMult": "matmul",
 }
 _UNARY = {"USub": "neg", "UAdd": "pos", "Invert": "invert"}
-_ITERATORS = GeneratorType, zip, map, filter, enumerate
-_OWN_ORDER = tuple, list, str, bytes, range, dict, *map(type, ({}.keys(), {}.values(), {}.items()))
-_LARGEST_SET = 4
 
 
 class Model:
@@ -72,16 +70,15 @@ class _Target:
         self._access[0].set_item(self._access[1], key, ABSENT)
 
 
-class Operations(Comparing):
+class Operations(Iterating):
     def __init__(self, world: World, universe: Universe, nodes: Nodes, values: Values, writes: Writes) -> None:
-        super().__init__(world, universe, nodes)
-        self.values, self.writes = values, writes
+        super().__init__(world, universe, nodes, values)
+        self.writes = writes
         self.note_guard, self.note_signal = world.note_guard, world.note_signal
         #: Gives a method of a hole, or None if its constructors do not all have one of that name.
         self.hole_method: Callable[[Hole, str], Model | None] = lambda hole, name: None
         #: Assigns to a variable in a chain of scopes, or gives False if that is not what the item is.
         self.assign: Callable[[Object, Object, Object], bool] = lambda frame, key, value: False
-        self.on_turn: Callable[[], None] = lambda: None
 
     def method(self, owner: Object, name: str) -> Model | None:
         raise NotImplementedError
@@ -164,10 +161,7 @@ class Operations(Comparing):
             return self.callee(method)(owner, key)
         if hasattr(cls, "__missing__"):
             raise Unmodelled(f"indexes a {cls.__name__}")
-        key = force(key)
-        if type(key) is Integer and isinstance(owner, tuple | list | str):
-            key = next((each for each in range(-len(owner), len(owner)) if self.equal(key, each)), len(owner))
-        return native(operator.getitem, owner, self.plain(key))
+        return native(operator.getitem, owner, self._index(owner, key))
 
     def _row_item(self, row: Row, key: Object) -> Object:
         rest = row.copy()
@@ -201,6 +195,8 @@ class Operations(Comparing):
     def set_item(self, owner: Object, key: Object, value: Object) -> None:
         owner = force(owner)
         if type(owner) is Table:
+            if self.assign(owner, key, value):
+                return
             if value is ABSENT:
                 if owner.cls is not dict:
                     raise Unmodelled("deletes from a ChainMap")
@@ -218,8 +214,14 @@ class Operations(Comparing):
             fail(TypeError(f"'{type(owner).__name__}' object does not support item assignment"))
         elif type(force(key)) is slice:
             raise Unmodelled("assigns a slice")
-        elif not self.assign(owner, key := self.plain(key), value):
-            self.writes.change(owner, partial(method, owner, key, *operands))
+        else:
+            self.writes.change(owner, partial(method, owner, self._index(owner, key), *operands))
+
+    def _index(self, owner: Object, key: Object) -> Object:
+        """A key for Python's own containers. An unknown integer is each index of a sequence, or one beyond them."""
+        if type(key := force(key)) is Integer and isinstance(owner, tuple | list | str):
+            return next((each for each in range(-len(owner), len(owner)) if self.equal(key, each)), len(owner))
+        return self.plain(key)
 
     # Operators.
 
@@ -323,78 +325,6 @@ class Operations(Comparing):
 
     def set_of(self, items: list[Object]) -> set[Object]:
         return set(map(self.key, items))
-
-    # Iteration.
-
-    def each(self, iterable: Object) -> Iterator[Object]:
-        world, iterable = self.world, force(iterable)
-        cls = type(iterable)
-        if cls in _ITERATORS:
-            if world.is_constant(iterable):
-                raise Unmodelled("advances an iterator that outlives a call")
-            return iterable
-        if cls is Row or cls is Reversed:
-            return iterable.items(from_end=False) if cls is Row else iterable.row.items(from_end=True)
-        if cls is Table:
-            iterable = iterable.contents()
-        elif cls is set or cls is frozenset:
-            if len(iterable) > _LARGEST_SET:
-                raise Unmodelled("loops over a large set, whose order may vary")
-            iterable = world.shuffled(list(iterable))
-        elif type(method := getattr(class_of(iterable), "__iter__", None)) is FunctionType and cls is not type(Side):
-            return self.each(self.callee(method)(iterable))
-        elif method is None and not hasattr(class_of(iterable), "__getitem__"):
-            fail(TypeError(f"'{class_of(iterable).__name__}' object is not iterable"))
-        elif not isinstance(iterable, (*_OWN_ORDER, type)):
-            raise Unmodelled(f"loops over an unknown {class_of(iterable).__name__}")
-        return self.counted(iter(iterable))
-
-    def counted(self, items: Iterator[Object]) -> Iterator[Object]:
-        world, turn = self.world, [0]
-        turns = world.turns
-        turns.append(turn)  # type: ignore[arg-type]
-        try:
-            for item in items:
-                world.tick()
-                turn[0] += 1
-                yield item
-        finally:
-            turns[:] = [each for each in turns if each is not turn]
-
-    def loop(self, iterable: Object, shape: Shape) -> Iterator[Object]:
-        items = self.each(iterable)
-        return items if shape is None else (self.unpack(item, shape) for item in items)
-
-    def made(self, item: Object) -> Object:
-        """An item for a comprehension or a generator. Whoever takes it may keep it out of sight."""
-        self.world.effects += 1
-        return item
-
-    def delegate(self, iterable: Object) -> Iterator[Object]:
-        return map(self.made, self.each(iterable))
-
-    def collect(self, iterable: Object) -> list[Object]:
-        iterable = force(iterable)
-        return list(iterable if type(iterable) in (tuple, list) else self.delegate(iterable))
-
-    def unpack(self, value: Object, shape: Shape) -> Object:
-        if shape is None:
-            return value
-        shapes, star = shape
-        value = force(value)
-        if type(value) is Row and star is not None:
-            raise Unmodelled("unpacks a list of unknown length")
-        items = self.collect(value)
-        if len(items) < len(shapes) - 1 or (star is None and len(items) != len(shapes)):
-            return items  # Python raises its own error
-        if star is not None:
-            shapes = (*shapes[:star], *[None] * (len(items) - len(shapes) + 1), *shapes[star + 1 :])
-        return list(map(self.unpack, items, shapes)) if any(shapes) else items
-
-    def turn(self) -> bool:
-        self.world.tick()
-        self.on_turn()
-        return True
 
     def manager(self, manager: Object) -> Object:
         manager = force(manager)

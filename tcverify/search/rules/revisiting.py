@@ -6,23 +6,27 @@ its variables, how far each `for` has got, and the count of writes. Nothing else
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable
 
 from tcverify.cpython import active_calls
 from tcverify.search.rules import anatomy
 from tcverify.search.rules.addresses import Some
+from tcverify.search.rules.chains import Chain, Repeat, Row
 from tcverify.search.rules.intervals import Integer, Text
 from tcverify.search.rules.rewriting import Span
-from tcverify.search.rules.scopes import Chain, Repeat, Row
+from tcverify.search.rules.scopes import Table
 from tcverify.search.rules.world import Junk, Object, Origin, Pruned, Token, Unmodelled, World
 
 _MOST_STATES = 60
+#: Of one call, while it is in progress.
+_MOST_CALLS = 6
 _REBUILT = Origin.SCOPE, Origin.VALUE
 
 
 def revisit(world: World, tail_calls: set[tuple[str, Span]], extra: Hashable) -> None:
     describe = _Describer(world).describe
-    calls: list[Hashable] = []
+    calls: list[tuple[int, int, Hashable]] = []
     # A caller that will only pass a result on has no state, and it makes no difference how many there are.
     passing_on = set()
     for call in active_calls(world.users):
@@ -31,6 +35,8 @@ def revisit(world: World, tail_calls: set[tuple[str, Span]], extra: Hashable) ->
         else:
             variables = tuple([(name, describe(value)) for name, value in call.variables.items()])
             calls.append((id(call.code), call.offset, variables))
+    if len(calls) > _MOST_CALLS and max(Counter(call[:2] for call in calls).values()) > _MOST_CALLS:
+        raise Unmodelled("recurses along a scope or a list, and has more to do after each call")
     state = extra, world.effects, tuple(turn[0] for turn in world.turns), tuple(calls), frozenset(passing_on)
     if state in world.seen_states:
         raise Pruned
@@ -63,6 +69,10 @@ class _Describer:
         if cls is Some:
             parts = (value.address[0], *map(id, value.address[1:]))
             return cls, parts, value.fact is None or (value.fact, self.describe(value.value))
+        if cls is Table and world.origin(value) is Origin.SCOPE:  # one dict of a chain
+            frame = value.view
+            known = value.bindings if frame is None else frame.held.items()
+            return cls, frame and frame.visible, tuple((key, self.describe(payload)) for key, payload in known)
         if cls is Row and world.origin(value) is not Origin.ARGUMENT:
             return (
                 cls,

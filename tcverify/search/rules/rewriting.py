@@ -96,6 +96,7 @@ class Rewriter(ast.NodeTransformer):
             outer = self._forces_result, self._in_try
             self._forces_result, self._in_try = node.name in _READ_BY_PYTHON, False
             shares = [each for statement in node.body for each in _declarations(statement)]
+            self._note_last(node.body)
             node.body = self._block(node.body)
             for each in shares[:1]:  # a declaration holds whether or not it is reached
                 node.body.insert(
@@ -123,6 +124,15 @@ class Rewriter(ast.NodeTransformer):
             self._note_tail(node.values[-1])
         elif isinstance(node, ast.Call | ast.Subscript) or [*map(type, getattr(node, "ops", ()))] == [ast.In]:
             self.tail_calls.add((node.lineno, node.end_lineno, node.col_offset, node.end_col_offset))
+
+    def _note_last(self, body: list[ast.stmt]) -> None:
+        """A call whose result is dropped as the function ends is a tail call too."""
+        match body[-1:]:
+            case [ast.Expr(value=ast.Call() as call)]:
+                self._note_tail(call)
+            case [ast.If(body=one, orelse=other)]:
+                self._note_last(one)
+                self._note_last(other)
 
     # Statements.
 
@@ -180,9 +190,12 @@ class Rewriter(ast.NodeTransformer):
     def visit_Raise(self, node: ast.Raise) -> Any:
         return ast.Raise(node.exc and self._forced(node.exc), node.cause and self._forced(node.cause))
 
-    def _guarded(self, body: list[ast.stmt]) -> list[ast.stmt]:
-        """The same statements, but a signal that leaves them ends the run, whoever catches it next."""
-        outer, self._in_try = self._in_try, True
+    def _guarded(self, body: list[ast.stmt], is_final: bool = False) -> list[ast.stmt]:
+        """The same statements, but a signal that leaves them ends the run, whoever catches it next.
+
+        They are final if their own `try` does nothing more, however they end.
+        """
+        outer, self._in_try = self._in_try, self._in_try or not is_final
         body = self._block(body)
         self._in_try = outer
         noting: list[ast.stmt] = [ast.Expr(self.hook("note_signal")), ast.Raise(None, None)]
@@ -194,9 +207,9 @@ class Rewriter(ast.NodeTransformer):
             for each in ast.walk(handler.type) if handler.type else ():
                 self.caught.add(getattr(each, "id", None) or getattr(each, "attr", ""))
             handler.type = handler.type and self.hook("plain", self.visit(handler.type))
-            handler.body = self._guarded(handler.body)
+            handler.body = self._guarded(handler.body, not node.finalbody)
             _locate(handler, handler)
-        node.body, node.orelse = self._guarded(node.body), self._guarded(node.orelse)
+        node.body, node.orelse = self._guarded(node.body), self._guarded(node.orelse, not node.finalbody)
         node.finalbody = self._block(node.finalbody)
         return [ast.Expr(self.hook("note_guard")), node]
 
@@ -248,6 +261,8 @@ class Rewriter(ast.NodeTransformer):
         if called in SEARCHES and node.args and isinstance(first := node.args[0], ast.GeneratorExp):
             search = ast.GeneratorExp(self.visit(first.elt), self._clauses(first.generators))
             return self.hook("search", node.func, search, *map(self._argument, node.args[1:]))
+        if called in ("list", "tuple") and len(node.args) == 1 and isinstance(first := node.args[0], ast.GeneratorExp):
+            node.args = [ast.copy_location(ast.ListComp(first.elt, first.generators), first)]
         keywords = [
             ast.keyword(each.arg, self.visit(each.value) if each.arg else self.hook("keywords", self.visit(each.value)))
             for each in node.keywords
@@ -287,6 +302,8 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_Tuple(self, node: ast.Tuple | ast.List) -> Any:
         starred = tuple(isinstance(each, ast.Starred) for each in node.elts)
+        if isinstance(node.ctx, ast.Store):  # `unpack` has made a list for the starred part
+            node.elts = [each.value if isinstance(each, ast.Starred) else each for each in node.elts]
         if not isinstance(node.ctx, ast.Load) or not any(starred):
             return super().generic_visit(node)
         parts = [self.visit(each.value if isinstance(each, ast.Starred) else each) for each in node.elts]
@@ -315,16 +332,26 @@ class Rewriter(ast.NodeTransformer):
             for each in clauses
         ]
 
-    def visit_ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> Any:
-        return type(node)(self.hook("made", self.visit(node.elt)), self._clauses(node.generators))
+    def visit_GeneratorExp(self, node: ast.GeneratorExp) -> Any:
+        return ast.GeneratorExp(self.hook("made", self.visit(node.elt)), self._clauses(node.generators))
 
-    visit_GeneratorExp = visit_ListComp
+    def visit_ListComp(self, node: ast.ListComp) -> Any:
+        """The first clause also binds a `Gatherer`, through which each item passes."""
+        name, (first, *rest) = self.temporary(), self._clauses(node.generators)
+        assert isinstance(first.iter, ast.Call)
+        first.iter = self.hook("gather", *first.iter.args, ast.Constant(name))
+        first.target = ast.Tuple([ast.Name(name, ast.Store()), first.target], ast.Store())
+        item = ast.Call(load(name), [self.visit(node.elt)], [])
+        return self.hook("gathered", ast.ListComp(item, [first, *rest]))
+
+    def _listed(self, item: ast.expr, clauses: list[ast.comprehension]) -> ast.expr:
+        return ast.ListComp(self.hook("made", self.visit(item)), self._clauses(clauses))
 
     def visit_SetComp(self, node: ast.SetComp) -> Any:
-        return self.hook("set_of", self.visit_ListComp(ast.ListComp(node.elt, node.generators)))
+        return self.hook("set_of", self._listed(node.elt, node.generators))
 
     def visit_DictComp(self, node: ast.DictComp) -> Any:
-        pairs = self.visit_ListComp(ast.ListComp(ast.Tuple([node.key, node.value], ast.Load()), node.generators))
+        pairs = self._listed(ast.Tuple([node.key, node.value], ast.Load()), node.generators)
         return self.hook("dict_display", ast.Starred(pairs, ast.Load()))
 
     def visit_Yield(self, node: ast.Yield) -> Any:
@@ -360,7 +387,7 @@ def _shape(target: ast.expr) -> Shape:
     if not isinstance(target, ast.Tuple | ast.List):
         return None
     star = next((index for index, each in enumerate(target.elts) if isinstance(each, ast.Starred)), None)
-    return tuple(map(_shape, target.elts)), star
+    return tuple(_shape(each.value if isinstance(each, ast.Starred) else each) for each in target.elts), star
 
 
 def _locate(node: Any, at: Any) -> Any:

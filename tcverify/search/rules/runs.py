@@ -13,7 +13,7 @@ from tcverify.search.rules.judge import Judge, Situation, main_premise
 from tcverify.search.rules.premises import Premise
 from tcverify.search.rules.schemas import Blank, Schema, Socket
 from tcverify.search.rules.scopes import View
-from tcverify.search.rules.terms import Exporter, Pattern, Term, Variable, resolved, term_depth
+from tcverify.search.rules.terms import Exporter, Pattern, Term, Variable, resolved, term_depth, variables
 from tcverify.search.rules.world import Object, Side
 
 
@@ -53,28 +53,34 @@ class Run(Supply):
         for child in part.children:
             yield from self.holes(child)
 
-    def deepest_sort(self) -> Sort | None:
-        """The sort of a field whose type is deeper than those of the node, its other fields and its variables."""
-        own, depths = self.node.sort, dict[Sort, int]()
-        for sort, depth in self._field_depths(self.node):
-            depths[sort] = max(depths.get(sort, 1), depth)
-        sort = max(depths, key=depths.__getitem__, default=own)
-        if sort is own or (deepest := depths.pop(sort)) == 1 or deepest in depths.values():
-            return None
+    def unbounded_sorts(self) -> Iterator[Sort]:
+        """The sorts of the fields that the rule looked into, and that a bound on the types of terms does not bound."""
+        type_sorts, apart = self.judge.machine.nodes.type_sorts, self.judge.machine.universe.apart
+        fields = list(self._typed_fields(self.node))
+        if all(part.sort is self.node.sort for part in fields):
+            return
         types = [self.result, *self.types.values(), *(t for view in self.views.values() for t in view.types.values())]
         for premise in (premise for hole in self.holes() for premise in hole.premises):
             types += [*premise.types, *(type_ for scope in premise.scopes for _, type_ in scope.bindings)]
-        is_deepest = all(term_depth(each) < deepest for each in types if each is not None and each is not ABSENT)
-        return sort if is_deepest else None
+        types = [each for each in types if each is not None and each is not ABSENT]
+        compared = {id(each) for pair in apart for term in pair for each in variables(term)}
+        for sort in dict.fromkeys(part.sort for part in fields if part.sort is not self.node.sort):
+            own = [part for part in fields if part.sort is sort]
+            holes = [part for part in fields if part.sort is not sort and part.sort not in type_sorts]
+            others = [*types, *_terms(*holes)]
+            depths = map(self._annotation_depth, own) if sort in type_sorts else map(term_depth, _terms(*own))
+            is_deepest = max(depths, default=1) > max(map(term_depth, others), default=1)
+            loose = compared.intersection(id(each) for term in _terms(*own) for each in variables(term))
+            if is_deepest or (loose and loose.difference(id(each) for term in others for each in variables(term))):
+                yield sort
 
-    def _field_depths(self, part: Part) -> Iterator[tuple[Sort, int]]:
-        if part.sort in self.judge.machine.nodes.type_sorts:
-            yield part.sort, self._annotation_depth(part)
-        elif type(part) is Hole and part.rule is None:
-            yield from ((part.sort, term_depth(premise.result)) for premise in part.premises)
+    def _typed_fields(self, part: Part) -> Iterator[Part]:
+        """The annotations and the holes."""
+        if part.sort in self.judge.machine.nodes.type_sorts or (type(part) is Hole and part.rule is None):
+            yield part
         else:
             for child in part.children:
-                yield from self._field_depths(child)
+                yield from self._typed_fields(child)
 
     def _annotation_depth(self, part: Part) -> int:
         """As far as the rule has looked."""
@@ -132,3 +138,13 @@ class Run(Supply):
         domains = [variable.domain for variable in exporter.variables]
         schema = Schema(self.node.rule, template, blanks, own, needs, sockets, domains, tuple(types), apart, is_exact)
         return schema, exporter.variables
+
+
+def _terms(*parts: Part) -> Iterator[Term]:
+    """The types that stand for these annotations, or that these holes were given."""
+    for part in parts:
+        if part.alias is not None:
+            yield part.alias
+        elif type(part) is Hole:
+            yield from (premise.result for premise in part.premises)
+        yield from _terms(*part.children)

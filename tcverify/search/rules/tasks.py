@@ -68,8 +68,8 @@ class Instances:
         #: Some of the accepted runs of each rule, and how many there have been. None is for whole programs.
         self.schemas: dict[Hashable, dict[Hashable, Schema]] = {}
         self._counts: Counter[Hashable] = Counter()
-        #: Each sort whose part of some node has a deeper type than all the rest, with that rule and its place.
-        self.deepest: dict[Sort, tuple[Rule | None, Place]] = {}
+        #: Each sort that some rule looks into further than into the node's other types, with that rule and its place.
+        self.unbounded: dict[Sort, tuple[Rule | None, Place]] = {}
         #: The rules that evaluate two or more subterms.
         self.sequences: set[Rule] = set()
         #: The tags of the addresses at which `has_type` has been taken to hold, and of which of their types.
@@ -91,8 +91,8 @@ class Instances:
             kept[schema.template, schema.types, tuple(schema.needs), tuple(schema.apart)] = schema
 
     def _note_depths(self, run: Run) -> None:
-        if (sort := run.deepest_sort()) is not None and sort not in self.deepest:
-            self.deepest[sort] = run.node.rule, self.machine.last_place()
+        for sort in run.unbounded_sorts():
+            self.unbounded.setdefault(sort, (run.node.rule, self.machine.last_place()))
 
     def _turn(self) -> None:
         if self._world.side is Side.EVALUATOR and (self.judge.visited or self.machine.values.opened):
@@ -207,6 +207,7 @@ class Instances:
         itself = Hole(self.machine.nodes, checker.sort, 0)
         itself.premises.append(premise)
         self._switch(Side.EVALUATOR)
+        values.own_type = run.result
         evaluate, thawer = self._enter(run, evaluator)
         judge.own = run.node.value, evaluator.function, itself
         try:

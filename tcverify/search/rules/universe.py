@@ -49,6 +49,8 @@ class Universe:
         #: Whether the other checker's classes compare as the reference's do.
         self.twins_compare_alike = True
         self._not_constant: set[Hashable] = set()
+        #: Whether the checker makes deep copies of types, so that none is known to be a constant.
+        self._has_copies = False
         #: If not None, a type that is looked at has only these heads, or no parts. That is for sampling.
         self.alphabet: Collection[Hashable] | None = None
         #: Goes up whenever something is learnt that gives earlier runs more paths.
@@ -69,6 +71,11 @@ class Universe:
         self.built: dict[int, Term] = {}
         #: The pairs of types that this run has taken to differ.
         self.apart: list[tuple[Term, Term]] = []
+
+    def note_copies(self) -> None:
+        if not self._has_copies:
+            self._has_copies = True
+            raise Restart
 
     def domain(self, place: Hashable) -> Domain:
         if place not in self._domains:
@@ -136,6 +143,8 @@ class Universe:
             raise Unmodelled("mixes its own classes with the reference's")
         if anatomy.is_atom(value):
             return "atom", anatomy.atom_key(self._original(value))
+        if self._has_copies and (cls.__eq__ is object.__eq__ or hasattr(cls, "__deepcopy__")):
+            raise Unmodelled("makes deep copies of types that are compared by identity, or that copy themselves")
         if cls.__eq__ is object.__eq__ and self._world.is_constant(value):
             return "atom", Same(self._original(value))
         if len(inside) > _LARGEST_SHAPE or cls is FunctionType:
@@ -154,7 +163,7 @@ class Universe:
         shape = self._shapes[skeleton] = Shape(skeleton, arity, head, 1 if head in self._heads else 0)
         shape.structural = _is_structural(skeleton)
         is_constant = not arity and not anatomy.is_atom(value) and self._world.is_constant(value)
-        if is_constant and skeleton not in self._not_constant:
+        if is_constant and skeleton not in self._not_constant and not self._has_copies:
             shape.constant = value
         twin = self._loosely.setdefault(_loose(skeleton), shape)
         if twin is not shape:

@@ -58,7 +58,7 @@ class Writes:
             self._values.mutable.add(cls)
             raise Restart
         elif origin is not None:
-            what = "an environment that a value holds" if isinstance(target, Proxy) else origin.value
+            what = "an environment that a value holds" if origin is Origin.VALUE and cls is dict else origin.value
             raise (Entangled if origin is Origin.SCOPE else Unmodelled)(f"changes {what} in place")
         elif world.is_constant(target) or anatomy.is_atom(target):
             self._adopt(target)

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+import scope_traps
 import traps
 import trust
 from tcverify.languages import stlc
@@ -39,6 +40,13 @@ def claimed_depth(language, deepest=3):
     ("name", "depth"),
     [
         ("styles/association_lists", 2),
+        ("styles/answers_none", 2),
+        ("styles/arrays", 2),
+        ("styles/assignment", None),
+        ("styles/blocks", None),
+        ("styles/denotations", None),
+        ("styles/expected_types", 2),
+        ("styles/folds", 2),
         ("styles/bidirectional", None),
         ("styles/de_bruijn", 2),
         ("styles/plain_classes", 2),
@@ -62,6 +70,27 @@ def test_each_style_is_cleared_and_its_bug_is_found(name, depth):
 
 def test_the_language_that_the_traps_start_from_is_cleared():
     assert claimed_depth(traps.sound) == trust.ALL_TYPES
+
+
+@pytest.mark.parametrize("evaluate", scope_traps.SOUND, ids=lambda each: type(each).__name__)
+def test_assignment_that_keeps_each_type_is_cleared(evaluate):
+    assert claimed_depth(replace(traps.sound, evaluate=evaluate)) == trust.ALL_TYPES
+
+
+def test_a_table_of_functions_is_cleared():
+    result = by_rules(HERE / "styles" / "definitions.py", width=1)
+    assert result.to_json()["any_size"] == ALL_TYPES
+
+
+def test_an_annotation_deeper_than_every_type_is_not_passed_over():
+    assert claimed_depth(scope_traps.deep_annotation) == 0
+
+
+@pytest.mark.slow
+def test_flow_typing_is_refused_and_raises_no_alarm():
+    result = by_rules("typescript", width=1)
+    assert "as flow typing does" in result.reason
+    assert result.warnings == []
 
 
 @pytest.mark.parametrize("name", traps.TRAPS)
@@ -104,10 +133,13 @@ def test_a_claim_that_leaves_a_constructor_out_says_so():
     assert result.warnings[0] == "no well-typed program with types of depth at most 1 contains lam, app"
 
 
-def test_nothing_is_claimed_of_types_too_shallow_for_the_initial_context():
+def test_the_analysis_goes_as_deep_as_the_initial_context():
     result = by_rules(HERE / "styles" / "plain_classes.py", type_depth=1)
-    assert (result.verdict, result.any_size) == ("inconclusive", None)
-    assert "starts with a context whose types are deeper than 1" in result.reason
+    assert (result.verdict, result.to_json()["any_size"], result.warnings) == (
+        "no-counterexample",
+        {"type_depth": 1},
+        [],
+    )
 
 
 def test_an_assumption_that_fails_is_named_with_its_line():
@@ -122,6 +154,7 @@ def test_a_small_step_semantics_is_left_to_the_other_engines():
     assert "big-step" in by_rules(language).reason
 
 
+@pytest.mark.slow
 def test_an_alarm_that_no_program_confirms_is_only_a_warning():
     result = by_rules(traps.TRAPS["OneNumber"][0], fuel=16)
     assert (result.verdict, result.findings, result.any_size) == ("inconclusive", [], None)
