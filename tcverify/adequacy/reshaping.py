@@ -116,5 +116,6 @@ def cuts(tree: Tree, space: Space) -> Iterator[Tree]:
         if rule.kind == "atom" and rule not in sort.rules:
             options += [Tree(other) for other in sort.rules if other.kind == "atom"]
         if size > space.least_size(sort):
-            options += [Tree(other) for other in sort.rules if not other.fields] or [space.least_tree(sort)]
+            leaves = [Tree(other) for other in sort.rules if not other.fields and other.weight < size]
+            options += leaves or [space.least_tree(sort)]
         yield from (_put(tree, path, option) for option in dict.fromkeys(options) if option != part)

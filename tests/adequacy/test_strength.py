@@ -4,6 +4,7 @@ import operator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -15,10 +16,13 @@ from tcverify.adequacy.editing import Code, with_edits
 from tcverify.adequacy.horizon import Distance, Horizon
 from tcverify.adequacy.measuring import Measurement
 from tcverify.adequacy.planting import mutants_of, plantings
+from tcverify.adequacy.reshaping import cuts
 from tcverify.adequacy.weakness import Doubts, weakness_of
 from tcverify.model.outcomes import Verdict
 from tcverify.model.reading import read_program
-from tcverify.model.space import Space
+from tcverify.model.sampling import Sampler
+from tcverify.model.space import UNBOUNDED, Space
+from tcverify.model.syntax import size_of, subtrees
 from tcverify.report.result import Result, Searched
 from tcverify.report.strength import Sampled
 from tcverify.runtime.pool import isolated
@@ -263,6 +267,19 @@ def test_a_program_is_placed_against_each_bound(program, excess):
     horizon, tree = Horizon(syntax, ((5, None),)), read_program(program, syntax)
     assert horizon.excesses(tree) == ([excess] if excess else [])
     assert horizon.distance(tree) is (Distance.OUTSIDE if excess else Distance.WELL_INSIDE)
+
+
+@pytest.mark.parametrize("name", ["guards", "typescript", "fj"])
+def test_every_cut_is_simpler_so_that_shrinking_ends(name):
+    def bulk(tree):
+        return size_of(tree), len(list(subtrees(tree)))
+
+    space = Space(job_of(name)[1].question.syntax)
+    sampler = Sampler(space, Random(0))
+    trees = [sampler.tree(space.syntax.start, UNBOUNDED, 8) for _ in range(30)]
+    pairs = [(bulk(cut), bulk(tree)) for tree in trees for cut in cuts(tree, space)]
+    assert pairs
+    assert all(after < before for after, before in pairs)
 
 
 def test_a_pass_under_a_sketch_says_so():
