@@ -13,7 +13,7 @@ from tcverify.adequacy.bench import Bench
 from tcverify.adequacy.editing import Code, Definition, called_name, span
 from tcverify.adequacy.exposing import Exposure, Hunt
 from tcverify.adequacy.horizon import DEPTH, SIZE, Distance, Horizon
-from tcverify.adequacy.planting import DROP, Planting, plantings
+from tcverify.adequacy.planting import DROP, FORGET, Planting, plantings
 from tcverify.adequacy.sighting import Start, checker_among, entered_by_the_premise
 from tcverify.adequacy.weakness import Doubts
 from tcverify.errors import Stopped
@@ -96,6 +96,7 @@ class Measurement:
         open_cases = [each for each in strength.survivors if each.witness is None]
         doubts.planted = strength.planted
         doubts.undecided = sum(each.effect is not Effect.REJECTS_MORE for each in open_cases)
+        doubts.has_binders = any(bug.change == FORGET for bug in bugs)
         doubts.counterexample = counterexample
         doubts.examples = [tree for tree in self.job.examples if horizon.distance(tree) is Distance.OUTSIDE]
         strength.examples_outside = [to_sexpr(tree, horizon.syntax.start) for tree in doubts.examples]

@@ -13,7 +13,7 @@ from tcverify.adequacy.editing import Change, Code, Definition, Edit, called_nam
 from tcverify.adequacy.slips import slips_in
 from tcverify.model.source import source_of
 
-DROP, _SWAP, _FORGET = "drop a premise", "swap a comparison's sides", "forget an environment extension"
+DROP, _SWAP, FORGET = "drop a premise", "swap a comparison's sides", "forget an environment extension"
 _RETURN, _EXPECT, _SHADOW = "return another type", "expect another type", "let the other binding win"
 _ORDERINGS = ast.Lt, ast.LtE, ast.Gt, ast.GtE
 _EXTENDERS = "add", "append", "update", "setdefault", "insert", "extend"
@@ -179,22 +179,22 @@ def _extensions(definition: Definition, node: ast.AST) -> Iterator[Change]:
     displays = ast.Dict, ast.Set, ast.List, ast.Tuple
     match node:
         case ast.Dict(keys=keys, values=values) if None in keys and len(keys) > 1:
-            yield _FORGET, node, f"{{**{ast.unparse(values[keys.index(None)])}}}"
+            yield FORGET, node, f"{{**{ast.unparse(values[keys.index(None)])}}}"
             yield _SHADOW, node, ast.unparse(ast.Dict(keys[::-1], values[::-1]))
         case ast.BinOp(left=left, op=ast.BitOr() | ast.Add(), right=right):
             if isinstance(left, displays) != isinstance(right, displays):
-                yield _FORGET, node, ast.unparse(right if isinstance(left, displays) else left)
+                yield FORGET, node, ast.unparse(right if isinstance(left, displays) else left)
         case ast.List(elts=[_, _, *_] as items, ctx=ast.Load()) | ast.Tuple(elts=[_, _, *_] as items, ctx=ast.Load()):
             parameters = [each.arg for each in definition.node.args.args]
             for item in items:
                 if isinstance(item, ast.Starred) and ast.unparse(item.value) in parameters:
-                    yield _FORGET, node, ast.unparse(item.value)
+                    yield FORGET, node, ast.unparse(item.value)
         case ast.Call(func=ast.Name(id="dict"), args=[base], keywords=[_, *_]):
-            yield _FORGET, node, f"dict({ast.unparse(base)})"
+            yield FORGET, node, f"dict({ast.unparse(base)})"
         case ast.Assign(targets=[ast.Subscript()]):
-            yield _FORGET, node, "pass"
+            yield FORGET, node, "pass"
         case ast.Expr(value=ast.Call(func=ast.Attribute(attr=method))) if method in _EXTENDERS:
-            yield _FORGET, node, "pass"
+            yield FORGET, node, "pass"
 
 
 def _is_type(definition: Definition, value: ast.expr) -> bool:

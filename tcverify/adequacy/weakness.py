@@ -13,8 +13,9 @@ from tcverify.model.reading import counted
 from tcverify.model.syntax import Sort, Tree, depth_of, size_of
 from tcverify.search.question import Job
 
-#: Bugs in real type systems take programs of up to about this depth and size.
-_AMPLE_DEPTH, _AMPLE_SIZE = 8, 25
+#: A depth and a size: about the most that bugs in real type systems take, and the least in which a binder's rule
+#: can meet another's.
+_AMPLE, _MODEST = (8, 25), (4, 7)
 #: Seconds beyond which more time is unlikely to be what a search lacks.
 _LONG = 300
 #: Fewer undecided bugs than this number, or this share of those planted, may well all be harmless.
@@ -36,6 +37,8 @@ class Doubts:
     #: How many planted bugs there were, and how many neither had a witness nor were seen only to reject more.
     planted: int = 0
     undecided: int = 0
+    #: Whether the checker extends an environment.
+    has_binders: bool = False
 
 
 class Weakness(NamedTuple):
@@ -69,14 +72,19 @@ def weakness_of(job: Job, horizon: Horizon, doubts: Doubts, timeout: float | Non
         reasons.append(
             f"no small program decides {doubts.undecided} planted bugs, so real ones may take large ones too"
         )
+    if doubts.has_binders and not (reasons or horizon.is_everything or _reaches(horizon, *_MODEST)):
+        reasons.append("its bounds leave two binders little room to meet")
     return Weakness(reasons, _advice(job, horizon, doubts, timeout)) if reasons else None
+
+
+def _reaches(horizon: Horizon, depth: int, size: int) -> bool:
+    return any((deepest or depth) >= depth and (largest or size) >= size for deepest, largest in horizon.finished)
 
 
 def _shallowness(horizon: Horizon, sampled: bool) -> str | None:
     """For a search with no bound, whose reach was chosen by the clock and not by the user."""
-    for depth, size in horizon.finished:
-        if (depth or _AMPLE_DEPTH) >= _AMPLE_DEPTH and (size or _AMPLE_SIZE) >= _AMPLE_SIZE:
-            return None
+    if _reaches(horizon, *_AMPLE):
+        return None
     reached = [f"depth {depth}" if size is None else f"size {size}" for depth, size in horizon.finished[:1]]
     reached += [f"types of depth {horizon.any_size.type_depth}"] if horizon.any_size else []
     rest = "the rest was only sampled" if sampled else "nothing beyond was tried"

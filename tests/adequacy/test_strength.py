@@ -121,6 +121,7 @@ def test_no_more_is_counted_as_caught_than_mutate_kills():
         ("arithmetic:unchecked-if", {"size": 4}),
         ("let-arithmetic:no-shadowing", {"depth": 3}),
         ("stlc:dynamic-scope", {"depth": 4}),
+        (f"{Path(THREADED).parent}/pitfalls/shared_environment.py:buggy", {"depth": 3}),
         ("ml:no-value-restriction", {"size": 4}),
     ],
 )
