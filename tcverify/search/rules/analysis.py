@@ -30,6 +30,10 @@ from tcverify.search.rules.world import AnyLink, Entangled, Place, Pruned, Resta
 
 #: Paths of one task before another may have a turn.
 _TURN, _SAMPLED_TURN = 400, 60
+#: Turns start short, since what the other tasks learn at first makes a task begin again.
+_FIRST_TURN = 40
+#: A task of fewer paths is run again at once. A longer one waits until the others have had so many times as many.
+_CHEAP, _RERUN = 150, 4
 _MOST_RESTARTS = 300
 #: Paths for which cheap tasks may overrun. Until they are done, a restart may yet withdraw an alarm or a refusal.
 _GRACE = 3_000
@@ -60,7 +64,7 @@ class _Task:
     stamp: tuple[int, int] = (-1, 0)
     reads: set[Bucket] = field(default_factory=set)
     paths: int = 0
-    #: The paths of the last enumeration if it took one turn, and otherwise all that the task has had.
+    #: The task with the least goes next.
     cost: int = 0
     #: The function whose paths were not all taken, if there is one.
     disturbed_at: Place | None = None
@@ -212,12 +216,17 @@ class Analysis:
             task.stamp, task.paths, task.disturbed_at = (self._version(), facts.count), 0, None
         path, before = task.path, self.runs
         self.judge.unpaired = False
-        task.path = self._follow(task, path, _SAMPLED_TURN if self.is_sampling else _TURN)
+        turn = _SAMPLED_TURN if self.is_sampling else min(max(task.paths, _FIRST_TURN), _TURN)
+        task.path = self._follow(task, path, turn)
         task.paths += self.runs - before
         if path.disturbed or self.judge.unpaired:
             task.disturbed_at = self.machine.last_place()
-        is_cheap = task.path is None and task.paths < _TURN and not self.is_sampling
-        task.cost = task.paths if is_cheap else task.cost + _TURN
+        if self.is_sampling:
+            task.cost += _TURN
+        elif task.path is not None:
+            task.cost += turn
+        else:
+            task.cost = task.paths if task.paths < _CHEAP else task.cost + _RERUN * task.paths
 
     def _follow(self, task: _Task, path: Path, count: int) -> Path | None:
         """Run so many paths. Gives None if there are no more, or if it is no use going on."""

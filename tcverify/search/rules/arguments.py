@@ -60,11 +60,11 @@ class ArgumentFreezer(Freezer):
             return "again", self.numbers[id(value)]
         side = self.world.side
         is_state = place[0] == STATE
-        if self._links.is_helper(value) and not is_state:
+        if type(value) is not Table and self._links.is_helper(value) and not is_state:
             return "atom", anatomy.Same(value)
         where = side, self._function, place
         if (storage := self._links.storage(value, where, len(place) == 1 or is_state)) is not None:
-            number = None if anatomy.is_atom(value) or anatomy.is_rigid(class_of(value)) else self.number(value)
+            number = self.number(value) if type(value) is Table or _is_changeable(value) else None
             self.scopes.append(self._links.fold(value, storage, len(self.scopes), where))
             self.frames.append(self._links.frames)
             kind = None if storage is Storage.LINKED else class_of(value)
@@ -142,7 +142,9 @@ class ArgumentThawer(Thawer):
         return scope
 
     def made(self, value: Object) -> None:
-        if not anatomy.is_rigid(class_of(value)):
+        if type(value) is Table:
+            self._initial.append((value, ()))
+        elif not anatomy.is_rigid(class_of(value)):
             self._initial.append((value, tuple(_contents(value))))
 
     def tables(self) -> list[Table]:
@@ -180,10 +182,14 @@ class Supply:
         raise NotImplementedError
 
 
+def _is_changeable(value: Object) -> bool:
+    return not (anatomy.is_atom(value) or anatomy.is_rigid(class_of(value)))
+
+
 def _contents(value: Object) -> Iterator[Object]:
     if type(value) is Row:
         yield from (*value.front, value.middle, *value.back)
-    elif type(value) is not Table:
+    else:
         form, children = anatomy.parts(value)
         yield form
         yield from children

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections.abc
+from itertools import repeat
 
 from tcverify.runtime.survey import ABSENT
 from tcverify.search.rules.chains import Reversed, Row
@@ -28,6 +29,8 @@ class Destructuring(Operations):
                 return (subject,)
         if not isinstance(subject, cls):
             return None
+        if not (count or names):
+            return ()
         if count:
             positional = getattr(cls, "__match_args__", None)
             if positional is None and count == 1 and issubclass(cls, _MATCH_THEMSELVES) and not names:
@@ -36,7 +39,7 @@ class Destructuring(Operations):
                 fail(TypeError(f"{cls.__name__}() does not accept these sub-patterns"))
             names = (*positional[:count], *names)
         try:
-            return [native(getattr, subject, name) for name in names]
+            return native(list, map(getattr, repeat(subject), names))
         except AttributeError:
             self.world.require_faithful()
             return None

@@ -235,6 +235,8 @@ class Judge:
         constrain(self._world, term, 1)
 
     def _context(self, ordinal: int, scope: Folded) -> Folded:
+        if scope.view is not None and not scope.bindings and ordinal in self.keys:
+            return Folded(scope.view, None, ())
         universe = self._universe
         if ordinal not in self.keys:
             self.keys[ordinal] = Keys(partial(self._domain_of, ordinal))
@@ -351,7 +353,8 @@ class Judge:
         for ordinal, environment in enumerate(freezer.scopes):
             if ordinal < len(premise.scopes):
                 variables = self._variables(ordinal, premise.scopes[ordinal], environment)
-                machine.assignments.hand_over(freezer.frames[ordinal], variables)
+                if variables or machine.assignments.occur:
+                    machine.assignments.hand_over(freezer.frames[ordinal], variables)
             elif environment.view is not None or environment.bindings:
                 self._note_extras(environment)
         for index, value in enumerate(freezer.values):
@@ -365,8 +368,7 @@ class Judge:
                 if values.facts.at(address) and not world.maybe():
                     fail(values.some(address).force())
         result = values.some(self.value_address(premise, judgement))
-        answers = self._universe.domain(premise.judgement).shapes
-        if len(answers) > 1 and not any(shape.weight or shape.arity for shape in answers):
+        if self._universe.domain(premise.judgement).is_flag:
             result.force()  # an answer such as "it always returns" may mean that no run gets here
         return result
 
@@ -374,6 +376,8 @@ class Judge:
         """The key, the type and the value of each variable at which either may differ from their common view."""
         if ordinal not in self._local and _is_untouched(environment):
             return []  # as with a table of functions, it suits every subterm of the program if it suits one
+        if context.view is environment.view and not (context.bindings or environment.bindings):
+            return []
         aligned = self._aligned(ordinal, context, environment)
         for key, type_, value in aligned:
             if type_ is not ABSENT and value is ABSENT:
@@ -432,6 +436,8 @@ def _empty(scopes: list[Folded], start: int) -> frozenset[int]:
 
 def main_premise(hole: Hole) -> Premise:
     """Every premise holds, so any will do. One with a context says most."""
+    if len(hole.premises) == 1:
+        return hole.premises[0]
     return max(reversed(hole.premises), key=lambda premise: len(premise.scopes))
 
 

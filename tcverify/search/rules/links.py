@@ -150,6 +150,10 @@ class Links:
     def fold(self, value: Object, storage: Storage, ordinal: int, where: Hashable) -> Folded:
         world = self._world
         style, self.frames = self.style(world.side, ordinal, storage), []
+        is_untouched = type(value) is Table and value.style is style and not value.bindings
+        if is_untouched and world.origin(value) is Origin.ARGUMENT:  # as most are
+            self.frames.append(Frame(value, False, Origin.ARGUMENT))
+            return Folded(value.view, style, ())
         if world.is_constant(value) and not anatomy.is_atom(value):
             world.kept.add((world.side, type(value)))  # it can also be reached by its name
         if storage is Storage.TABLE:
@@ -169,7 +173,7 @@ class Links:
             raise Unmodelled("passes one scope in the place of another")
         for key, _ in folded.bindings:
             self.note_keys(style.possible, key, style)
-        return folded._replace(style=style)
+        return Folded(folded.view, style, folded.bindings)
 
     def note_keys(self, possible: dict[Hashable, None], key: Object, style: Style) -> None:
         """Add all that `key` may be. One that is not decided yet may be any name of its sort."""

@@ -37,6 +37,10 @@ class Domain:
         #: Its own shapes and those of all that it includes.
         self.shapes: dict[Shape, None] = {}
         self.structural = True
+        #: Its shapes that add no depth.
+        self.leaves: list[Shape] = []
+        #: Whether it has several shapes, and each is a constant that is not a type.
+        self.is_flag = False
 
 
 class Variable(Token):
@@ -103,8 +107,12 @@ def unify(world: World, left: Term, right: Term) -> bool:
     if type(left) is not Variable or (type(right) is Variable and _is_wider(right.domain, left.domain)):
         left, right = right, left
     if type(left) is not Variable:
-        pairs = zip(left[1:], right[1:], strict=False)
-        return left[0] is right[0] and all(unify(world, one, other) for one, other in pairs)
+        if left[0] is not right[0]:
+            return False
+        for index in range(1, len(left)):  # noqa: SIM110 (a generator is slower, and this is hot)
+            if not unify(world, left[index], right[index]):
+                return False
+        return True
     if type(right) is not Variable:
         if left.domain is not None and right[0] not in left.domain.shapes:
             return False
@@ -127,7 +135,7 @@ def may_unify(term: Term, pattern: Pattern) -> bool:
     term = resolved(term)
     if type(term) is Variable:
         return term.domain is None or pattern[0] in term.domain.shapes
-    return term[0] is pattern[0] and all(map(may_unify, term[1:], pattern[1:]))
+    return term[0] is pattern[0] and (len(term) == 1 or all(map(may_unify, term[1:], pattern[1:])))
 
 
 class Exporter:

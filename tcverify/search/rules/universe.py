@@ -204,6 +204,8 @@ class Universe:
                 reached += [other for other in each.includes if other not in reached]
             domain.shapes.update({shape: None for each in reached for shape in each.own})
             domain.structural = all(shape.structural for shape in domain.shapes)
+            domain.is_flag = len(domain.shapes) > 1 and not any(shape.weight or shape.arity for shape in domain.shapes)
+            domain.leaves = [shape for shape in domain.shapes if not (shape.arity and shape.weight)]
         heads = {shape.head for shape in self.types.shapes}
         if not heads <= self._heads:
             self._heads |= heads
@@ -228,10 +230,10 @@ class Universe:
 
     def _choose(self, variable: Variable) -> Term:
         world, domain = self._world, variable.domain or self.anything
-        shapes = list(domain.shapes)
-        if variable.level >= world.depth and any(shape.arity and shape.weight for shape in shapes):
-            world.bounded = True
-            shapes = [shape for shape in shapes if not (shape.arity and shape.weight)]
+        if variable.level >= world.depth and len(domain.leaves) < len(domain.shapes):
+            world.bounded, shapes = True, domain.leaves
+        else:
+            shapes = list(domain.shapes)
         if self.alphabet is not None:
             shapes = [shape for shape in shapes if shape.head in self.alphabet or not (shape.arity and shape.weight)]
         shape = world.pick(shapes)
