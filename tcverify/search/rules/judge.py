@@ -13,9 +13,9 @@ from types import FunctionType
 from typing import NamedTuple
 
 from tcverify.cpython import active_calls
-from tcverify.runtime.survey import ABSENT
 from tcverify.search.rules import anatomy
 from tcverify.search.rules.arguments import ArgumentFreezer
+from tcverify.search.rules.contexts import Contexts
 from tcverify.search.rules.freezing import Skeleton, Thawer
 from tcverify.search.rules.harness import Machine
 from tcverify.search.rules.holes import Hole
@@ -23,10 +23,10 @@ from tcverify.search.rules.intervals import Text
 from tcverify.search.rules.operations import Model
 from tcverify.search.rules.premises import Judgement, Premise
 from tcverify.search.rules.raising import fail, native
-from tcverify.search.rules.scopes import Folded, Keys, Position
-from tcverify.search.rules.terms import Domain, Shape, Term, Variable, constrain, identical, resolved
+from tcverify.search.rules.scopes import Folded
+from tcverify.search.rules.terms import Shape, Term, Variable, resolved
 from tcverify.search.rules.validators import Validators
-from tcverify.search.rules.world import Object, Place, Pruned, Restart, Side, Token, Unmodelled, Wrong, force
+from tcverify.search.rules.world import Object, Place, Pruned, Restart, Side, Token, Unmodelled, Wrong
 
 _MOST_JUDGEMENTS = 60
 _NONE = "atom", anatomy.atom_key(None)
@@ -63,9 +63,7 @@ class Judge:
         self.validators.forget()
         self._judgements: dict[Hashable, Judgement] = {}
         self.situations: dict[Situation, None] = {}
-        self.keys: dict[int, Keys] = {}
-        #: The contexts that are not the same throughout a program.
-        self._local: set[int] = set()
+        self.contexts = Contexts(self._world, self._universe, self.machine.links)
         #: The exceptions with which each checker's rules end.
         self._raised: dict[Side, dict[Skeleton, None]] = {side: {} for side in Side}
         #: The sides that enter a `try` or a `with` around a call on a subterm, and where.
@@ -85,11 +83,10 @@ class Judge:
         self._functions.clear()
 
     def begin(self) -> None:
+        self.contexts.begin()
         #: The node whose rule is running, with the evaluator's function for it.
         self.own: tuple[Object, Hashable, Hole] | None = None
         self.is_root = self.is_straying = False
-        #: The contexts that the top level gave the first subterm.
-        self._initial: dict[int, Folded] = {}
         #: Says whether the arguments of the rule that is running are as they were.
         self.is_tidy: Callable[[], bool] = lambda: True
         self.was_rejected = False
@@ -202,92 +199,18 @@ class Judge:
 
     def _check(self, hole: Hole, judgement: Judgement, freezer: ArgumentFreezer) -> Premise:
         world, universe = self._world, self._universe
-        scopes = [self._context(ordinal, scope) for ordinal, scope in enumerate(freezer.scopes)]
-        self._note_variation(scopes)
+        scopes = [self.contexts.read(ordinal, scope) for ordinal, scope in enumerate(freezer.scopes)]
+        self.contexts.note_variation(scopes, self.is_root)
         for index, type_ in enumerate(freezer.types):
-            self.note_type(type_, universe.domain((judgement, index)))
-        for premise in hole.premises:
-            if premise.judgement is judgement and freezer.is_exact and self._is_same(premise, freezer.types, scopes):
+            self.contexts.note_type(type_, universe.domain((judgement, index)))
+        for premise in hole.premises if freezer.is_exact else ():
+            if premise.judgement is judgement and self.contexts.is_same(premise, freezer.types, scopes):
                 return premise
         self.checks_twice |= bool(hole.premises)
         self.situations[Situation(judgement, None)] = None
         premise = Premise(judgement, freezer.types, scopes, Variable(world, universe.domain(judgement)))
         hole.premises.append(premise)
         return premise
-
-    def _note_variation(self, scopes: list[Folded]) -> None:
-        """A context is global if the top level gives every subterm the same one, and each rule hands it on as it is."""
-        for ordinal, scope in enumerate(scopes):
-            if ordinal in self._local:
-                continue
-            if self.is_root:
-                first = self._initial.setdefault(ordinal, scope)
-                is_global = first is scope or all(_is_one(*pair[1:]) for pair in self._aligned(ordinal, first, scope))
-            else:
-                is_global = _is_untouched(scope)
-            if not is_global:
-                self._local.add(ordinal)
-                self._universe.version += 1
-
-    def note_type(self, term: Term, domain: Domain) -> None:
-        """A type has been given to a subterm or a variable."""
-        self._universe.learn(term, domain)
-        constrain(self._world, term, 1)
-
-    def _context(self, ordinal: int, scope: Folded) -> Folded:
-        if scope.view is not None and not scope.bindings and ordinal in self.keys:
-            return Folded(scope.view, None, ())
-        universe = self._universe
-        if ordinal not in self.keys:
-            self.keys[ordinal] = Keys(partial(self._domain_of, ordinal))
-        keys, bindings = self.keys[ordinal], []
-        assert scope.style is not None
-        for key, payload in scope.bindings:
-            self.machine.links.note_keys(keys.possible, key, scope.style)
-            bindings.append((key, ABSENT if payload is ABSENT else universe.term(payload)))
-        if len(bindings) > 1 and bindings[0][0] is not None:  # a binding that is hidden at once counts for nothing
-            innermost = {force(key): term for key, term in reversed(bindings)}
-            bindings = list(innermost.items())
-        for key, term in bindings:
-            if term is not ABSENT:
-                self.note_type(term, keys.domain(key))
-        if scope.view is None or any(term is ABSENT for _, term in bindings):
-            folded = Folded(None, None, tuple(bindings))
-            named = [force(key) for key, _ in bindings if key is not None]
-            certain = {key for key in named if folded.lookup(key) is not ABSENT}
-            if scope.view is not None:
-                certain |= (keys.certain or set()) - set(named)
-            if keys.certain is None or not keys.certain <= certain:
-                keys.certain = certain if keys.certain is None else keys.certain & certain
-                universe.version += 1
-        return Folded(scope.view, None, tuple(bindings))
-
-    def _domain_of(self, ordinal: int, key: Object) -> Domain:
-        """Variables share one domain. A key that no program can write, such as "return", has its own."""
-        is_special = type(key) is str and not self.machine.links.is_name(key)
-        return self._universe.domain((ordinal, key if is_special else None))
-
-    def _is_same(self, premise: Premise, types: list[Term], scopes: list[Folded]) -> bool:
-        """Whether the contexts bind the same variables to the same types."""
-        if len(types) != len(premise.types) or len(scopes) != len(premise.scopes):
-            return False
-        pairs = [*zip(premise.types, types, strict=True)]
-        for ordinal, (one, other) in enumerate(zip(premise.scopes, scopes, strict=True)):
-            pairs += [pair[1:] for pair in self._aligned(ordinal, one, other)]
-        return all(_is_one(*pair) for pair in pairs)
-
-    def _aligned(self, ordinal: int, context: Folded, other: Folded) -> list[tuple[Object, Object, Object]]:
-        """What two scopes hold under each key at which they may differ from a common view."""
-        one, two = context.bindings, other.bindings
-        if context.view is other.view and len(one) == len(two):
-            pairs = list(zip(one, two, strict=True))
-            is_alike = all(a is b or (type(a) is type(b) is str and a == b) for (a, _), (b, _) in pairs)
-            if is_alike and (len(pairs) < 2 or all(name is None for name, _ in one)):  # no binding can hide another
-                return [(name, left, right) for (name, left), (_, right) in pairs]
-        keys: Object = dict.fromkeys(force(name) for name, _ in (*one, *two) if name is not None)
-        if context.view is not other.view or any(name is None for name, _ in (*one, *two)):
-            keys |= self.keys[ordinal].possible
-        return [(key, context.lookup(key), other.lookup(key)) for key in keys]
 
     # Rejections and other exceptions.
 
@@ -352,11 +275,11 @@ class Judge:
         self.visited.append(hole)
         for ordinal, environment in enumerate(freezer.scopes):
             if ordinal < len(premise.scopes):
-                variables = self._variables(ordinal, premise.scopes[ordinal], environment)
+                variables = self.contexts.variables(ordinal, premise.scopes[ordinal], environment)
                 if variables or machine.assignments.occur:
                     machine.assignments.hand_over(freezer.frames[ordinal], variables)
             elif environment.view is not None or environment.bindings:
-                self._note_extras(environment)
+                self.contexts.note_extras(environment)
         for index, value in enumerate(freezer.values):
             values.flow(value, self.argument_address(judgement, index))
         if values.shared:
@@ -372,38 +295,16 @@ class Judge:
             result.force()  # an answer such as "it always returns" may mean that no run gets here
         return result
 
-    def _variables(self, ordinal: int, context: Folded, environment: Folded) -> list[tuple[Object, Term, Object]]:
-        """The key, the type and the value of each variable at which either may differ from their common view."""
-        if ordinal not in self._local and _is_untouched(environment):
-            return []  # as with a table of functions, it suits every subterm of the program if it suits one
-        if context.view is environment.view and not (context.bindings or environment.bindings):
-            return []
-        aligned = self._aligned(ordinal, context, environment)
-        for key, type_, value in aligned:
-            if type_ is not ABSENT and value is ABSENT:
-                name = f"variable {key.index}" if type(key) is Position else force(key)
-                raise Wrong(f"it runs a subterm without {name}, which the checker took to be bound")
-        is_nameless = any(key is None for key, _ in environment.bindings)  # those further out are not aligned
-        if is_nameless or any(type_ is ABSENT and value is not ABSENT for _, type_, value in aligned):
-            self._note_extras(environment)
-        return [each for each in aligned if each[1] is not ABSENT]
-
-    def _note_extras(self, environment: Folded) -> None:
-        assert environment.style is not None
-        if not environment.style.has_extras:
-            environment.style.has_extras = True
-            self._universe.version += 1
-
     # The other checker.
 
     def _compare(self, hole: Hole, judgement: Judgement, freezer: ArgumentFreezer) -> Object:
-        scopes = [self._context(ordinal, scope) for ordinal, scope in enumerate(freezer.scopes)]
+        scopes = [self.contexts.read(ordinal, scope) for ordinal, scope in enumerate(freezer.scopes)]
         for premise in hole.premises:
             # One checker may start with None where the other starts with an empty context.
             common, longer = min(len(premise.scopes), len(scopes)), max(premise.scopes, scopes, key=len)
             empty = _empty(longer, common)
             shared = premise._replace(scopes=premise.scopes[:common])
-            if len(empty) == len(longer) - common and self._is_same(shared, freezer.types, scopes[:common]):
+            if len(empty) == len(longer) - common and self.contexts.is_same(shared, freezer.types, scopes[:common]):
                 break
         else:
             partners = [each.checker for each in self.situations if each.other is judgement and not each.empty]
@@ -418,14 +319,6 @@ class Judge:
         self.situations[Situation(premise.judgement, judgement, empty)] = None
         self.agreed.append(premise)
         return self._universe.token(premise.result)
-
-
-def _is_one(one: Term, other: Term) -> bool:
-    return one is other if one is ABSENT or other is ABSENT else identical(one, other)
-
-
-def _is_untouched(scope: Folded) -> bool:
-    return scope.view is not None and scope.view.keys is not None and not scope.bindings
 
 
 def _empty(scopes: list[Folded], start: int) -> frozenset[int]:

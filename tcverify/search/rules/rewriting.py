@@ -376,6 +376,7 @@ def _declarations(node: ast.AST) -> list[ast.AST]:
 
 
 def _constant(value: Any) -> ast.Constant:
+    """Of a tuple, which the compiler takes and the stubs do not."""
     return ast.Constant(value)
 
 

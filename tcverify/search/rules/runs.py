@@ -43,7 +43,7 @@ class Run(Supply):
         machine = self.judge.machine
         if ordinal not in self.views:
             is_empty = machine.world.side is Side.EVALUATOR or (self.situation and ordinal in self.situation.empty)
-            self.views[ordinal] = View(machine, ordinal, None if is_empty else self.judge.keys.get(ordinal))
+            self.views[ordinal] = View(machine, ordinal, None if is_empty else self.judge.contexts.keys.get(ordinal))
         return self.views[ordinal]
 
     def holes(self, part: Part | None = None) -> Iterator[Hole]:

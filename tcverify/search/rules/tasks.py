@@ -174,7 +174,7 @@ class Instances:
             if self._other is Side.EVALUATOR:
                 if self.judge.is_refused(situation.checker, run.result):
                     return
-                self.judge.note_type(run.result, universe.domain(situation.checker))
+                self.judge.contexts.note_type(run.result, universe.domain(situation.checker))
             self.accepted.add(rule)
             self._note_depths(run)
             self._record(run)
