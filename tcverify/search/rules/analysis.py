@@ -9,7 +9,6 @@ import traceback
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import combinations
 from random import Random
 from typing import NamedTuple
 
@@ -22,6 +21,7 @@ from tcverify.search.rules.harness import Machine
 from tcverify.search.rules.holes import Part
 from tcverify.search.rules.judge import Judge, Situation
 from tcverify.search.rules.paths import Path, RandomPath
+from tcverify.search.rules.provenance import alphabets
 from tcverify.search.rules.schemas import Spellings
 from tcverify.search.rules.tasks import Failed, Instances, Trouble
 from tcverify.search.rules.terms import exported
@@ -66,6 +66,8 @@ class _Task:
     paths: int = 0
     #: The task with the least goes next.
     cost: int = 0
+    #: Whether some of its paths have been taken at random.
+    is_probed: bool = False
     #: The function whose paths were not all taken, if there is one.
     disturbed_at: Place | None = None
 
@@ -122,15 +124,8 @@ class Analysis:
             self.set_depth(2)
             self.advance(_TURN)
         if not self._alphabets:
-            heads = list(dict.fromkeys(shape.head for shape in universe.types.shapes if shape.arity))
-            self._alphabets = list(combinations(heads, min(len(heads), 2)))
-            self._random.shuffle(self._alphabets)
-            # A function takes an argument of any type, so its constructor is the best partner for another.
             schemas = [schema for group in self.instances.schemas.values() for schema in group.values()]
-            binders = [each for each in schemas if any(bound for s in each.sockets for _, bound in s.scopes)]
-            results = [each.goal[2] for each in binders if each.goal and len(each.sockets) == 1]
-            functions = {result[0].head for result in results if type(result) is not int and result[0].arity}
-            self._alphabets.sort(key=lambda pair: not functions.isdisjoint(pair))
+            self._alphabets = alphabets(universe, schemas, self._random)
         self.alarms, universe.alphabet = {}, self._alphabets.pop()
         self.machine.values.facts = Facts(self.machine.world)
         about_types = {key: task for key, task in self._tasks.items() if isinstance(key, Sort | Validator)}
@@ -219,6 +214,9 @@ class Analysis:
         turn = _SAMPLED_TURN if self.is_sampling else min(max(task.paths, _FIRST_TURN), _TURN)
         task.path = self._follow(task, path, turn)
         task.paths += self.runs - before
+        if task.path is not None and not (task.is_probed or self.is_sampling):
+            task.is_probed = True  # what comes last in order, such as a refusal, is often met at once by chance
+            self._follow(task, RandomPath(self._random), _FIRST_TURN)
         if path.disturbed or self.judge.unpaired:
             task.disturbed_at = self.machine.last_place()
         if self.is_sampling:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import combinations
 from random import Random
 
 from tcverify.model.space import UNBOUNDED
@@ -117,6 +118,17 @@ def random_pool(universe: Universe, depth: int, random: Random) -> list[Pattern]
         shape = random.choice([each for each in universe.types.shapes if each.arity and each.head == head])
         pool.append((shape, *random.choices([each for each in pool if depth_of(each) < depth], k=shape.arity)))
     return list(dict.fromkeys(pool))
+
+
+def alphabets(universe: Universe, schemas: Sequence[Schema], random: Random) -> list[tuple[Hashable, ...]]:
+    """Every pair of type constructors. That of functions is the best partner for another, so its pairs come last."""
+    heads = list(dict.fromkeys(shape.head for shape in universe.types.shapes if shape.arity))
+    pairs = list(combinations(heads, min(len(heads), 2)))
+    random.shuffle(pairs)
+    binders = [each for each in schemas if any(bound for socket in each.sockets for _, bound in socket.scopes)]
+    results = [each.goal[2] for each in binders if each.goal and len(each.sockets) == 1]
+    functions = {result[0].head for result in results if type(result) is not int and result[0].arity}
+    return sorted(pairs, key=lambda pair: not functions.isdisjoint(pair))
 
 
 def _parts(pattern: Pattern) -> Iterator[Pattern]:

@@ -180,7 +180,7 @@ class Instances:
             self._record(run)
         if run.result is not None or self._other is Side.RIVAL:
             self._world.path.settle()
-        if situation.other is None:
+        if situation.other is None or self.judge.was_rejected:  # by induction the other checker rejects it too
             return
         if self._other is Side.RIVAL:
             asked = [premise for hole in run.holes() for premise in hole.premises]
@@ -257,6 +257,8 @@ class Instances:
             self._note_depths(run)
             self._record(run)
         asked = [premise for hole in run.holes() for premise in hole.premises]
+        if self.judge.was_rejected:
+            return
         if subject.rival is not None:
             wanted = None if type_ is ABSENT else self.machine.universe.term(type_)
             self._switch(Side.RIVAL)

@@ -185,6 +185,11 @@ def test_stlc_is_proved_but_bounded_types_never_are():
     assert (result.verdict, result.to_json()["any_size"]) == ("inconclusive", {"type_depth": 2})
 
 
+def test_a_checker_that_guards_its_subterms_agrees_with_itself():
+    path = HERE / "styles" / "visitors.py"
+    assert tcverify.diff(path, path, engine="rules", type_depth=1, timeout=300).verdict == "no-counterexample"
+
+
 def test_a_checker_agrees_with_a_copy_that_has_its_own_classes(tmp_path):
     copy = tmp_path / "copy_of_stlc.py"
     copy.write_text(Path(stlc.__file__).read_text("utf-8"), "utf-8")
