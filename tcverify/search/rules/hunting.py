@@ -11,7 +11,7 @@ from tcverify.runtime.workers import Watch
 from tcverify.search.events import Event, Progress, Suspicion, Unmet
 from tcverify.search.question import Job
 from tcverify.search.rules.analysis import Analysis
-from tcverify.search.rules.trials import Trials
+from tcverify.search.rules.confirming import Confirmer
 from tcverify.search.rules.twins import pair_classes
 from tcverify.search.rules.world import Side
 
@@ -48,12 +48,12 @@ class Induction:
         #: A second analysis that samples deeper types while the first is slow, and how many samples it has taken.
         self._sampler: Analysis | None = None
         self._samples = 0
-        self._trials = Trials(job, self._random)
+        self._confirmer = Confirmer(job, self._random)
         self._has_warned = False
 
     @property
     def has_a_witness(self) -> bool:
-        return bool(self._trials.witnesses)
+        return bool(self._confirmer.witnesses)
 
     def _new_analysis(self) -> Analysis:
         question = self._job.question
@@ -64,25 +64,25 @@ class Induction:
         return pair_classes(analysis.machine, self._job.question.dialect or {}, analysis.instances.subject.translate)
 
     def run(self) -> Iterator[Event | Watch]:
-        analysis, trials = self.analysis, self._trials
-        yield trials.runner.watch(lambda tree: tree)
+        analysis, confirmer = self.analysis, self._confirmer
+        yield confirmer.runner.watch(lambda tree: tree)
         if unmet := self._pair_classes(analysis):
             yield unmet
             return
         yield from self._deepen()
-        if trials.witnesses and analysis.instances.subject.rival is not None:
+        if confirmer.witnesses and analysis.instances.subject.rival is not None:
             yield from self._find_the_rule()
         if self._sampler is not None and self._sampler.alarms and not analysis.alarms:
             analysis = self._sampler
         others = len(analysis.alarms) if len(self._job.question.goals) > 1 else 0
-        for _ in range(_ROUNDS_AFTER_A_WITNESS + min(others, 20) if trials.witnesses and self._hunts else 0):
-            yield from trials.round(analysis)
+        for _ in range(_ROUNDS_AFTER_A_WITNESS + min(others, 20) if confirmer.witnesses and self._hunts else 0):
+            yield from confirmer.round(analysis)
             yield self._progress()
-        yield from trials.settled()
+        yield from confirmer.settled()
         yield self._progress()
 
     def _deepen(self) -> Iterator[Event]:
-        analysis, witnesses = self.analysis, self._trials.witnesses
+        analysis, witnesses = self.analysis, self._confirmer.witnesses
         may_claim, wanted = True, self._job.type_depth or _DEEPEST
         for depth in count(1):
             analysis.set_depth(depth)
@@ -96,7 +96,7 @@ class Induction:
             if analysis.is_too_shallow and may_claim:
                 yield Unmet(f"the checker starts with types that are deeper than {depth}", *analysis.machine.home)
             elif may_claim:
-                may_claim = yield from self._trials.cross_check(analysis, min(depth, wanted) if is_bounded else None)
+                may_claim = yield from self._confirmer.cross_check(analysis, min(depth, wanted) if is_bounded else None)
             is_last = analysis.refusal is not None or not is_bounded or depth >= wanted
             if not may_claim:
                 if not self._hunts:
@@ -124,12 +124,12 @@ class Induction:
     def _progress(self) -> Progress:
         analysis = self.analysis
         text = f"types to depth {analysis.machine.world.depth}, {analysis.runs:,} rule instances"
-        return Progress(text, {"instances": analysis.runs, "runs": self._trials.count})
+        return Progress(text, {"instances": analysis.runs, "runs": self._confirmer.count})
 
     def _analyse(self) -> Iterator[Event]:
         analysis = self.analysis
         depth, next_sample = analysis.machine.world.depth, analysis.runs + _PATHS_BEFORE_SAMPLING
-        while not (analysis.is_done or self._trials.witnesses or (analysis.alarms and not self._hunts)):
+        while not (analysis.is_done or self._confirmer.witnesses or (analysis.alarms and not self._hunts)):
             yield from self._step(analysis)
             if self._hunts and analysis.runs >= next_sample and not (analysis.is_done or analysis.alarms):
                 # Most bugs need types of depth 3, which is seldom in reach of a whole pass.
@@ -140,7 +140,7 @@ class Induction:
                 next_sample = analysis.runs + (_LONG_PASS if depth < 3 else _PATHS_BEFORE_SAMPLING * _SAMPLES)
 
     def _step(self, analysis: Analysis) -> Iterator[Event]:
-        self._trials.runner.restore()
+        self._confirmer.runner.restore()
         analysis.advance(_PATHS_IN_A_STEP)
         yield self._progress()
         if analysis.alarms and not (self._has_warned or analysis.refusal):  # at once, lest the timeout come first
@@ -151,14 +151,14 @@ class Induction:
             yield from self._generate(analysis, _ROUNDS_IN_A_STEP)
 
     def _sample(self, depth: int) -> Iterator[Event]:
-        witnesses = self._trials.witnesses
+        witnesses = self._confirmer.witnesses
         if witnesses:
             return
         if self._sampler is None:
             self._sampler = self._new_analysis()
             self._pair_classes(self._sampler)
         self._samples += 1
-        self._trials.runner.restore()
+        self._confirmer.runner.restore()
         self._sampler.sample(depth)
         steps = _STEPS_IN_A_SAMPLE * (1 + self._samples // (_SAMPLES + 1) % 4)
         for step in range(steps + _STEPS_IN_A_SAMPLE):
@@ -167,6 +167,6 @@ class Induction:
 
     def _generate(self, analysis: Analysis, rounds: int) -> Iterator[Event]:
         for _ in range(rounds):
-            if not self._trials.witnesses:
-                yield from self._trials.round(analysis)
+            if not self._confirmer.witnesses:
+                yield from self._confirmer.round(analysis)
                 yield self._progress()

@@ -135,11 +135,7 @@ def test_a_claim_that_leaves_a_constructor_out_says_so():
 
 def test_the_analysis_goes_as_deep_as_the_initial_context():
     result = by_rules(HERE / "styles" / "plain_classes.py", type_depth=1)
-    assert (result.verdict, result.to_json()["any_size"], result.warnings) == (
-        "no-counterexample",
-        {"type_depth": 1},
-        [],
-    )
+    assert (result.verdict, result.any_size.type_depth, result.any_size.untested) == ("no-counterexample", 1, ())
 
 
 def test_an_assumption_that_fails_is_named_with_its_line():

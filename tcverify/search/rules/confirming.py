@@ -32,7 +32,7 @@ _SCHEMAS, _INSTANCES = 60, 100
 _SHRINKING_PATIENCE = 30
 
 
-class Trials:
+class Confirmer:
     def __init__(self, job: Job, random: Random) -> None:
         self._bounds, self._question, self._random = job.bounds, job.question, random
         self.runner = Runner(job.question, job.bounds.fuel)
