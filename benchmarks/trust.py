@@ -43,6 +43,8 @@ from tcverify.soundness.claims import soundness_question
 ROOT = Path(__file__).parent.parent
 FOLDERS = "tests/search/rules/styles", "tests/search/rules/held_out", "benchmarks/deep", "benchmarks/suites"
 ALL_TYPES = 99
+#: How these languages name their sorts of types, and tag the tuples that are types.
+_SORTS, _TAGS = ("type", "ty", "ann"), ("fun", "list", "->", "thunk", "array", "nat")
 _OPPOSITES = {ast.Eq: "!=", ast.NotEq: "==", ast.Lt: "<=", ast.LtE: "<", ast.Is: "is not", ast.In: "not in"}
 
 
@@ -125,14 +127,16 @@ def claimed_depth(job: Job, deepest: int, paths: int) -> int:
 def depth_of(value: object, fuel: int = 12) -> int:
     """Of a type: an instance or a tagged or named tuple is one level, and any other container is none."""
     if isinstance(value, tuple | list) and fuel:
-        is_tagged = hasattr(value, "_fields") or (bool(value) and value[0] in ("fun", "list", "->"))
+        is_tagged = hasattr(value, "_fields") or (bool(value) and value[0] in _TAGS)
         return max((depth_of(each, fuel - 1) for each in value), default=0) + (1 if is_tagged else 0)
     if isinstance(value, dict):
         return depth_of(list(value.values()), fuel)
     if isinstance(value, enum.Enum | type) or value in ("int", "bool", "str"):
         return 1
     if dataclasses.is_dataclass(value) and fuel:
-        return 1 + depth_of([getattr(value, field.name) for field in dataclasses.fields(value)], fuel - 1)
+        held = [(getattr(value, field.name), str(field.type).lower()) for field in dataclasses.fields(value)]
+        # A mutant may put None where a type belongs, which is then a base type.
+        return 1 + depth_of(["int" if each is None and kind in _SORTS else each for each, kind in held], fuel - 1)
     is_instance = hasattr(value, "__dict__") and not callable(value)
     return 1 + depth_of(list(vars(value).values()), fuel - 1) if is_instance and fuel else 0
 
@@ -141,7 +145,7 @@ def type_depth(job: Job, tree: Tree) -> int:
     """The deepest type that is written, or that a function of the checker returns or is given with a subterm."""
     makers, deepest = {rule.make for rule in job.question.syntax.start.rules if isinstance(rule.make, type)}, 1
     for node in subtrees(tree):
-        written = [child for child, sort in node.fields() if sort.name.lower() in ("type", "ty")]
+        written = [child for child, sort in node.fields() if sort.name.lower() in _SORTS]
         deepest = max([deepest, *map(syntax.depth_of, written)])
 
     def watch(frame, event, result):  # type: ignore[no-untyped-def]

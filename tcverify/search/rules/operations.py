@@ -328,9 +328,13 @@ class Operations(Iterating):
 
     def manager(self, manager: Object) -> Object:
         manager = force(manager)
-        known = isinstance(manager, contextlib.suppress | contextlib.nullcontext) or hasattr(manager, "gen")
-        if not known and not isinstance(manager, Proxy) and hasattr(manager, "__enter__"):
-            self.callee(type(manager).__enter__), self.callee(type(manager).__exit__)
+        if type(manager).__module__ == "contextlib" and hasattr(manager, "gen"):
+            return manager  # it sees an exception only in a `try` or a `with` of its own
+        self.note_guard()
+        is_known = isinstance(manager, contextlib.suppress | contextlib.nullcontext | Proxy)
+        if not is_known and hasattr(manager, "__enter__"):
+            for method in (type(manager).__enter__, type(manager).__exit__):
+                self.callee(method)  # which refuses what is not the user's
         return manager
 
 

@@ -8,7 +8,7 @@ handed on is never split into cases. Any construct that is not listed here ends 
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from tcverify.search.rules.matching import conditions, load, store
@@ -82,7 +82,11 @@ class Rewriter(ast.NodeTransformer):
         is_plain = isinstance(node, ast.Compare | ast.Constant)
         return self.visit(node) if is_plain else self.hook("force", self.visit(node))
 
-    def _block(self, body: Iterable[ast.stmt]) -> list[ast.stmt]:
+    def _block(self, body: list[ast.stmt]) -> list[ast.stmt]:
+        match body[-2:]:
+            case [ast.Assign([ast.Name(name)], value), ast.Return(ast.Name(returned))] if name == returned:
+                if not (self._in_try or self._forces_result):
+                    self._note_tail(value)
         visited = [self.visit(statement) for statement in body]
         return [each for part in visited for each in (part if isinstance(part, list) else [part])]
 
@@ -219,7 +223,7 @@ class Rewriter(ast.NodeTransformer):
             if item.optional_vars is not None and not isinstance(item.optional_vars, ast.Name):
                 return self.generic_visit(node)
         node.body = self._guarded(node.body)
-        return [ast.Expr(self.hook("note_guard")), node]
+        return node
 
     def visit_Match(self, node: ast.Match) -> Any:
         before, tests = conditions(self, node)

@@ -368,6 +368,20 @@ class CatchesEverything(Checker):
         return self.type_of(second, context)
 
 
+@contextlib.contextmanager
+def forgiving():
+    with contextlib.suppress(IllTyped):
+        yield
+
+
+@trap(Both(x, zero))
+class CatchesInAGenerator(Checker):
+    def both(self, first, second, context):
+        with forgiving():
+            self.type_of(first, context)
+        return self.type_of(second, context)
+
+
 @trap(Both(x, zero))
 class CrashesOnARejection(Checker):
     def both(self, first, second, context):
