@@ -18,10 +18,11 @@ from tcverify.search.registry import is_inductive, only_samples
 
 
 class Subject(NamedTuple):
-    """How a question speaks of the programs that it admits, and of its premise."""
+    """How a question speaks of the programs that it admits, and of its two functions."""
 
     admitted: str = "is well typed"
     premise: str = "the checker"
+    conclusion: str = "the evaluator"
 
 
 def result_of(
@@ -118,17 +119,17 @@ def why_inconclusive(job: Job, answer: Answer, subject: Subject = Subject()) -> 
         return f"{subject.premise} ran out of fuel ({job.bounds.fuel}) on {program}; it loops, or needs more --fuel"
     if not covered.admitted:
         return f"no program in these bounds {subject.admitted}, so nothing was tested"
-    if obstacle := _why_no_value(job, answer):
+    if obstacle := _why_no_value(job, answer, subject):
         return f"no run reached a value, so nothing was tested: {obstacle}"
     return None
 
 
-def _why_no_value(job: Job, answer: Answer) -> str | None:
+def _why_no_value(job: Job, answer: Answer, subject: Subject) -> str | None:
     assert answer.covered is not None
     suspended = _observed(job, answer, Symptom.SUSPENDED)
     if suspended and answer.audit and not answer.audit.valued:
         lazy = _a(suspended[0][0].what)
-        return f"the evaluator returns {lazy}, whose code never runs. Wrap it in a function that runs it"
+        return f"{subject.conclusion} returns {lazy}, whose code never runs. Wrap it in a function that runs it"
     if answer.covered.valued:
         return None
     causes = []

@@ -10,7 +10,7 @@ from tcverify.model.judging import checking, running
 from tcverify.model.outcomes import GOES_WRONG, Ending, Fault, Label
 from tcverify.model.syntax import Syntax
 from tcverify.search.question import Functions, Question, Tag
-from tcverify.soundness.diagnosis import diagnosis, swallowed_slips
+from tcverify.soundness.diagnosis import diagnosis, diagnosis_of_a_guarantee, swallowed_slips
 
 
 def soundness_question(language: Language, syntax: Syntax, fuel: int) -> Question:
@@ -60,4 +60,5 @@ def general_question(syntax: Syntax, assume: Callable[..., object], guarantee: C
     def conclusion(program: object, _: object) -> Label:
         return Ending.FINE if holds(guarantee, program) else Fault.GUARANTEE_FAILS
 
-    return Question(syntax, premise, conclusion, (frozenset({Fault.GUARANTEE_FAILS}),))
+    goals: tuple[frozenset[Tag], ...] = (frozenset({Fault.GUARANTEE_FAILS}),)
+    return Question(syntax, premise, conclusion, goals, diagnose=diagnosis_of_a_guarantee(guarantee))

@@ -90,7 +90,7 @@ def verify(
 
         return explain_guarantee(assume, guarantee, syntax, tree)
 
-    subject = Subject("meets the assumption", "the assumption")
+    subject = Subject("meets the assumption", "the assumption", "the guarantee")
     result = result_of("verify", None, job, answer, _findings(answer, syntax, explained), options.started, subject)
     result.claim = "the guarantee holds wherever the assumption does"
     return result

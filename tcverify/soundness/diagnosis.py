@@ -51,9 +51,18 @@ def diagnosis(
         except BaseException as error:
             symptom = Symptom.ALLOWED_SLIP if _is_slip(error, language.allowed) else Symptom.ALLOWED_ERROR
             return Observation(symptom, *blame(error))
-        return Observation(Symptom.SUSPENDED, type(value).__name__) if isinstance(value, _SUSPENDED) else None
+        return _suspension(value)
 
     return diagnose
+
+
+def diagnosis_of_a_guarantee(guarantee: Callable[..., object]) -> Callable[..., Observation | None]:
+    """A generator is not `False`, so a guarantee that forgets its `all` would hold of everything."""
+    return lambda build, label: _suspension(guarantee(build())) if label == Ending.FINE else None
+
+
+def _suspension(value: object) -> Observation | None:
+    return Observation(Symptom.SUSPENDED, type(value).__name__) if isinstance(value, _SUSPENDED) else None
 
 
 def _is_builtin(cls: type) -> bool:

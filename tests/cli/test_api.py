@@ -123,3 +123,12 @@ def test_a_notebook_gets_html_in_which_text_is_text():
 
     html = tcverify.check(Language(Term, lambda term: "List<T>", run), size=1)._repr_html_()
     assert "&lt;script&gt;" in html and "List&lt;T&gt;" in html and "<script>" not in html
+
+
+@pytest.mark.parametrize("engine", ["auto", "enumerate"])
+def test_a_guarantee_that_returns_a_generator_is_no_pass(engine):
+    def forgot_all(term):
+        return (False for _ in [term])
+
+    result = tcverify.verify(arithmetic.Term, guarantee=forgot_all, size=2, engine=engine)
+    assert result.verdict == "inconclusive" and "the guarantee returns a generator" in result.reason
