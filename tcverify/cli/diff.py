@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument
 
+from tcverify.adequacy.appraisal import appraise_diff
 from tcverify.cli.searching import searching
 from tcverify.equivalence.differences import diff
 from tcverify.report.result import Result
@@ -25,4 +26,4 @@ def command(
     It reports a smallest program for each of: accepts too much, rejects too much, different type, crash, does not
     terminate. Exits 0 if the bounds hold none, 1 with any, 2 on bad input, and 3 if the search was inconclusive.
     """
-    return diff(student, reference, options)
+    return appraise_diff(diff(student, reference, options), reference, options)
