@@ -63,7 +63,7 @@ class Tracer:
     def __init__(
         self, syntax: Syntax, tree: Tree, show: Callable[..., str] | None = None, dialect: Dialect | None = None
     ) -> None:
-        self.describer = Describer(syntax, show)
+        self.describer = Describer(syntax.whole or syntax, show)
         self._syntax = syntax
         self._types: set[Rule] = set()
         self._paths: dict[int, tuple[NodePath, Rule, object]] = {}
