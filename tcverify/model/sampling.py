@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections.abc import Mapping
 from random import Random
 
 from tcverify.model.space import UNBOUNDED, Space, depth_below
@@ -13,7 +14,14 @@ class Sampler:
     def __init__(self, space: Space, random: Random) -> None:
         self._space = space
         self._random = random.random
+        self._weights: Mapping[Rule, int] = {}
+        self._priced: dict[tuple[Sort, int], list[tuple[int, Rule]]] = {}
         self._menus: dict[tuple[Sort, int], tuple[list[int], list[Rule]]] = {}
+
+    def favour(self, weights: Mapping[Rule, int]) -> None:
+        """Choose rules by these weights from now on; any other has weight 1. Every position keeps a cheapest rule."""
+        self._weights = weights
+        self._menus.clear()
 
     def tree(self, sort: Sort, depth: int, spare: int) -> Tree:
         """A tree within `depth` that has at most `spare` more nodes than the least, which must exist."""
@@ -38,9 +46,24 @@ class Sampler:
         return Tree(rule, tuple(children)), spare
 
     def _menu(self, sort: Sort, depth: int) -> tuple[list[int], list[Rule]]:
-        priced = priced_rules(self._space, sort, depth)
+        if (sort, depth) not in self._priced:
+            self._priced[sort, depth] = self._with_cells(priced_rules(self._space, sort, depth))
+        priced = [pair for pair in self._priced[sort, depth] for _ in range(self._weights.get(pair[1], 1))]
+        if not priced or priced[0][0]:
+            cheapest = [pair for pair in self._priced[sort, depth] if not pair[0]]
+            priced.insert(0, cheapest[int(self._random() * len(cheapest))])
         menu = self._menus[sort, depth] = [cost for cost, _ in priced], [rule for _, rule in priced]
         return menu
+
+    def _with_cells(self, priced: list[tuple[int, Rule]]) -> list[tuple[int, Rule]]:
+        """An item of a list costs one even if it is a literal. Otherwise such lists would seldom be short."""
+        costs = [
+            (cost + sum(rule.kind == "sequence" and not self._space.least_size(item) for item in rule.fields), rule)
+            for cost, rule in priced
+        ]
+        least = min(cost for (cost, _), (nodes, _) in zip(costs, priced, strict=True) if not nodes)
+        exact = [(max(cost - least, nodes), rule) for (cost, rule), (nodes, _) in zip(costs, priced, strict=True)]
+        return sorted(exact, key=lambda pair: pair[0])
 
 
 def priced_rules(space: Space, sort: Sort, depth: int) -> list[tuple[int, Rule]]:

@@ -119,7 +119,10 @@ def build(tree: Tree, dialect: Dialect | None = None) -> object:
     rule, children = tree
     if rule.kind == "atom":
         return dialect.get(rule, rule.make) if dialect else rule.make
-    return rule.apply([build(child, dialect) for child in children], dialect.get(rule) if dialect else None)
+    if dialect or rule.by_keyword:
+        return rule.apply([build(child, dialect) for child in children], dialect.get(rule) if dialect else None)
+    parts = [child.rule.make if child.rule.kind == "atom" else build(child) for child in children]
+    return rule.make(*parts) if rule.kind == "node" else rule.make(parts)
 
 
 def size_of(tree: Tree) -> int:

@@ -10,8 +10,11 @@ from __future__ import annotations
 import enum
 from collections import Counter
 from collections.abc import Callable, Hashable
+from itertools import pairwise
 from typing import TypeAlias
 
+from tcverify.model.outcomes import Ending
+from tcverify.model.space import UNBOUNDED
 from tcverify.runtime.instrument import Call
 from tcverify.search.runner import Run, Runner
 from tcverify.search.variation.outlines import Shapes, exactly, is_mutable
@@ -47,6 +50,10 @@ class Family(enum.IntEnum):
     NESTING = 11
     #: What the user named, with `sometimes` and `sometimes_each`.
     NAMED = 12
+    #: The path of a call in the premise that took two values of one class, with how they differ: subtyping, say.
+    COMPARISON = 13
+    #: What one node gave each time, if it was run or checked more than once, with where it stands.
+    HISTORY = 14
 
 
 #: Facts, with their most telling parts first, each with the number of the node at which it arose, if known.
@@ -103,6 +110,8 @@ class Observer:
             Family.PAIR: self._pairs,
             Family.NESTING: self._nestings,
             Family.NAMED: self._named,
+            Family.COMPARISON: self._comparisons,
+            Family.HISTORY: self._histories,
         }
 
     def attempts(self) -> Facts:
@@ -220,6 +229,38 @@ class Observer:
         outline = self._shapes.outline
         used = [*{(path, outline(result)): number for path, number, _, result, _ in self._running}.items()][:_ORDERED]
         return {(step, earlier): number for n, (step, number) in enumerate(used) for earlier, _ in used[:n]}
+
+    def _comparisons(self) -> Facts:
+        shapes, nodes = self._shapes, self._nodes
+        facts: Facts = {}
+        label = self._outcome and self._outcome.label
+        #: The rules that the call is inside: when each began, its function and branches, and its node.
+        outer: list[tuple[int, Hashable, int | None]] = [(UNBOUNDED, None, None)]
+        for gauge, began, arguments, branches, result in reversed(self._log[: self._runner.premise_calls]):
+            while outer[-1][0] <= began:
+                outer.pop()
+            pairs = [(one, other) for one, other in pairwise(arguments) if type(one) is type(other)]
+            numbers = [nodes[id(each)] for each in arguments if id(each) in nodes]
+            if numbers and not pairs:
+                outer.append((began, (gauge, branches), numbers[0]))
+            for one, other in pairs:
+                if type(one) not in (bool, int, str) and result is not False:
+                    difference = shapes.difference(one, other)
+                    length = min(len(one), 2) if type(one) is list else None
+                    facts[gauge, bool(difference), (branches, outer[-1][1]), difference, length, label] = outer[-1][2]
+        return facts
+
+    def _histories(self) -> Facts:
+        assert self._outcome is not None
+        shape, facts = self._shapes.shape, Facts()
+        for steps in (self._checking, self._running) if self._outcome.label == Ending.FINE else ():
+            histories: dict[int | None, list[Hashable]] = {}
+            for path, number, _, result, _ in steps:
+                histories.setdefault(number, [path]).append(shape(result))
+            for number, history in histories.items():
+                if number is not None and len(set(history)) > 2:
+                    facts[history[0], min(len(history), 8), tuple(history[1:7])] = number
+        return facts
 
     def _named(self) -> Facts:
         assert self._outcome is not None

@@ -40,6 +40,8 @@ _POLICIES = {
     Family.PAIR: _Policy(6, 0, 12, 0.5),
     Family.NESTING: _Policy(3, 0, 12, 0.5),
     Family.NAMED: _Policy(32, 2, 5, 0),
+    Family.COMPARISON: _Policy(10, 3, 5, 2),
+    Family.HISTORY: _Policy(6, 2, 5, 2),
 }
 #: The most buckets in one family. Beyond it a new one takes the place of one that has had its turn.
 _CAPACITY = 20_000
@@ -116,9 +118,10 @@ class Corpus:
                     kept = True
         return kept
 
-    def choose(self) -> Bucket:
-        """A bucket whose program is small, is seldom met and has had few turns."""
-        family = self._lottery[int(self._random() * len(self._lottery))]
+    def choose(self, family: Family | None = None) -> Bucket:
+        """A bucket whose program is small, is seldom met and has had few turns: of this family, if it has any."""
+        if family is None or not self._by_key[family]:
+            family = self._lottery[int(self._random() * len(self._lottery))]
         group, (_, _, rivals, power) = self._families[family], _POLICIES[family]
         while group.groups:
             groups = self._some(group.groups, rivals)

@@ -53,6 +53,11 @@ class Shapes:
     def is_unknown(self, value: object) -> bool:
         return self.outline(value) in self._unknowns
 
+    def resolved(self, value: object) -> object:
+        """What a solved unknown stands for. Anything else stands for itself."""
+        self.outline(value)  # which notices the classes of unknowns
+        return self._solved(value) if type(value) in self._unknowns else value
+
     def pieces(self, value: Any) -> list[object]:
         """What a value is made of, with its lists opened."""
         if type(value) in self._unknowns:

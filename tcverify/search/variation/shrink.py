@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain, combinations, islice, product
 from random import Random
 
 from tcverify.model.space import UNBOUNDED, Space
-from tcverify.model.syntax import Sort, Tree, size_of
-from tcverify.search.variation.sites import Parent, Site, renamed, replaced, shortenings, sites_of
+from tcverify.model.syntax import Rule, Sort, Tree, size_of, subtrees
+from tcverify.search.variation.sites import Parent, Path, Site, renamed, replaced, shortenings, sites_of
 from tcverify.search.variation.splicing import Mutator
 
 #: The most candidates that one pass tries.
@@ -16,25 +16,35 @@ _PASS = 2_000
 #: How far above the best size the random walk may stray.
 _DETOUR = 4
 _SMALL_CUT = 3
+#: The most parts of a subtree, and the most small trees, that are tried in its place.
+_HOISTS, _SMALL = 40, 30
 
 
 class Shrinker:
-    """`holds` says whether a program is inside the bounds and meets the goal."""
+    """`holds` says whether a program is inside the bounds and meets the goal. `pieces` are small terms worth trying."""
 
-    def __init__(self, space: Space, mutator: Mutator, random: Random, holds: Callable[[Tree], bool]) -> None:
+    def __init__(
+        self, space: Space, mutator: Mutator, random: Random, holds: Callable[[Tree], bool], pieces: Sequence[Tree] = ()
+    ) -> None:
         self._space, self._mutator, self._random, self._test = space, mutator, random, holds
-        self._start = space.syntax.start
+        self._start, self._pieces = space.syntax.start, pieces
         self._verdicts: dict[int, bool] = {}
         self._small: dict[Sort, list[tuple[int, Tree]]] = {}
 
     def shrink(self, tree: Tree, patience: int) -> Iterator[Tree]:
         """Ever smaller witnesses. Ends when `patience` random steps for each node have brought no gain."""
         while True:
-            smaller = self._descend(tree) or self._wander(tree, patience * size_of(tree))
+            smaller = self._sweep(tree) or self._descend(tree) or self._wander(tree, patience * size_of(tree))
             if smaller is None:
                 return
             tree = smaller
             yield tree
+
+    def trim(self, tree: Tree) -> Tree:
+        """As far as plain cuts go."""
+        while smaller := self._sweep(tree):
+            tree = smaller
+        return tree
 
     def _holds(self, tree: Tree) -> bool:
         key = hash(tree)
@@ -42,9 +52,31 @@ class Shrinker:
             self._verdicts[key] = self._test(tree)
         return self._verdicts[key]
 
+    def _sweep(self, tree: Tree) -> Tree | None:
+        """Simplify one subtree after another, from the top, without going back to the start after each gain."""
+        best, number = tree, 0
+        sites = sites_of(best, self._start)
+        while number < len(sites):
+            cuts = (replaced(best, sites[number].path, option) for option in self._simpler(sites, number))
+            if cut := next(filter(self._holds, cuts), None):
+                best, sites = cut, sites_of(cut, self._start)
+            else:
+                number += 1
+        return None if best is tree else best
+
     def _descend(self, tree: Tree) -> Tree | None:
         sites = sites_of(tree, self._start)
-        passes = self._cuts, self._substitutions, self._regrafts, self._cuts_with_a_change, self._pairs_of_cuts
+        passes = (
+            self._inlinings,
+            self._substitutions,
+            self._rebuildings,
+            self._retypings,
+            self._unwrappings,
+            self._inlinings_with_a_hoist,
+            self._regrafts,
+            self._cuts_with_a_change,
+            self._pairs_of_cuts,
+        )
         for candidates in passes:
             for candidate in islice(candidates(tree, sites), _PASS):
                 if self._holds(candidate):
@@ -65,7 +97,8 @@ class Shrinker:
                 continue
             found = Parent(candidate, self._start)
             if found.sites[0].size >= size and len(pool) % 4 == 0:
-                cut = next(filter(self._holds, self._cuts(candidate, found.sites)), None)
+                cuts = chain(self._cuts(candidate, found.sites), self._inlinings(candidate, found.sites))
+                cut = next(filter(self._holds, islice(cuts, _PASS // 10)), None)
                 found = found if cut is None else Parent(cut, self._start)
             if found.sites[0].size < size:
                 return found.tree
@@ -74,13 +107,85 @@ class Shrinker:
 
     # Each pass yields programs that are strictly smaller.
 
+    def _simpler(self, sites: list[Site], number: int) -> list[Tree]:
+        """What might stand for a subtree: a part of it, its list less an item, or a small tree. Smallest first."""
+        site = sites[number]
+        options = [(inner.size, inner.tree) for inner in _smaller_below(sites, number)[:_HOISTS]]
+        options += [pair for pair in self._small_trees(site.sort) if pair[0] < site.size]
+        options += [(site.size, shorter) for shorter in shortenings(site)]
+        return [option for _, option in sorted(options, key=lambda pair: pair[0])]
+
     def _cuts(self, tree: Tree, sites: list[Site]) -> Iterator[Tree]:
-        """Hoist a subtree, drop an item of a list, or put in a small tree."""
         for number, site in enumerate(sites):
-            options = [inner.tree for inner in _smaller_below(sites, number)]
-            options += [shorter for shorter in shortenings(site) if size_of(shorter) < site.size]
-            options += [small for size, small in self._small_trees(site.sort) if size < site.size]
+            options = [option for option in self._simpler(sites, number) if size_of(option) < site.size]
             yield from (replaced(tree, site.path, option) for option in options)
+
+    def _inlinings(self, tree: Tree, sites: list[Site]) -> Iterator[Tree]:
+        """Drop a binder, and put what it bound, or another leaf, in place of every use."""
+        leaves = list(dict.fromkeys(site.tree for site in sites if site.size == 1))
+        for number, site in enumerate(sites):
+            below = [inner for inner in _smaller_below(sites, number) if len(inner.path) <= len(site.path) + 2]
+            for body in below:
+                mentioned = [leaf for leaf in leaves if leaf.children and leaf in subtrees(body.tree)]
+                for leaf, value in product(mentioned, [*(each.tree for each in below if each is not body), *leaves]):
+                    inlined = _rewritten(body.tree, site.sort, {leaf: value})
+                    if size_of(inlined) < site.size:
+                        yield replaced(tree, site.path, inlined)
+
+    def _inlinings_with_a_hoist(self, tree: Tree, sites: list[Site]) -> Iterator[Tree]:
+        """Bind a part of a value in place of the whole, and drop the binder that took the whole apart."""
+        for inlined in sorted(dict.fromkeys(self._inlinings(tree, sites)), key=size_of, reverse=True):
+            for site in sites_of(inlined, self._start):
+                children = [child for child in site.tree.children if child.rule in site.sort.rules]
+                yield from (replaced(inlined, site.path, child) for child in children if site.path)
+
+    def _rebuildings(self, tree: Tree, sites: list[Site]) -> Iterator[Tree]:
+        """Put the main parts of a subtree under another constructor, as a `let` may replace an applied function."""
+        found: list[tuple[int, Tree]] = []
+        for number, site in enumerate(sites):
+            near = [each for each in sites[number + 1 : number + site.extent] if len(each.path) <= len(site.path) + 3]
+            annotations = max([each.size for each in near if each.sort is not site.sort], default=0)
+            for rule in site.sort.rules if site.size > 2 and site.tree.rule.kind == "node" else ():
+                choices = [self._choices(field, near) for field in rule.fields]
+                for row in islice(product(*choices), _PASS // 4):
+                    gain = site.size - rule.weight - sum([size for size, _, _ in row])
+                    if 0 < gain <= _SMALL_CUT + annotations and not _overlap([path for _, _, path in row if path]):
+                        found.append((gain, replaced(tree, site.path, Tree(rule, tuple([part for _, part, _ in row])))))
+        yield from (candidate for _, candidate in sorted(found, key=lambda pair: pair[0]))
+
+    def _choices(self, sort: Sort, near: list[Site]) -> list[tuple[int, Tree, Path]]:
+        if all(rule.kind == "atom" for rule in sort.rules):
+            return [(0, Tree(rule), ()) for rule in sort.rules[:3]]
+        own = [(each.size, each.tree, each.path) for each in near if each.sort is sort]
+        return own[:10] or [(size, tree, ()) for size, tree in self._small_trees(sort)[:3]]
+
+    def _retypings(self, tree: Tree, sites: list[Site]) -> Iterator[Tree]:
+        """Put a leaf for one annotation throughout, and a leaf for the small terms of one kind that may have had it."""
+        for old, sort in dict.fromkeys((site.tree, site.sort) for site in sites if 1 < site.size <= 2 * _SMALL_CUT):
+            for _, new in self._small_trees(sort)[:3]:
+                retyped = _rewritten(tree, self._start, {old: new})
+                kinds: dict[tuple[Rule, Sort], dict[Tree, None]] = {}
+                for site in sites_of(retyped, self._start):
+                    if site.sort is not sort and 1 < site.size <= 2 * _SMALL_CUT and site.tree.rule.kind == "node":
+                        kinds.setdefault((site.tree.rule, site.sort), {})[site.tree] = None
+                for (_, term_sort), terms in kinds.items():
+                    for size, leaf in self._small_trees(term_sort)[:6]:
+                        if size <= 1 and size_of(new) < size_of(old):
+                            yield _rewritten(retyped, self._start, dict.fromkeys(terms, leaf))
+
+    def _unwrappings(self, tree: Tree, sites: list[Site]) -> Iterator[Tree]:
+        """Take a layer off a value, off its type and off its uses, all at once: each is undone wherever it recurs."""
+        layers: dict[Tree, list[Tree]] = {}
+        for number, site in enumerate(sites):
+            inner = [each.tree for each in _smaller_below(sites, number) if len(each.path) <= len(site.path) + 3]
+            small = [each for size, each in self._small_trees(site.sort)[:3] if size < site.size <= _SMALL_CUT + 2]
+            if site.tree.rule.kind == "node" and site.path and inner + small:
+                layers.setdefault(site.tree, list(dict.fromkeys(inner[:3] + small)))
+        edits = [(old, new) for old, news in layers.items() for new in news]
+        for count in (2, 3):
+            for chosen in islice(combinations(edits, count), _PASS // 2):
+                if len(changes := dict(chosen)) == count:
+                    yield _rewritten(tree, self._start, changes)
 
     def _substitutions(self, tree: Tree, sites: list[Site]) -> Iterator[Tree]:
         """Replace a subtree by a smaller one from elsewhere: once, and everywhere that it occurs."""
@@ -132,8 +237,10 @@ class Shrinker:
     def _small_trees(self, sort: Sort) -> list[tuple[int, Tree]]:
         if sort not in self._small:
             trees = [self._mutator.sampler.tree(sort, UNBOUNDED, count % 3) for count in range(60)]
-            trees = [self._space.least_tree(sort), *trees]
-            self._small[sort] = sorted(((size_of(t), t) for t in dict.fromkeys(trees)), key=lambda pair: pair[0])[:20]
+            trees = [self._space.least_tree(sort), *(each for each in self._pieces if each.rule in sort.rules), *trees]
+            self._small[sort] = sorted(((size_of(t), t) for t in dict.fromkeys(trees)), key=lambda pair: pair[0])[
+                :_SMALL
+            ]
         return self._small[sort]
 
 
@@ -141,3 +248,15 @@ def _smaller_below(sites: list[Site], number: int) -> list[Site]:
     site = sites[number]
     below = sites[number + 1 : number + site.extent]
     return [inner for inner in below if inner.tree.rule in site.sort.rules and inner.size < site.size]
+
+
+def _rewritten(tree: Tree, sort: Sort, changes: Mapping[Tree, Tree]) -> Tree:
+    """With each change made wherever the grammar allows it. What a change keeps of a subtree is changed in turn."""
+    new = changes.get(tree)
+    if new is not None and new.rule in sort.rules:
+        return _rewritten(new, sort, changes) if size_of(new) < size_of(tree) else new
+    return Tree(tree.rule, tuple([_rewritten(child, field, changes) for child, field in tree.fields()]))
+
+
+def _overlap(paths: list[Path]) -> bool:
+    return any(one[: len(other)] == other[: len(one)] for one, other in combinations(paths, 2))

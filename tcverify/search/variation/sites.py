@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -12,6 +12,9 @@ from tcverify.search.variation.typings import Typing
 Path = tuple[int, ...]
 #: What the premise made of each node, by its number in `sites_of`.
 Types = Mapping[int, Typing]
+
+#: The rule for a list of some length at a sort, if there may be one.
+ListRule = Callable[[Sort, int], Rule | None]
 
 #: How much likelier a mutation is to fall beside the focus than anywhere else.
 _FOCUS = 3
@@ -57,6 +60,50 @@ def replaced(tree: Tree, path: Path, new: Tree) -> Tree:
     return Tree(rule, (*children[:index], replaced(children[index], path[1:], new), *children[index + 1 :]))
 
 
+def tree_at(tree: Tree, path: Path) -> Tree:
+    for index in path:
+        tree = tree.children[index]
+    return tree
+
+
+def number_at(tree: Tree, path: Path) -> int:
+    """The number of the site at this path."""
+    number = 0
+    for index in path:
+        number += 1 + sum(map(extent_of, tree.children[:index]))
+        tree = tree.children[index]
+    return number
+
+
+def path_to(tree: Tree, wanted: Tree) -> Path:
+    """The path to this very object, which must be in the tree."""
+    level: list[tuple[Path, Tree]] = [((), tree)]
+    for path, node in level:
+        if node is wanted:
+            return path
+        level += [((*path, index), child) for index, child in enumerate(node.children)]
+    raise ValueError("no such subtree")
+
+
+def conforms(tree: Tree, sort: Sort) -> bool:
+    """Whether the grammar has this tree at such a position, if lists may be longer and literals other."""
+    rule = tree.rule
+    is_allowed = rule in sort.rules or (rule.kind == "sequence" and sort.items) or type(rule.make) in sort.open_to
+    return bool(is_allowed) and all(conforms(child, field) for child, field in tree.fields())
+
+
+def extent_of(tree: Tree) -> int:
+    return 1 + sum(map(extent_of, tree.children))
+
+
+def cost_of(tree: Tree) -> int:
+    """The size, but with one more for each item of a list that is no node. Work is ordered by this."""
+    rule, children = tree
+    if rule.kind == "sequence":
+        return sum([cost_of(child) + (child.rule.kind != "node") for child in children])
+    return sum(map(cost_of, children), 1) if rule.kind == "node" else 0
+
+
 def first_difference(old: Tree, new: Tree) -> int:
     """The number of the site in `new` that was replaced. What is unchanged is shared, so identity will do."""
     pairs = zip(old.children, new.children, strict=True) if old.rule is new.rule else ()
@@ -97,13 +144,21 @@ class Parent:
             self.targets = self.branching + near * max(1, _FOCUS * len(self.branching) // len(self.near))
 
 
+def list_rule_within(sort: Sort, length: int) -> Rule | None:
+    """The grammar's own rule for a list of this length, if its width allows one."""
+    fields = (sort.items[1],) * length if sort.items else None
+    return next((rule for rule in sort.rules if rule.kind == "sequence" and rule.fields == fields), None)
+
+
 def shortenings(site: Site) -> Iterator[Tree]:
     """The site's list with one item dropped."""
     rule, items = site.tree
-    if rule.kind == "sequence" and items:
-        for shorter in site.sort.rules:
-            if shorter.kind == "sequence" and shorter.fields == rule.fields[1:] == rule.fields[:-1]:
-                yield from (Tree(shorter, items[:index] + items[index + 1 :]) for index in range(len(items)))
+    if rule.kind == "sequence" and items and site.sort.items:
+        shorter = list_rule_within(site.sort, len(items) - 1)
+        if shorter is None and rule not in site.sort.rules:  # it is longer than the width
+            shorter = Rule("sequence", rule.make, rule.fields[1:])
+        if shorter is not None:
+            yield from (Tree(shorter, items[:index] + items[index + 1 :]) for index in range(len(items)))
 
 
 def trimmings(parent: Parent) -> Iterator[Tree]:

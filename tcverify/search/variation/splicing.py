@@ -9,7 +9,7 @@ from tcverify.model.sampling import Sampler
 from tcverify.model.space import UNBOUNDED, Space
 from tcverify.model.syntax import Rule, Sort, Tree, size_of
 from tcverify.search.variation.pieces import Library
-from tcverify.search.variation.sites import Parent, Site, renamed, replaced
+from tcverify.search.variation.sites import ListRule, Parent, Site, list_rule_within, renamed, replaced
 
 T = TypeVar("T")
 
@@ -17,8 +17,8 @@ T = TypeVar("T")
 class Mutator:
     """Mutants may be outside the bounds; the caller checks."""
 
-    def __init__(self, space: Space, random: Random) -> None:
-        self._random = random.random
+    def __init__(self, space: Space, random: Random, list_rule: ListRule = list_rule_within) -> None:
+        self._random, self._list_rule = random.random, list_rule
         self.sampler = Sampler(space, random)
         self.library = Library(random)
         sorts = space.syntax.sorts
@@ -38,6 +38,7 @@ class Mutator:
             self._change_literal: 2,
             self._hoist: 1,
             self._rename: 1,
+            self._change_twins: 2,
         }
         self._operators = [operator for operator, weight in weights.items() for _ in range(weight)]
 
@@ -200,9 +201,9 @@ class Mutator:
             return self._use(parent)
         site = max(self.pick(parent.lists), self.pick(parent.lists), key=lambda each: each.extent)
         assert site.sort.items is not None
-        item, (rule, children) = site.sort.items[1], site.tree
-        longer = [other for other in site.sort.rules if other.kind == "sequence" and other.fields[1:] == rule.fields]
-        if not longer or not longer[-1].fields:
+        item, children = site.sort.items[1], site.tree.children
+        longer = self._list_rule(site.sort, len(children) + 1)
+        if longer is None:
             return self._change_rule(parent, site)
         subject = self._subject(parent)
         new = self._used(parent, subject, item) if self._random() < 0.4 else None
@@ -210,7 +211,7 @@ class Mutator:
             made = self._random() < 0.6
             new = self._around(parent, self.pick(self._rules[item]), subject) if made else self._piece(parent, item)
         place = len(children) if self._random() < 0.5 else int(self._random() * (len(children) + 1))
-        return replaced(parent.tree, site.path, Tree(longer[-1], (*children[:place], new, *children[place:])))
+        return replaced(parent.tree, site.path, Tree(longer, (*children[:place], new, *children[place:])))
 
     def _change_literal(self, parent: Parent) -> Tree:
         for _ in range(4):
@@ -232,3 +233,13 @@ class Mutator:
         leaf = self.pick([inner for inner in parent.sites[number : number + site.extent] if inner.extent == 1])
         new = self.pick([rule for rule in leaf.sort.rules if not rule.fields])
         return replaced(parent.tree, site.path, renamed(site.tree, {leaf.tree.rule: new}, site.sort))
+
+    def _change_twins(self, parent: Parent) -> Tree:
+        """Change two equal leaves together, as a value and its annotation must change."""
+        leaves = [parent.sites[number] for number in parent.open if parent.sites[number].size <= 1]
+        if not leaves:
+            return self._replace(parent)
+        one = self.pick(leaves)
+        other = self.pick([site for site in leaves if site.tree == one.tree and site.sort is one.sort])
+        new = self.sampler.tree(one.sort, UNBOUNDED, int(2 * self._random()))
+        return replaced(replaced(parent.tree, one.path, new), other.path, new)

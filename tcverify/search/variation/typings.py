@@ -28,12 +28,11 @@ class Typer:
         self._shapes = shapes
         self._sorts: dict[type, list[Sort]] = {}
 
-    def typings(self, objects: list[object], types: dict[int, object]) -> dict[int, Typing]:
+    def typings(self, nodes: dict[int, object], types: dict[int, object]) -> dict[int, Typing]:
         """By the number of the node. One that was given no type, such as an annotation, stands for itself."""
         return {
             number: self._describe(types[number], opened=True) if number in types else self._describe(node, False)
-            for number, node in enumerate(objects)
-            if node is not None
+            for number, node in nodes.items()
         }
 
     def _describe(self, type_: object, opened: bool) -> Typing:

@@ -41,7 +41,7 @@ def test_a_find_is_sent_at_once_then_shrunk_and_settled():
     assert first.provisional and not last.provisional and size_of(last.tree) == 5
     assert labels_of(job, to_sexpr(last.tree, job.question.syntax.start)) == [last.label]
     assert not any(isinstance(event, Covered) for event in events)
-    assert set(events[-1].counters) == {"runs", "admitted", "buckets"}
+    assert set(events[-1].counters) == {"runs", "admitted", "buckets", "rules"}
 
 
 @pytest.mark.parametrize("name", ["zipped_arguments", "tuple_prefix", "first_return", "early_return", "no_congruence"])
