@@ -79,11 +79,12 @@ class Space:
             return min(deepest, depth), largest
         return visit(self.syntax.start, depth)
 
-    def trees(self, depth: int = UNBOUNDED, size: int = UNBOUNDED - 1) -> Iterator[Tree]:
-        """Every program within the bounds, in the order of the grammar's rules."""
+    def trees(self, depth: int = UNBOUNDED, size: int = UNBOUNDED - 1, one_literal: bool = False) -> Iterator[Tree]:
+        """Every program within the bounds, in the order of the rules; or just those with each sort's first literal."""
 
         def below(sort: Sort, depth: int, room: int) -> Iterator[Tree]:
-            for rule in sort.rules:
+            is_cut = one_literal and all(rule.kind == "atom" for rule in sort.rules)
+            for rule in sort.rules[:1] if is_cut else sort.rules:
                 if self.rule_size(rule, depth) <= room:
                     yield from (
                         Tree(rule, row) for row in rows(rule.fields, depth_below(rule, depth), room - rule.weight)
@@ -99,10 +100,10 @@ class Space:
 
         return below(self.syntax.start, depth, size)
 
-    def smallest(self, depth: int = UNBOUNDED, size: int = UNBOUNDED) -> Iterator[Tree]:
+    def smallest(self, depth: int = UNBOUNDED, size: int = UNBOUNDED, one_literal: bool = False) -> Iterator[Tree]:
         """The same, in order of size."""
         for each in range(self.least_size(self.syntax.start, depth), min(size, self.extent(depth)[1]) + 1):
-            yield from (tree for tree in self.trees(depth, each) if size_of(tree) == each)
+            yield from (tree for tree in self.trees(depth, each, one_literal) if size_of(tree) == each)
 
     def count(self, depth: int | None, size: int | None) -> int:
         """How many programs there are within the bounds, or a lower bound where that is beyond counting."""

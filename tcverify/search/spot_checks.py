@@ -13,12 +13,13 @@ from tcverify.model.outcomes import Ending, Label
 from tcverify.model.source import blame
 from tcverify.model.space import UNBOUNDED, Space, fits
 from tcverify.model.syntax import Tree, build, size_of
+from tcverify.runtime.instrument import Gauge
 from tcverify.runtime.workers import Receive
 from tcverify.search.events import LEAST_PROGRAMS, Audit, Brief
 from tcverify.search.question import Job, Observation, Symptom
 from tcverify.search.replay import probe
 from tcverify.search.runner import Runner
-from tcverify.search.variation.sites import Parent
+from tcverify.search.variation.sites import Parent, trimmings
 from tcverify.search.variation.splicing import Mutator
 
 #: How many more nodes than the smallest a program may have, if the bounds allow more.
@@ -39,15 +40,20 @@ class SpotChecks:
         self._runner = Runner(job.question, job.bounds.fuel, logging=True)
         self._audit = Audit()
         self._tried: set[Tree] = set()
-        #: Each function's paths, apart for admitted programs, and the programs that were the first to take one.
-        self._paths: set[tuple[bool, object, int]] = set()
+        #: Each function's paths, apart for admitted programs, with the least size that took each; and the first to.
+        self._paths: dict[tuple[bool, Gauge, int], int] = {}
         self._novel: list[Tree] = []
+        #: Well-typed programs that are the smallest yet on some path. A proof is compared with shallow ones only.
+        self._untrimmed: list[Tree] = []
         self._admitted: list[Tree] = []
         self._values = self._stale = 0
 
     def run(self, brief: Brief) -> Iterator[object]:
         yield self._runner.watch(lambda tree: tree)
-        yield from self._follow(brief, islice(self._space.smallest(self._depth, self._size), LEAST_PROGRAMS))
+        smallest = islice(self._space.smallest(self._depth, self._size), LEAST_PROGRAMS)
+        # With one name and one number, as many programs get as far as binding a variable and using it.
+        plainest = islice(self._space.smallest(self._depth, self._size, one_literal=True), LEAST_PROGRAMS)
+        yield from self._follow(brief, chain(smallest, plainest))
         probe(self._job, self._runner, self._audit.labels)
         further: list[object] = []
         yield Receive(further.append)
@@ -71,6 +77,8 @@ class SpotChecks:
             return  # there are no more
         self._stale = 0
         while self._stale < patience:
+            while self._untrimmed:
+                yield from trimmings(Parent(self._untrimmed.pop(), start))
             chance, parent = self._random.random(), None
             if self._admitted and chance < 0.5:
                 parent = Parent(max(self._admitted[-4:], key=size_of), start)
@@ -98,10 +106,13 @@ class SpotChecks:
         mark = self._job.question.well_typed
         well_typed = outcome.admitted and (mark is None or mark in outcome.marks)
         paths = {(well_typed, gauge, branches) for gauge, _, _, branches, _ in runner.log}
-        if not paths <= self._paths:
-            self._paths |= paths
+        if not paths <= self._paths.keys():
             self._novel.append(tree)
             self._stale = 0
+        size = size_of(tree)
+        if gains := {path: size for path in paths if size < self._paths.get(path, UNBOUNDED)}:
+            self._paths |= gains
+            self._untrimmed += [tree] if well_typed else []
         if well_typed:
             self._admitted.append(tree)
         if runner.build_error is not None:

@@ -86,5 +86,6 @@ def test_a_program_that_goes_wrong_in_the_comparison_is_the_finding(monkeypatch)
 
 def test_a_faulty_model_withdraws_a_proof_and_a_diff(monkeypatch):
     forget_writes(monkeypatch)
-    assert tcverify.prove("let-arithmetic", timeout=5).verdict == "inconclusive"
+    by_clauses = tcverify.prove("let-arithmetic", predicates=[lambda type_, value: value is True], timeout=5)
+    assert by_clauses.verdict == "inconclusive"
     assert tcverify.diff("stlc", "stlc", depth=3, engine="symbolic").verdict == "inconclusive"
