@@ -27,7 +27,7 @@ from tcverify.search.events import (
 from tcverify.search.ledger import Ledger
 from tcverify.search.policy import SECOND_OPINION, WORD_ON_ANY_SIZE, Plan
 from tcverify.search.question import Bounds, Job, Part
-from tcverify.search.registry import CORPUS, ENGINES, Engine
+from tcverify.search.registry import AUTO, CORPUS, Engine
 
 #: A search with no bound that has finished this size keeps its pass, though larger programs exhaust the fuel.
 _DEEP = 12
@@ -66,6 +66,8 @@ class Evidence(Ledger[Job]):
         self.well_typed: tuple[Tree, ...] = ()
         self._cleared_at: float | None = None
         #: When every goal was first decided, with its witness shrunk.
+        #: When a witness last became smaller.
+        self._last_gain = 0.0
         self._decided_at: float | None = None
         self.kept = Sample(job.starts, job.seed)
         self._parts = Parts()
@@ -77,14 +79,15 @@ class Evidence(Ledger[Job]):
             if covered := self._parts.add(event):
                 self._coverage.append((covered, engine))
         elif isinstance(event, Remark):
-            if (
-                engine != CORPUS and event.text not in self.answer.notes
-            ):  # a saved finding is rejected once it is mended
+            # A saved finding is rejected once it is mended, which is no news.
+            if engine != CORPUS and event.text not in self.answer.notes:
                 self.answer.notes.append(event.text)
         elif isinstance(event, Found):
             self.first_seen.setdefault(event.goal, elapsed)
             known, finder = self.best.get(event.goal, (event, engine))
             new, old = self._rank(event.tree), self._rank(known.tree)
+            if new < old or event.goal not in self.best:
+                self._last_gain = elapsed
             if new < old or (new == old and finder == engine):  # an engine's last word replaces its own
                 self.best[event.goal] = event, engine
         elif isinstance(event, AnySize):
@@ -143,19 +146,15 @@ class Evidence(Ledger[Job]):
             self.deadline = None
         else:
             since, given = self._decided_at, not self.job.minimal_at_any_depth
-            self.deadline = since + policy.minimising_seconds(self._plan, since, given, self._is_out_of_reach())
-
-    def _is_out_of_reach(self) -> bool:
-        """Whether, with no bound, that is so of every witness that has yet to be shown minimal."""
-        least = self._space.least_size(self.job.question.syntax.start)
-        for goal, (found, finder) in self.best.items():
-            if finder in ENGINES and ENGINES[finder].exhaustive:  # it is not shrunk, and that engine has reached it
-                return False
-            size = size_of(found.tree)
-            cleared = next((each for each in range(size - 1, least, -1) if self._clears(goal, None, each)), least)
-            if cleared < size - 1 and not policy.is_out_of_reach(size, least, cleared):
-                return False
-        return self.endless and bool(self.best)
+            self.deadline = since + policy.minimising_seconds(self._plan, since, given)
+        if (
+            self.endless
+            and self._plan.engine == AUTO
+            and self.best
+            and not (self._plan.repeatable or self.lacks_a_witness())
+        ):
+            largest = max((size_of(found.tree) for found, _ in self.best.values()), default=0)
+            self.deadline = self._last_gain + policy.seconds_without_a_gain(largest)
 
     def is_settled(self) -> bool:
         return all(

@@ -17,17 +17,19 @@ DEFAULT_TIMEOUT = 30.0
 HEAD_START = 0.3
 #: Until then, a pass from CPython waits for an engine that models to speak. Only that sees every order of a set.
 FIRST_WORD = 2.0
-#: Seconds after which, in a search with no bound, one more exhaustive engine gives way to guided search, the one
-#: that is furthest behind; and the niceness that it adds. Its reach grows only with the logarithm of its time.
-GIVING_WAY, NICENESS_OF_GIVING_WAY = (3.0, 10.0), 7
+#: Seconds after which, in a search with no bound, the exhaustive engine that is behind gives way to guided search, and
+#: the niceness that it adds. The other keeps its share: some bugs in class tables and patterns are found only by it.
+GIVING_WAY, NICENESS_OF_GIVING_WAY = 3.0, 10
 #: Until then, a pass in the language's default bounds waits for the rules to be checked for programs of any size.
 WORD_ON_ANY_SIZE = 1.5
 #: Seconds for which the other engines go on, in a search with no bound, once the rules are cleared as far as asked.
 #: They share none of that argument's assumptions.
 SECOND_OPINION = 2.0
-#: In a search with no bound, the niceness of an exhaustive engine, and of the rules or a further guided search. Two of
-#: the former and one of the latter weigh less than the first guided search, which therefore keeps a whole core.
-_NICENESS_BESIDE_GUIDED, _NICENESS_OF_A_SECOND_FINDER = 6, 4
+#: In a search with no bound, the niceness of an exhaustive engine, and of the rules or a further guided search. One of
+#: each weighs less than the first guided search, which therefore keeps a whole core.
+_NICENESS_BESIDE_GUIDED, _NICENESS_OF_A_SECOND_FINDER = 4, 3
+#: What further finders add to their niceness after a find, so that those that are shrinking it have the cores.
+NICENESS_AFTER_A_FIND = 10
 #: The most programs that one guided search is handed from the others at a time, and that an answer holds.
 MOST_SHARED, MOST_KEPT = 200, 2_000
 #: Seconds after which a run that has not ended when the search does is called a hang.
@@ -40,8 +42,6 @@ _ALLOWANCE = 270_000_000
 RETRIES = 2
 #: Each has a corpus of its own, of a hundred megabytes or so.
 _MOST_SEEDS = 8
-#: No exhaustive engine soon clears this many nodes above the least, unless it has cleared half of them already.
-_OUT_OF_REACH = 16
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ def guided_searches(plan: Plan, cores: int, endless: bool, others: Sequence[Engi
         return cores if plan.spreads else 1
     if elapsed < HEAD_START or not (endless or plan.spreads):
         return 1
-    has_room = elapsed >= GIVING_WAY[0] or (cores > 1 and not any(engine.inductive for engine in others))
+    has_room = elapsed >= GIVING_WAY or (cores > 1 and not any(engine.inductive for engine in others))
     idle = cores - len(others)
     return max(2 if endless and has_room else 1, idle if plan.spreads else min(idle, _MOST_SEEDS))
 
@@ -145,18 +145,13 @@ def shares(plan: Plan, cores: int) -> bool:
     return cores > 1 and (plan.spreads or plan.engine == AUTO)
 
 
-def is_out_of_reach(size: int, least: int, cleared: int) -> bool:
-    """Whether a witness is far too large to be shown minimal, given the least size and the greatest yet cleared."""
-    return size - least > max(_OUT_OF_REACH, 2 * (cleared - least))
-
-
-def minimising_seconds(plan: Plan, elapsed: float, bounds_were_given: bool, out_of_reach: bool) -> float:
-    """How long to spend on showing a witness minimal. Whoever gave bounds wants an answer for those bounds.
-
-    Where that is hopeless, there is still a moment in which to come upon a much smaller one.
-    """
+def minimising_seconds(plan: Plan, elapsed: float, bounds_were_given: bool) -> float:
+    """How long to spend on showing a witness minimal. Whoever gave bounds wants an answer for those bounds."""
     if plan.spreads and only_samples(plan.engine):
-        return 0.1
-    if out_of_reach and not bounds_were_given:
-        return 0.3
+        return 1.0
     return max(15.0 if bounds_were_given else 3.0, min(elapsed / 2, 5))
+
+
+def seconds_without_a_gain(nodes: int) -> float:
+    """With no bound, a search ends when its witness has not become smaller for this long. A large one may yet."""
+    return min(max(nodes / 3 - 1, 3.0), 6.0)

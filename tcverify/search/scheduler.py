@@ -18,7 +18,7 @@ from tcverify.runtime.pool import Pool
 from tcverify.runtime.workers import Ended, Task
 from tcverify.search import policy
 from tcverify.search.answer import Aside
-from tcverify.search.events import Counters, Kept, Progress, Stalled, WellTyped
+from tcverify.search.events import Counters, Found, Kept, Progress, Stalled, WellTyped
 from tcverify.search.ledger import J, Ledger
 from tcverify.search.policy import Plan
 from tcverify.search.registry import AUTO, TRIAL, Engine
@@ -53,11 +53,9 @@ class Scheduler(Generic[J]):
         self._counters: dict[_Entrant, Counters] = {}
         #: For each guided search that was started, what the others have kept since it last asked.
         self._mail: dict[_Entrant, deque[Tree]] = {}
-        self._given_way: list[str] = []
         #: The first engine, while it has its head start beside a guided search.
         self._favoured: _Entrant | None = None
-        self._rounds = 0  # of giving way
-        self._narrowed = False
+        self._has_given_way = self._narrowed = False
         #: Whether, when the time ran out, something kept an engine that runs the user's code from speaking at all.
         self.silenced = False
         ledger.standing.engine = first = policy.lineup(engines, plan)[0]
@@ -133,7 +131,7 @@ class Scheduler(Generic[J]):
                 self._waiting.remove(name)
                 self._launch(name)
         self._add_seeds(now)
-        if self._rounds < len(policy.GIVING_WAY) and now >= policy.GIVING_WAY[self._rounds]:
+        if not self._has_given_way and now >= policy.GIVING_WAY:
             self._give_way()
         return bool(self._pool.unfinished())
 
@@ -160,7 +158,7 @@ class Scheduler(Generic[J]):
 
     def _seconds_to_wait(self) -> float | None:
         now = self.elapsed()
-        due = [policy.HEAD_START, policy.FIRST_WORD, *policy.GIVING_WAY, self._ledger.awaits_induction()]
+        due = [policy.HEAD_START, policy.FIRST_WORD, policy.GIVING_WAY, self._ledger.awaits_induction()]
         fixed = [moment for moment in due if now < moment < math.inf]
         moments = [moment for moment in (self._plan.timeout, *fixed) if moment is not None]
         if self._ledger.deadline is not None and not self._awaits_induction(now):
@@ -217,14 +215,18 @@ class Scheduler(Generic[J]):
     def _give_way(self) -> None:
         ledger, running = self._ledger, self._pool.unfinished()
         seeded = any(each.engine.seeded for each in running)
-        eager = sorted({each.name for each in running if each.engine.exhaustive}.difference(self._given_way))
-        is_first, self._rounds = not self._rounds, self._rounds + 1
-        if not (ledger.endless and seeded and self._plan.engine == AUTO) or ledger.has_a_witness():
-            return
-        if len(eager) > 1 or (eager and not is_first):
-            self._given_way.append(min(eager, key=ledger.reach_of))
+        exhaustive = sorted({each.name for each in running if each.engine.exhaustive})
+        self._has_given_way = True
+        if (
+            ledger.endless
+            and seeded
+            and self._plan.engine == AUTO
+            and len(exhaustive) > 1
+            and not ledger.has_a_witness()
+        ):
+            behind = min(exhaustive, key=ledger.reach_of)
             for entrant in running:
-                if entrant.name == self._given_way[-1]:
+                if entrant.name == behind:
                     self._pool.lower_priority(entrant, policy.NICENESS_OF_GIVING_WAY)
 
     def _narrow(self) -> None:
@@ -246,6 +248,9 @@ class Scheduler(Generic[J]):
         self._heard[entrant] = self.elapsed(), item if isinstance(item, Stalled) else None
         if isinstance(item, Kept | WellTyped) and policy.shares(self._plan, self._cores):
             self._share(entrant, item.trees)
+        if isinstance(item, Found):  # guided search may shrink it further
+            for other, mail in self._mail.items():
+                mail.extend([item.tree] if other != entrant else [])
         if isinstance(item, Progress):
             self._count(entrant, item.counters)
             if self._plan.announce and item.text:
@@ -255,7 +260,16 @@ class Scheduler(Generic[J]):
                 self._lose(entrant, item.error)
         elif not isinstance(item, Stalled):
             self._recorded.add(entrant.name)
+            was_lacking = self._ledger.lacks_a_witness()
             self._ledger.record(entrant.name, item, self.elapsed())
+            if was_lacking and not self._ledger.lacks_a_witness() and self._ledger.endless:
+                self._make_room_for(entrant)
+
+    def _make_room_for(self, finder: _Entrant) -> None:
+        first_seed = next(iter(self._mail), None)
+        for other in self._pool.unfinished():
+            if other not in (finder, first_seed) and not other.engine.exhaustive:
+                self._pool.lower_priority(other, policy.NICENESS_AFTER_A_FIND)
 
     def _share(self, sender: _Entrant, trees: tuple[Tree, ...]) -> None:
         for entrant, mail in self._mail.items():

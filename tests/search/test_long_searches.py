@@ -82,18 +82,18 @@ def test_seeds_share_their_programs_and_their_counters_add_up(two_cores, engine)
 def test_guided_search_has_no_head_start_to_wait_for_when_there_is_no_bound(monkeypatch, engine):
     monkeypatch.setattr("tcverify.search.policy.HEAD_START", PATIENCE)
     engine("symbolic", "asleep", "import time\ndef search(job):\n    time.sleep(600)", models=True)
-    monkeypatch.setattr("tcverify.search.policy.minimising_seconds", lambda *_: 0)
+    monkeypatch.setattr("tcverify.search.policy.seconds_without_a_gain", lambda _: 0)
     assert inquiry.search(job_for(arithmetic.unchecked_if), Plan(timeout=PATIENCE / 2)).engine == "explore"
 
 
-def test_no_time_goes_into_showing_a_huge_shrunk_witness_minimal():
+def test_a_search_with_no_bound_ends_once_its_witness_has_ceased_to_shrink():
     job = job_for(arithmetic.language, minimal_at_any_depth=True)
-    deadlines = []
-    for size, engine in ((6, "explore"), (40, "symbolic"), (40, "explore")):
-        evidence, tree = Evidence(job, Plan()), read_program("(succ " * size + "zero" + ")" * size, job.question.syntax)
-        evidence.record(engine, Found(0, tree, Fault.STUCK), 1.0)
+    evidence, deadlines = Evidence(job, Plan()), []
+    for elapsed, size in ((1.0, 40), (2.0, 6), (4.0, 6)):
+        tree = read_program("(succ " * size + "zero" + ")" * size, job.question.syntax)
+        evidence.record("explore", Found(0, tree, Fault.STUCK, provisional=True), elapsed)
         deadlines.append(evidence.deadline)
-    assert deadlines[2] < 2 < deadlines[1] == deadlines[0]
+    assert deadlines == [7.0, 5.0, 5.0]
 
 
 def test_an_engine_that_outgrows_its_allowance_is_ended_alone(monkeypatch, engine):
