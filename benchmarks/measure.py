@@ -90,6 +90,7 @@ def check(arguments: Sequence[str], cap: float, watch_memory: bool = False) -> d
         "engine": document.get("engine"),
         "searched": document.get("searched"),
         "stats": document.get("stats"),
+        "weak": (document.get("strength") or {}).get("weak"),
         "first": (document.get("seconds") or {}).get("first"),
         "wall": finished.seconds,
         "megabytes": finished.megabytes,
