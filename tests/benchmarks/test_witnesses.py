@@ -13,12 +13,12 @@ from tcverify.runtime.loading import load_module, members_of
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 FILES = [
-    "blind/channels.py",
-    "blind/pascal.py",
     "blind/recursive.py",
     "blind/vectors.py",
+    "deep/channels.py",
     "deep/effects.py",
     "deep/inference.py",
+    "deep/pascal.py",
     "deep/system_f.py",
     "deep/typestate.py",
 ]

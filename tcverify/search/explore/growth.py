@@ -15,7 +15,8 @@ from typing import TypeAlias, TypeVar
 from tcverify.model.outcomes import Ending
 from tcverify.model.sampling import Sampler
 from tcverify.model.space import UNBOUNDED, Space
-from tcverify.model.syntax import Rule, Sort, Tree
+from tcverify.model.syntax import Rule, Sort, Tree, size_of
+from tcverify.search.explore.repair import Mender
 from tcverify.search.runner import Run
 from tcverify.search.synthesis.roles import Roles
 from tcverify.search.variation.sites import Path, replaced
@@ -26,6 +27,8 @@ _Site: TypeAlias = tuple[Path, Sort, Tree]
 
 #: Random programs to start a walk from; the steps of a walk; the chance that one is a cut, and that it has two edits.
 _FRESH, _STEPS, _CUT, _TWICE = 30, 200, 0.2, 0.15
+#: The chance that a rejected program is mended, if it is fresh and on each kind of walk; and the patience for that.
+_MENDED_IF_FRESH, _MENDED, _PATIENCE = 0.1, [0.0, 0.1, 0.3], 50
 #: What the square of a program's size counts against it, on average, and how readily a walk goes downhill.
 _PRICE, _TEMPERATURE = 0.005, 1.5
 #: A behaviour loses worth each time that a walk has it, down to a floor. So many are remembered.
@@ -46,12 +49,13 @@ class Grower:
     ) -> None:
         self._bench, self._space, self._noticed, self._host = bench, space, noticed, host
         self._random, self._start = random.random, space.syntax.start
-        self._sampler, self._roles = Sampler(space, random), roles
+        self._sampler, self._unbiased, self._roles = Sampler(space, random), Sampler(space, random), roles
         #: Declarations and annotations stay as they are on this walk.
         self._only_terms = False
+        self._mender = Mender(bench, roles, random, self._patch)
         self._worth: dict[int, float] = {}
         self._usual_worth = 1.0
-        self._spots: list[_Site] = []
+        self._sites: list[_Site] = []
         self._nodes: list[_Site] = []
         self._lists: list[_Site] = []
         self._by_sort: dict[Sort, list[Tree]] = {}
@@ -61,24 +65,27 @@ class Grower:
         program = self._host() if random() < 0.5 else None
         self._only_terms = program is not None and bool(self._roles.annotations) and random() < 0.6
         self._sampler.favour(self._swarm(program))
+        self._by_sort = {}
         for _ in range(0 if program else _FRESH):
             tree = self._sampler.tree(self._start, self._bench.depth, int(24 * random() ** 2))
-            if self._goes_well(tree):
-                program = tree
+            program = self._going_well(tree, _MENDED_IF_FRESH) or program
         if program is None:
             return
         self._survey(program)
         score, price = -math.inf, _PRICE * (0.5 + random())
+        mending, last = self._pick(_MENDED), self._bench.runs + _STEPS
         for _ in range(_STEPS):
+            if self._bench.runs > last + _STEPS:
+                return
             tree = self._cut(program) if random() < _CUT else self._grown(program)
             if random() < _TWICE:
                 tree = self._respelled(tree)
-            if self._goes_well(tree):
+            if better := self._going_well(tree, mending):
                 behaviours = self._bench.behaviours()
                 richness = sum([self._worth.get(each, 1.0) for each in behaviours])
                 new = richness / self._usual_worth - price * len(self._bench.trees) ** 2
                 if new >= score + _TEMPERATURE * math.log(1 - random()):
-                    program, score = tree, new
+                    program, score = better, new
                     self._survey(program)
                     self._tire_of(behaviours, richness)
 
@@ -106,29 +113,52 @@ class Grower:
         chosen = {rule: 0 if self._random() < absent else self._pick([1, 1, 2, 4]) for rule in rules}
         if program is not None:
             self._survey(program)
-            chosen |= {tree.rule: chosen.get(tree.rule) or 2 for _, _, tree in self._spots if tree.rule in chosen}
+            chosen |= {tree.rule: chosen.get(tree.rule) or 2 for _, _, tree in self._sites if tree.rule in chosen}
         return chosen
 
-    def _goes_well(self, tree: Tree) -> bool:
+    def _going_well(self, tree: Tree, mending: float) -> Tree | None:
+        """The program if it is new and runs to a value; or, with this chance, one like it that does."""
         outcome = self._bench.run_if_new(tree)
+        if outcome is not None and not outcome.admitted and self._random() < mending:
+            self._index(tree)
+            tree, outcome = self._mender.mend(tree, 10 + int(_PATIENCE * self._random())) or (tree, None)
         if outcome is None or not outcome.admitted:
-            return False
+            return None
         self._noticed(tree, outcome)
-        return outcome.label == Ending.FINE
+        return tree if outcome.label == Ending.FINE else None
 
-    def _survey(self, program: Tree) -> None:
-        spots: list[_Site] = [((), self._start, program)]
+    def _index(self, program: Tree) -> list[_Site]:
+        """Its sites. New trees will draw on its parts."""
+        sites: list[_Site] = [((), self._start, program)]
         self._by_sort = {}
-        for path, sort, tree in spots:
+        for path, sort, tree in sites:
             self._by_sort.setdefault(sort, []).append(tree)
             if tree.children:
-                spots += [((*path, n), field, tree.children[n]) for n, field in enumerate(tree.rule.fields)]
-        self._bench.work += len(spots) // 2
+                sites += [((*path, n), field, tree.children[n]) for n, field in enumerate(tree.rule.fields)]
+        self._bench.work += len(sites) // 2
+        return sites
+
+    def _patch(self, sort: Sort) -> Tree:
+        """A least tree of some rule, mostly with the program's own names and annotations."""
+        if sort in self._by_sort and self._random() < (0.3 if self._roles.is_code(sort) else 0.6):
+            return min(self._pick(self._by_sort[sort]), self._pick(self._by_sort[sort]), key=size_of)
+        rule, children = self._unbiased.tree(sort, UNBOUNDED, 3)
+        parts = []
+        for child, field in zip(children, rule.fields, strict=True):
+            if self._roles.is_code(field):
+                child = self._unbiased.tree(field, UNBOUNDED, int(1.2 * self._random()))
+            elif field in self._by_sort and self._random() < 0.7:
+                child = self._pick(self._by_sort[field])
+            parts.append(child)
+        return Tree(rule, tuple(parts))
+
+    def _survey(self, program: Tree) -> None:
+        sites = self._index(program)
         if self._only_terms:
-            spots = [spot for spot in spots if self._roles.is_code(spot[1])] or spots
-        self._spots = spots
-        self._nodes = [spot for spot in spots if spot[2].rule.kind == "node"] or spots
-        self._lists = [spot for spot in spots if spot[1].items and spot[2].rule.kind == "sequence"]
+            sites = [site for site in sites if self._roles.is_code(site[1])] or sites
+        self._sites = sites
+        self._nodes = [site for site in sites if site[2].rule.kind == "node"] or sites
+        self._lists = [site for site in sites if site[1].items and site[2].rule.kind == "sequence"]
 
     def _pick(self, items: list[T]) -> T:
         return items[int(self._random() * len(items))]
@@ -144,7 +174,7 @@ class Grower:
         if self._lists and chance < 0.55:
             path, sort, tree = self._pick(self._lists)
             return replaced(program, path, self._relisted(sort, tree))
-        path, sort, tree = self._pick(self._spots if chance > 0.85 else self._nodes)
+        path, sort, tree = self._pick(self._sites if chance > 0.85 else self._nodes)
         if self._random() < 0.5:
             return replaced(program, path, self._new(sort))
         return replaced(program, path, self._wrapped(sort, sort, tree))

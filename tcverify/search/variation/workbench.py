@@ -107,8 +107,9 @@ class Bench:
         return outcome
 
     def behaviours(self) -> Collection[int]:
-        """Each three calls in a row of the last run, with their branches, as a digest."""
-        paths = [hash((call[0], call[3])) for call in self.runner.log]
+        """Each three calls in a row of the last run, with their branches and classes of results, as a digest."""
+        log = self.runner.log
+        paths = [hash((gauge, branches, type(result), result is True)) for gauge, _, _, branches, result in log]
         self.work += len(paths)
         return dict.fromkeys(map(hash, zip(paths, paths[1:], paths[2:], strict=False)))
 
