@@ -15,6 +15,7 @@ import tcverify
 from tcverify.cli.app import dispatch
 from tcverify.model.judging import checking, running
 from tcverify.model.outcomes import GOES_WRONG, Ending
+from tcverify.runtime.loading import load_language
 from tcverify.runtime.pool import isolated
 from tcverify.search.options import Options
 from tcverify.search.question import Bounds, Job
@@ -46,7 +47,6 @@ def claimed_depth(language, deepest=3):
         ("styles/blocks", None),
         ("styles/denotations", None),
         ("styles/expected_types", 2),
-        ("styles/folds", 2),
         ("styles/bidirectional", None),
         ("styles/de_bruijn", 2),
         ("styles/plain_classes", 2),
@@ -66,6 +66,14 @@ def test_each_style_is_cleared_and_its_bug_is_found(name, depth):
     assert by_rules(path, type_depth=depth or 3).to_json()["any_size"] == {"type_depth": depth}
     result = by_rules(f"{path}:buggy", type_depth=2)
     assert (result.verdict, result.any_size) == ("counterexample", None)
+
+
+@pytest.mark.slow
+def test_an_alarm_that_the_rules_cannot_confirm_is_left_to_the_other_engines():
+    path = HERE / "styles/folds.py"
+    assert by_rules(path, type_depth=2).to_json()["any_size"] == {"type_depth": 2}
+    assert claimed_depth(load_language(f"{path}:buggy", None), deepest=2) < 2
+    assert tcverify.check(f"{path}:buggy", timeout=300).verdict == "counterexample"
 
 
 def test_the_language_that_the_traps_start_from_is_cleared():

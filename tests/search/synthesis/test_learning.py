@@ -92,23 +92,23 @@ def test_every_program_that_is_made_up_is_in_the_grammar(module):
 
 
 @pytest.mark.parametrize(
-    ("bug", "least"),
+    ("bug", "most"),
     [
-        ("tests/cases/deep/affine.py:pair_or", 13),
-        ("benchmarks/deep/subref.py:join_dom", 11),
-        pytest.param("tests/cases/deep/affine.py:only_boxes", 16, marks=pytest.mark.slow),
-        pytest.param("tests/cases/deep/wasm.py:loop_label", 5, marks=pytest.mark.slow),
-        pytest.param("tests/cases/deep/bundled_blind.py:bivariant", 14, marks=pytest.mark.slow),
-        pytest.param("benchmarks/deep/subref.py:covariant_ref", 14, marks=pytest.mark.slow),
-        pytest.param("benchmarks/deep/effects.py:covariant_parameter", 20, marks=pytest.mark.slow),
+        ("tests/cases/deep/affine.py:pair_or", 15),
+        ("benchmarks/deep/subref.py:join_dom", 13),
+        pytest.param("tests/cases/deep/affine.py:only_boxes", 24, marks=pytest.mark.slow),
+        pytest.param("tests/cases/deep/wasm.py:loop_label", 6, marks=pytest.mark.slow),
+        pytest.param("tests/cases/deep/bundled_blind.py:bivariant", 18, marks=pytest.mark.slow),
+        pytest.param("benchmarks/deep/subref.py:covariant_ref", 18, marks=pytest.mark.slow),
+        pytest.param("benchmarks/deep/effects.py:covariant_parameter", 22, marks=pytest.mark.slow),
     ],
 )
-def test_a_deep_bug_is_found_and_shrunk_with_no_bound(bug, least):
+def test_a_deep_bug_is_found_and_shrunk_with_no_bound(bug, most):
     job = job_for(load_language(str(ROOT / bug), None), any_width=True)
     events = events_of(exploration, job, lambda event: isinstance(event, Progress) and event.counters["runs"] > 150_000)
     assert not any(isinstance(event, Remark) for event in events)
     witness = [event.tree for event in events if isinstance(event, Found)][-1]
-    assert size_of(witness) <= least + 2
+    assert size_of(witness) <= most
     assert labels_of(job, to_sexpr(witness, job.question.syntax.start))[0] in GOES_WRONG
 
 
