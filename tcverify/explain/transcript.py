@@ -78,6 +78,28 @@ class Trace:
         return chain
 
 
+@dataclass(frozen=True)
+class Suspect:
+    """One arm or one function of the user's code that may be at fault."""
+
+    file: str
+    line: int
+    end_line: int
+    rule: str
+    #: The node of the program whose judgement used it, if there is one.
+    path: NodePath | None = None
+
+
+@dataclass(frozen=True)
+class Blame:
+    """The likely cause of a finding."""
+
+    #: The likeliest first.
+    suspects: tuple[Suspect, ...] = ()
+    #: One sentence that follows the offending value from where it was made to where it failed.
+    story: str = ""
+
+
 @dataclass
 class Explanation:
     """A traced replay of one program."""
@@ -97,6 +119,7 @@ class Explanation:
     message: str = ""
     place: Place | None = None
     culprit: NodePath | None = None
+    blame: Blame = field(default_factory=Blame)
 
     @property
     def type(self) -> str | None:

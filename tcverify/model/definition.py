@@ -9,6 +9,19 @@ from typing import Any
 
 from tcverify.errors import UsageError
 
+_FUNCTIONS = (
+    "typecheck",
+    "evaluate",
+    "step",
+    "is_value",
+    "has_type",
+    "conforms",
+    "same_type",
+    "show",
+    "parse",
+    "elaborate",
+)
+
 
 class IllTyped(Exception):
     """Raised by a checker to reject a program."""
@@ -50,12 +63,14 @@ class Language:
     show: Callable[[Any], str] | None = field(default=None, kw_only=True)
     about: str = field(default="", kw_only=True)
     examples: Sequence[object] = field(default=(), kw_only=True)
+    parse: Callable[[str], object] | None = field(default=None, kw_only=True)
+    elaborate: Callable[[Any, Any], object] | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         for name, default in (("conforms", operator.eq), ("same_type", operator.eq), ("limits", {}), ("examples", ())):
             if getattr(self, name) is None:
                 object.__setattr__(self, name, default)
-        for name in ("typecheck", "evaluate", "step", "is_value", "has_type", "conforms", "same_type", "show"):
+        for name in _FUNCTIONS:
             value = getattr(self, name)
             if not callable(value) and (value is not None or name == "typecheck"):
                 raise UsageError(f"Language: {name} must be a function, not {value!r}")

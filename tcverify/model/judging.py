@@ -71,11 +71,11 @@ def running(language: Language, fuel: int, typed: bool = True) -> Conclusion:
             current = following
         return Ending.FINE if has_type is None or has_type(term, type_) else Fault.WRONG_TYPE
 
-    run = big_step if step is None else small_steps
+    run, elaborate = big_step if step is None else small_steps, language.elaborate
 
     def goes_right(program: object, type_: object) -> Label:
         try:
-            return run(program, type_)
+            return run(program if elaborate is None else elaborate(program, type_), type_)
         except SIGNALS:
             raise
         except allowed_stuck:
