@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tcverify.equivalence.contrasting import Disagreement
-from tcverify.explain.transcript import Trace
+from tcverify.explain.transcript import Judgement, Suspect, Trace
 from tcverify.model.outcomes import Fault, Verdict
 from tcverify.report import blocks, text
 from tcverify.report.blocks import HALF_WIDTH, Block
@@ -86,8 +87,7 @@ def _run_lines(finding: Disagreement) -> list[str]:
 
 
 def _page(result: DiffResult, finding: Finding) -> list[Block]:
-    from tcverify.report.drawing import syntax_tree
-    from tcverify.report.page import closing, run_section, source_section
+    from tcverify.report.page import blame_section, closing, key_to, run_section, source_section, tree_section
 
     assert isinstance(finding, Disagreement)
     explanation, ours = finding.explanation, finding.reference
@@ -97,27 +97,31 @@ def _page(result: DiffResult, finding: Finding) -> list[Block]:
         ("When run", finding.goes_wrong),
         ("Size", _size_note(finding)),
     ]
-    marked = [] if explanation.culprit is None else [explanation.culprit]
+    suspects = explanation.blame.suspects
 
-    def side(name: str, trace: Trace | None) -> list[Block]:
+    def side(name: str, trace: Trace | None, suspects: Sequence[Suspect] = ()) -> list[Block]:
         if trace is None:
             return [blocks.paragraph(name), blocks.paragraph("There is no derivation: the checker does not finish.")]
-        return [blocks.paragraph(name), *derivation(trace, HALF_WIDTH, lambda judgement: judgement.path in marked)]
+        proofs = derivation(trace, HALF_WIDTH, is_parting, suspects, figure=f"{name.lower()}-derivation")
+        return [blocks.paragraph(name), *proofs]
 
-    gloss = "Each bar is a call of a checker, with the calls that it made above it."
+    def is_parting(judgement: Judgement) -> bool:
+        return explanation.culprit is not None and judgement.path == explanation.culprit
+
+    gloss = ["Each bar is a call of a checker, with the calls that it made above it."]
+    gloss += ["They part at the red one."] if explanation.culprit is not None else []
+    gloss += [key_to(explanation.typing, suspects)] if explanation.typing else []
     run = run_section(ours) if finding.goes_wrong else []
-    if ours.steps:  # the reference gives the terms no types, and its table would say only that
-        run[1] = blocks.table(("step", "term"), [row[:2] for row in run[1]["rows"]], run[1]["marked"])
     names = result.language or "The student", result.reference or "the reference"
     return [
         blocks.title(f"The checker {FAULTS[finding.kind]}", " against ".join(names)),
         blocks.code(explanation.shown or finding.program),
         blocks.facts([(label, words) for label, words in facts if words], marked=["Student", "When run"]),
+        *blame_section(explanation.blame),
         *source_section(explanation.place, "The student's line"),
-        blocks.heading("The two derivations", f"{gloss} They part at the red one." if marked else gloss),
-        blocks.columns(side("Student", explanation.typing), side("Reference", ours.typing)),
-        blocks.heading("The syntax tree", "The red node is where the checkers part." if marked else ""),
-        syntax_tree(finding.tree, marked=marked),
+        blocks.heading("The two derivations", " ".join(gloss).strip()),
+        blocks.columns(side("Student", explanation.typing, suspects), side("Reference", ours.typing)),
+        *tree_section(finding.tree, explanation, "The red node is where the checkers part."),
         *run,
         *closing(result, finding),
     ]

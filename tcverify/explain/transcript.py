@@ -8,6 +8,8 @@ from typing import NamedTuple, TypeAlias
 
 #: Where a node is in a `Tree`: the index of each child on the way down, counting from 0.
 NodePath: TypeAlias = tuple[int, ...]
+#: Names, each with the text of its value. A name may be empty.
+Bindings: TypeAlias = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
@@ -41,13 +43,22 @@ class Judgement:
     term: str
     #: None for a node that was made during the run.
     path: NodePath | None
-    #: The environment's entries, each as a name and what it is bound to. A name may be empty.
-    context: tuple[tuple[str, str], ...]
-    #: None if the call raised, and empty if it returned None.
+    #: The environment's entries.
+    context: Bindings
+    #: The type or the value. None if the call raised, and empty if it returned neither.
     result: str | None
     #: The line at which the call returned or raised.
     place: Place | None = None
     premises: list[Judgement] = field(default_factory=list)
+    #: The type that the node was checked against, in a bidirectional checker.
+    expected: str = ""
+    #: The term that the checker made of the node.
+    elaborated: str = ""
+    #: What else went in and came out, such as a stack or the variables that have moved.
+    inputs: Bindings = ()
+    outputs: Bindings = ()
+    #: The class of the exception, if the call raised.
+    raised: str = ""
 
     def walk(self) -> Iterator[Judgement]:
         """This judgement and all above it, in the order in which the calls began."""
@@ -120,6 +131,8 @@ class Explanation:
     place: Place | None = None
     culprit: NodePath | None = None
     blame: Blame = field(default_factory=Blame)
+    #: What `elaborate` made of the program, which is what ran.
+    elaborated: str | None = None
 
     @property
     def type(self) -> str | None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
+from textwrap import dedent
 from typing import Any, TypeAlias
 
-from tcverify.explain.transcript import Place
+from tcverify.explain.transcript import Place, Suspect
 from tcverify.model.source import source_of
 
 Block: TypeAlias = dict[str, Any]
@@ -15,6 +17,12 @@ FULL_WIDTH = 480
 HALF_WIDTH = 230
 #: The advance of a character of the fixed-width font, as a fraction of its size.
 CHARACTER = 0.6021
+_MOST_SOURCE_LINES = 24
+
+
+def width_of(text: str) -> int:
+    """In characters of a fixed-width font, where those of East Asia take two."""
+    return len(text) if text.isascii() else sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
 
 
 def title(text: str, subtitle: str = "") -> Block:
@@ -51,8 +59,6 @@ def columns(left: Sequence[Block], right: Sequence[Block]) -> Block:
 
 def excerpt(place: Place, before: int = 3, after: int = 1) -> Block:
     """The user's code around a line, which is marked."""
-    from textwrap import dedent
-
     first = max(place.line - before, 1)
     lines = source_of(place.file).split("\n")[first - 1 : place.line + after]
     if len(lines) <= place.line - first:
@@ -61,4 +67,23 @@ def excerpt(place: Place, before: int = 3, after: int = 1) -> Block:
     blank = [number for number, text in rows if not text.strip() and number != place.line]
     start = max((number for number in blank if number < place.line), default=0)
     end = min((number for number in blank if number > place.line), default=rows[-1][0] + 1)
-    return {"kind": "excerpt", "rows": [[str(n), text[:200], n == place.line] for n, text in rows if start < n < end]}
+    shown = [[str(n), text[:200], n == place.line] for n, text in rows if start < n < end]
+    return {"kind": "excerpt", "rows": shown, "suspect": False}
+
+
+def rule_source(suspect: Suspect) -> list[Block]:
+    """All the lines of a suspect, if its file can be read."""
+    lines = dedent("\n".join(source_of(suspect.file).split("\n")[suspect.line - 1 : suspect.end_line])).split("\n")
+    rows = [[str(number), text[:200], True] for number, text in enumerate(lines, suspect.line)]
+    if len(rows) > _MOST_SOURCE_LINES:
+        rows[_MOST_SOURCE_LINES - 4 : -3] = [["", "…", True]]
+    return [{"kind": "excerpt", "rows": rows, "suspect": True}] if any(lines) else []
+
+
+def page_break() -> Block:
+    return {"kind": "break"}
+
+
+def figure(name: str, blocks: Iterable[Block]) -> list[Block]:
+    """Drawings, proofs and facts that `--export` writes together, under this name."""
+    return [{**block, "figure": name} for block in blocks]

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from textwrap import wrap
 
-from tcverify.explain.transcript import Judgement, Trace
+from tcverify.explain.describer import shorten
+from tcverify.explain.transcript import Judgement, Suspect, Trace
 from tcverify.report import blocks
-from tcverify.report.blocks import CHARACTER, FULL_WIDTH, Block
+from tcverify.report.blocks import CHARACTER, FULL_WIDTH, Block, width_of
+from tcverify.report.notation import Abbreviations, Notation, listed, suspected
+from tcverify.report.plain import printable
 
 # In points, as report.typ sets them.
 _CHARACTER, _RULE_CHARACTER, _GAP, _PADDING, _REFERENCE = 8 * CHARACTER, 6 * CHARACTER, 10, 6, 18
@@ -17,45 +20,38 @@ _ROOMY_TABLE = 80
 _MOST_JUDGEMENTS, _MOST_ROWS = 150, 45
 
 
-class _Contexts:
-    """Gives long environments short names."""
-
-    def __init__(self, letter: str, joiner: str, longest: int) -> None:
-        self._letter, self._joiner, self._longest = letter, joiner, longest
-        self._names: dict[str, str] = {}
-
-    def brief(self, judgement: Judgement) -> str:
-        text = ", ".join(f"{name}{self._joiner}{value}" if name else value for name, value in judgement.context)
-        if len(text) <= self._longest:
-            return text
-        return self._names.setdefault(text, f"{self._letter}{len(self._names) + 1}")
-
-    def legend(self) -> list[Block]:
-        return [blocks.facts((f"where {name} is", text) for text, name in self._names.items())] if self._names else []
-
-
 def derivation(
-    trace: Trace, width: float = FULL_WIDTH, marked: Callable[[Judgement], bool] | None = None
+    trace: Trace,
+    width: float = FULL_WIDTH,
+    marked: Callable[[Judgement], bool] | None = None,
+    suspects: Sequence[Suspect] = (),
+    figure: str = "derivation",
 ) -> list[Block]:
     """A checker's calls as inference rules. Parts that do not fit are named and set below.
 
-    The judgements that `marked` accepts stand out; by default, the one at which the checker raised.
+    The judgements that `marked` accepts stand out; by default, the one at which the checker raised. So, in another
+    colour, does that of the likeliest suspect.
     """
-    failing = trace.failing
-    contexts = _Contexts("Γ", ": ", longest=20)
-    shown = _within(trace, _MOST_JUDGEMENTS)
+    failing, likely = trace.failing, suspected(trace, suspects)
+    notation = Notation(trace, longest=20)
+    shown = _within(trace, _MOST_JUDGEMENTS, likely)
 
     def convert(judgement: Judgement) -> Block:
-        outcome = "✗" if judgement.result is None else f": {judgement.result}" if judgement.result else "ok"
-        text = f"{contexts.brief(judgement)} ⊢ {judgement.term} {outcome}".strip()
-        rule = judgement.constructor[:16]
+        rule = printable(judgement.constructor[:16])
         room = int((width - _PADDING - len(rule) * _RULE_CHARACTER) / _CHARACTER)
+        fails = bool(failing) and judgement is failing[-1]
         premises = [convert(premise) for premise in judgement.premises if id(premise) in shown]
+        if len(premises) < len(judgement.premises):
+            premises.append({"reference": "…"})
+        if fails and trace.failure:
+            reason = printable(shorten(trace.failure.message or trace.failure.exception, min(room // 2, 48)))
+            premises.append({"reference": f"✗ {reason}", "marked": True})
         return {
-            "lines": wrap(text, room, break_on_hyphens=False),
+            "lines": wrap(notation.line(judgement), room, break_on_hyphens=False),
             "rule": rule,
-            "marked": marked(judgement) if marked else bool(failing) and judgement is failing[-1],
-            "premises": premises if len(premises) == len(judgement.premises) else [*premises, {"reference": "…"}],
+            "marked": marked(judgement) if marked else fails,
+            "suspect": any(judgement is each for each in likely),
+            "premises": premises,
         }
 
     parts = [("", convert(trace.root))]
@@ -63,14 +59,20 @@ def derivation(
         for reference, part in _fit(root, width, _TALLEST):
             reference["reference"] = name = f"D{len(parts)}"
             parts.append((name, part))
-    return [{"kind": "proof", "name": name, "root": root} for name, root in parts] + contexts.legend()
+    proofs = [{"kind": "proof", "name": name, "root": root} for name, root in parts]
+    return blocks.figure(figure, [*proofs, *_legend(notation.legend())])
+
+
+def _legend(rows: Sequence[tuple[str, str]]) -> list[Block]:
+    return [blocks.facts(rows)] if rows else []
 
 
 def _width(node: Block) -> float:
     if "reference" in node:
-        return _REFERENCE
+        return max(_REFERENCE, width_of(node["reference"]) * _CHARACTER)
     above = sum(map(_width, node["premises"])) + _GAP * (len(node["premises"]) - 1)
-    return max(above, max(map(len, node["lines"])) * _CHARACTER) + _PADDING + len(node["rule"]) * _RULE_CHARACTER
+    below = max(map(width_of, node["lines"])) * _CHARACTER
+    return max(above, below) + _PADDING + width_of(node["rule"]) * _RULE_CHARACTER
 
 
 def _fit(node: Block, width: float, height: int) -> list[tuple[Block, Block]]:
@@ -101,20 +103,27 @@ def _fit(node: Block, width: float, height: int) -> list[tuple[Block, Block]]:
     return [each for index in sorted(cut) for each in cut[index]]
 
 
-def run_table(trace: Trace) -> list[Block]:
-    """An evaluator's calls in the order in which they began, indented by nesting, with the failing one marked."""
+def run_table(trace: Trace, longest: int = 30) -> list[Block]:
+    """An evaluator's calls in the order in which they began, indented by nesting, with the failing one marked.
+
+    An outcome of more than `longest` characters takes several lines.
+    """
     failing = trace.failing
-    contexts = _Contexts("ρ", " = ", longest=32)
+    contexts = Abbreviations("ρ", longest=32)
     shown = _within(trace, _MOST_ROWS)
     rows: list[tuple[str, ...]] = []
     marked = []
 
     def add(judgement: Judgement, depth: int) -> None:
-        if failing and judgement is failing[-1]:
+        if judgement.result is not None:
+            outcome = "; ".join(filter(None, (judgement.result, listed(judgement.outputs, " = ")))) or "done"
+        elif failing and judgement is failing[-1]:
+            outcome = "✗ fails here"
             marked.append(len(rows))
-        result = judgement.result
-        outcome = ("✗ fails here" if marked and marked[0] == len(rows) else "✗") if result is None else result or "done"
-        rows.append(("  " * min(depth, 14) + judgement.term, contexts.brief(judgement), "\n".join(wrap(outcome, 30))))
+        else:
+            outcome = "✗" if any(judgement is each for each in failing) else f"raises {judgement.raised}".strip()
+        given = contexts.brief(listed((*judgement.context, *judgement.inputs), " = "))
+        rows.append(("  " * min(depth, 14) + judgement.term, given, "\n".join(wrap(outcome, longest))))
         for premise in judgement.premises:
             if id(premise) in shown:
                 add(premise, depth + 1)
@@ -126,20 +135,29 @@ def run_table(trace: Trace) -> list[Block]:
     if not any(row[1] for row in rows):
         header, rows = header[::2], [row[::2] for row in rows]
     narrow = sum(max(map(len, column)) for column in zip(*rows, strict=True)) < _ROOMY_TABLE
-    return [blocks.table(header, rows, marked, wide=len(header) - 1 if narrow else 0), *contexts.legend()]
+    legend = _legend([(f"where {name} is", text) for text, name in contexts.names.items()])
+    return [blocks.table(header, rows, marked, wide=len(header) - 1 if narrow else 0), *legend]
 
 
 def step_table(steps: Sequence[tuple[str, str | None]], failed: bool) -> Block:
     """The terms of a small-step run, with their types."""
-    rows = [(str(n), term, "\n".join(wrap(type_ or "✗ none", 30))) for n, (term, type_) in enumerate(steps)]
+    rows = [
+        (str(n), term, "\n".join(wrap("✗ none" if type_ is None else type_, 30)))
+        for n, (term, type_) in enumerate(steps)
+    ]
     if len(rows) > _MOST_ROWS:
         rows[10 : 10 - _MOST_ROWS] = [("…", "", "")]
-    return blocks.table(("step", "term", "type"), rows, [len(rows) - 1] if failed else [])
+    columns = 3 if any(type_ for _, type_ in steps) else 2  # a run that is not checked has no types
+    header = ("step", "term", "type")[:columns]
+    return blocks.table(header, [row[:columns] for row in rows], [len(rows) - 1] if failed else [])
 
 
-def _within(trace: Trace, most: int) -> set[int]:
-    """The ids of about `most` judgements: those that failed, then those nearest to the failure or the root."""
-    queue = trace.failing[::-1] or [trace.root]
+def _within(trace: Trace, most: int, wanted: Sequence[Judgement] = ()) -> set[int]:
+    """The ids of about `most` judgements: those on the way to the failure or to one `wanted`, then the nearest."""
+    parents = {id(premise): each for each in trace.root.walk() for premise in each.premises}
+    queue = [*wanted[:1], *trace.failing[-1:]] or [trace.root]
+    for judgement in queue:
+        queue += [parents[id(judgement)]] if id(judgement) in parents else []
     chosen = set(map(id, queue))
     for judgement in queue:
         for premise in judgement.premises[::-1]:

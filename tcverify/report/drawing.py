@@ -9,11 +9,11 @@ from typing import NamedTuple
 from tcverify.explain.transcript import NodePath
 from tcverify.model.printing import spell, to_sexpr
 from tcverify.model.syntax import Sort, Tree, size_of
-from tcverify.report.blocks import CHARACTER, FULL_WIDTH, Block
+from tcverify.report.blocks import CHARACTER, FULL_WIDTH, Block, figure, width_of
+from tcverify.report.plain import printable
 
 _FONT, _BOX_HEIGHT, _PAGE_HEIGHT, _POINTS_PER_INCH = 9, 14, 682, 72
 _LONGEST_LABEL, _ARROW_FONT, _BARB = 32, 7, 5
-_OBVIOUS_FIELDS = "name", "param", "var", "variable", "x", "op", "method", "field"
 
 
 class Box(NamedTuple):
@@ -22,6 +22,7 @@ class Box(NamedTuple):
     #: Drawn lightly, as the brackets of a list are.
     list: bool = False
     heavy: bool = False
+    suspect: bool = False
 
 
 class Arrow(NamedTuple):
@@ -33,8 +34,10 @@ class Arrow(NamedTuple):
     marked: bool = False
 
 
-def syntax_tree(tree: Tree, sort: Sort | None = None, marked: Collection[NodePath] = ()) -> Block:
-    """The program's tree. A node's label holds its literals, and the nodes at `marked` stand out."""
+def syntax_tree(
+    tree: Tree, sort: Sort | None = None, marked: Collection[NodePath] = (), suspect: NodePath | None = None
+) -> Block:
+    """The program's tree. A node's label holds its literals, and the nodes at `marked` and `suspect` stand out."""
     boxes: list[Box] = []
     edges: list[Arrow] = []
 
@@ -47,29 +50,26 @@ def syntax_tree(tree: Tree, sort: Sort | None = None, marked: Collection[NodePat
             label = " ".join([rule.name, *_literals(node)])
         else:
             label = f"[{' '.join(_literals(node)) or ('…' if children else '')}]"
-        boxes.append(
-            Box(
-                label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…",
-                path in marked,
-                rule.kind == "sequence",
-            )
-        )
+        label = printable(label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…")
+        boxes.append(Box(label, path in marked, rule.kind == "sequence", suspect=path == suspect))
         for index, (child, field) in children:
             if size_of(child):
                 edges.append(Arrow(number, add(child, field, (*path, index))))
         return number
 
     add(tree, sort or Sort(""), ())
-    return diagram(boxes, edges)
+    return figure("tree", [diagram(boxes, edges)])[0]
 
 
 def _literals(node: Tree) -> list[str]:
-    """The fields that hold no node. Empty lists are left out, and a long node's fields are named."""
-    rule, words = node.rule, []
-    for index, child in enumerate(node.children):
-        if size_of(child) == 0 and (child.rule.kind == "atom" or child.children):
-            field = rule.field_names[index] if len(rule.field_names) > 2 else "name"
-            prefix = "" if field in _OBVIOUS_FIELDS else f"{field}="
+    """The fields that hold no node. Empty lists are left out, and a field is named where its value says too little."""
+    rule = node.rule
+    leaves = [(index, child) for index, child in enumerate(node.children) if size_of(child) == 0]
+    words = []
+    for index, child in leaves:
+        if child.rule.kind == "atom" or child.children:
+            is_plain = len(rule.field_names) <= 2 or (type(child.rule.make) is str and child.rule.kind == "atom")
+            prefix = "" if is_plain or rule.field_names[index] == "op" else f"{rule.field_names[index]}="
             words.append(prefix + to_sexpr(child, rule.fields[index]))
     return words
 
@@ -93,7 +93,7 @@ def _layout(boxes: Sequence[Box], edges: Sequence[Arrow], direction: str, gap: i
     dot.node_attr.update(shape="box", fixedsize="true", label="", height=inches(_BOX_HEIGHT))
     dot.edge_attr.update(dir="none", fontname="Courier", fontsize=_ARROW_FONT + 1)
     for number, box in enumerate(boxes):
-        dot.add_node(number, width=inches(len(box.label) * _FONT * CHARACTER + 10))
+        dot.add_node(number, width=inches(width_of(box.label) * _FONT * CHARACTER + 10))
     arrows = {(arrow.source, arrow.target): arrow for arrow in sorted(edges)}
     for ends, arrow in arrows.items():
         dot.add_edge(*ends, **({"label": "x" * len(arrow.label)} if arrow.label else {}))

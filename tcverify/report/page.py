@@ -1,17 +1,20 @@
-"""The PDF of a finding of `check`, in sections that other commands' PDFs can share."""
+"""The PDF of a finding of `check` or of any one program, in sections that other commands' PDFs can share."""
 
 from __future__ import annotations
 
 import os
 import shlex
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from tcverify.explain.transcript import Explanation, Place
+from tcverify.explain.transcript import Blame, Explanation, Place, Suspect, Trace
 from tcverify.model.outcomes import Fault
+from tcverify.model.syntax import Tree
 from tcverify.report import blocks
 from tcverify.report.blocks import Block
 from tcverify.report.derivation import derivation, run_table, step_table
 from tcverify.report.drawing import syntax_tree
+from tcverify.report.notation import Notation, suspected
 from tcverify.report.text import HEADLINES, replay, settings, size_note
 
 if TYPE_CHECKING:
@@ -24,10 +27,27 @@ _COMMAND_WIDTH = 84
 def page(result: Result, finding: Finding) -> list[Block]:
     return [
         *opening(result, finding),
-        *tree_section(finding),
-        *_typing_section(finding),
+        *tree_section(finding.tree, finding.explanation),
+        *typing_section(finding.explanation, crashed=finding.kind != _REJECTED),
         *run_section(finding.explanation, failed=finding.kind != _REJECTED),
         *closing(result, finding),
+    ]
+
+
+def program_page(result: Result, headline: str, program: str, tree: Tree, explanation: Explanation) -> list[Block]:
+    """The PDF of a program that need not be a finding: it may run to a value, or be rejected."""
+    crashed = any(finding.kind == Fault.CHECKER_CRASH for finding in result.findings)
+    verb = "Rejected" if explanation.typing and explanation.typing.failure and not crashed else "Outcome"
+    rows = [("Type", explanation.type), ("Value", explanation.value), (verb, explanation.message)]
+    return [
+        blocks.title(headline[0].upper() + headline[1:], " · ".join(filter(None, (result.language, result.about)))),
+        blocks.code(explanation.shown or program),
+        blocks.facts([(label, text) for label, text in rows if text], marked=[verb]),
+        *blame_section(explanation.blame),
+        *source_section(explanation.place),
+        *tree_section(tree, explanation),
+        *typing_section(explanation, crashed),
+        *run_section(explanation, failed=bool(result.findings)),
     ]
 
 
@@ -47,8 +67,25 @@ def opening(result: Result, finding: Finding) -> list[Block]:
         blocks.title(headline[0].upper() + headline[1:], subtitle),
         blocks.code(explanation.shown or finding.program),
         blocks.facts([(label, text) for label, text in rows if text], marked=[verb]),
+        *blame_section(explanation.blame),
         *source_section(explanation.place),
     ]
+
+
+def blame_section(blame: Blame) -> list[Block]:
+    """The story, the source of the likeliest suspect, and the names of the others."""
+    story = [blocks.paragraph(blame.story)] if blame.story else []
+    if not blame.suspects:
+        return [blocks.heading("The likely cause"), *story] if story else []
+    first, *others = blame.suspects
+    rows = [("Or else", "\n".join(f"{each.rule} ({_lines_of(each)})" for each in others))] if others else []
+    heading = blocks.heading(f"The likely cause: {first.rule}", _lines_of(first))
+    return [heading, *story, *blocks.rule_source(first), *([blocks.facts(rows)] if rows else [])]
+
+
+def _lines_of(suspect: Suspect) -> str:
+    span = f"line {suspect.line}" if suspect.line == suspect.end_line else f"lines {suspect.line} to {suspect.end_line}"
+    return f"{os.path.basename(suspect.file)}, {span}"
 
 
 def source_section(place: Place | None, heading: str = "Where it happens") -> list[Block]:
@@ -58,41 +95,55 @@ def source_section(place: Place | None, heading: str = "Where it happens") -> li
     return [blocks.heading(heading, gloss), blocks.excerpt(place)]
 
 
-def tree_section(finding: Finding) -> list[Block]:
-    culprit = finding.explanation.culprit
-    marked = [] if culprit is None else [culprit]
-    fate = "is rejected" if finding.kind == _REJECTED else "fails"
-    gloss = f"The red node is the one that {fate}." if marked else ""
-    return [blocks.heading("The syntax tree", gloss), syntax_tree(finding.tree, marked=marked)]
+def tree_section(tree: Tree, explanation: Explanation, red: str = "The red node is the one that fails.") -> list[Block]:
+    marked = [] if explanation.culprit is None else [explanation.culprit]
+    suspect = next((each.path for each in explanation.blame.suspects), None)
+    gloss = [red] if marked else []
+    if suspect is not None and suspect not in marked:
+        gloss.append("The amber node is the one whose rule is the likely cause.")
+    return [blocks.heading("The syntax tree", " ".join(gloss)), syntax_tree(tree, marked=marked, suspect=suspect)]
 
 
-def _typing_section(finding: Finding) -> list[Block]:
-    typing = finding.explanation.typing
+def typing_section(explanation: Explanation, crashed: bool = False) -> list[Block]:
+    """The derivation. An exception in it is a rejection, unless the checker `crashed`."""
+    typing, suspects = explanation.typing, explanation.blame.suspects
     if typing is None:
         return []
-    reading = "Each bar is a call of the checker: its conclusion is below, and the calls that it made are above."
+    heading = "Why the checker accepts it"
     if typing.failure:
-        verb = "rejects" if finding.kind == _REJECTED else "crashes on"
-        return [blocks.heading(f"How the checker {verb} it", reading), *derivation(typing)]
-    return [blocks.heading("Why the checker accepts it", reading), *derivation(typing)]
+        heading = f"How the checker {'crashes on' if crashed else 'rejects'} it"
+    gloss = "Each bar is a call of the checker: its conclusion is below, and the calls that it made are above."
+    return [
+        blocks.heading(heading, f"{gloss} {key_to(typing, suspects)}".strip()),
+        *derivation(typing, suspects=suspects),
+    ]
+
+
+def key_to(trace: Trace, suspects: Sequence[Suspect] = ()) -> str:
+    """How to read the signs and the colours of a derivation."""
+    amber = "The amber one is the likely cause." if suspected(trace, suspects) else ""
+    return f"{Notation(trace, 0).key()} {amber}".strip()
 
 
 def run_section(explanation: Explanation, failed: bool = True) -> list[Block]:
-    """The run, big-step or small-step, up to the step that fails."""
+    """The elaborated term, then the run, big-step or small-step, up to the step that fails."""
+    section = []
+    if explanation.elaborated:
+        section += [blocks.heading("The elaborated term", "This is what runs."), blocks.code(explanation.elaborated)]
     if explanation.steps:
-        section = [
+        section += [
             blocks.heading("The run", "Each row is one step from the last."),
             step_table(explanation.steps, failed),
         ]
         if explanation.retyping:
-            section += [blocks.heading("Checking the last term"), *derivation(explanation.retyping)]
+            heading = blocks.heading("Checking the last term", key_to(explanation.retyping))
+            section += [heading, *derivation(explanation.retyping, figure="last-derivation")]
         elif explanation.run and len(explanation.run.failing) > 1:
             section += [blocks.heading("The step that fails"), *run_table(explanation.run)]
-        return section
-    if explanation.run is None:
-        return []
-    gloss = "Each row is a call of the evaluator, and the calls that it made are indented below it."
-    return [blocks.heading("The run", gloss), *run_table(explanation.run)]
+    elif explanation.run:
+        gloss = "Each row is a call of the evaluator, and the calls that it made are indented below it."
+        section += [blocks.heading("The run", gloss), *run_table(explanation.run)]
+    return section
 
 
 def closing(result: Result, finding: Finding) -> list[Block]:

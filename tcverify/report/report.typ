@@ -8,6 +8,8 @@
 #let accent = rgb("#1f4e8c")
 #let alarm = rgb("#b42318")
 #let blush = rgb("#fde8e6")
+#let amber = rgb("#93370d")
+#let cream = rgb("#fef0c7")
 
 #set document(title: blocks.first().at("text", default: "tcverify"), date: none)
 #set page(
@@ -29,18 +31,21 @@
 #let tone(marked) = if marked { alarm } else { ink }
 #let wash(marked) = if marked { blush } else { none }
 
-#let proof(node) = if "reference" in node {
+#let proof(node) = if node.at("marked", default: false) and "reference" in node {
+  pad(y: 4pt, box(mono(node.reference, size: 8pt, fill: alarm)))
+} else if "reference" in node {
   pad(y: 3pt, text(9pt, accent, emph(node.reference)))
 } else {
   let premises = grid(columns: calc.max(node.premises.len(), 1), column-gutter: 10pt, align: bottom, ..node.premises.map(proof))
-  let conclusion = node.lines.map(line => box(mono(line, size: 8pt, fill: tone(node.marked))))
+  let colour = if node.suspect and not node.marked { amber } else { tone(node.marked) }
+  let conclusion = node.lines.map(line => box(mono(line, size: 8pt, fill: colour)))
   grid(
     columns: 2,
     align: (center + bottom, left + top),
     if node.premises != () { premises }, [],
     grid.cell(
-      stroke: (top: 0.5pt + tone(node.marked)),
-      fill: wash(node.marked),
+      stroke: (top: 0.5pt + colour),
+      fill: if node.suspect { cream } else { wash(node.marked) },
       inset: (x: 2pt, top: 4pt, bottom: 4pt),
       stack(spacing: 4pt, ..conclusion),
     ),
@@ -62,14 +67,15 @@
       place(dx: caption.x * 1pt, dy: caption.y * 1pt, box(width: 200pt, mono(caption.label, size: 7pt, fill: colour)))
     }
     for node in picture.nodes {
+      let suspect = node.at("suspect", default: false)
       place(dx: node.x * 1pt, dy: node.y * 1pt, rect(
         width: node.width * 1pt,
         height: node.height * 1pt,
         radius: 3pt,
         inset: 0pt,
-        fill: if node.marked { alarm } else if node.list { white } else { paper },
+        fill: if node.marked { alarm } else if suspect { cream } else if node.list { white } else { paper },
         stroke: if node.at("heavy", default: false) { 2pt + ink } else {
-          0.6pt + if node.marked { alarm } else if node.list { faint } else { quiet }
+          0.6pt + if node.marked { alarm } else if suspect { amber } else if node.list { faint } else { quiet }
         },
         align(center + horizon, mono(node.label, size: 9pt, fill: if node.marked { white } else { ink })),
       ))
@@ -105,14 +111,14 @@
     )).flatten(),
   )
 } else if item.kind == "excerpt" {
-  block(fill: paper, inset: (y: 4pt), radius: 3pt, breakable: false, grid(
+  block(fill: if item.suspect { cream } else { paper }, inset: (y: 4pt), radius: 3pt, breakable: false, grid(
     columns: (auto, 1fr),
     inset: (x: 6pt, y: 3pt),
     align: (right, left),
-    fill: (_, row) => wash(item.rows.at(row).last()),
+    fill: (_, row) => wash(item.rows.at(row).last() and not item.suspect),
     ..item.rows.map(((number, string, marked)) => (
       mono(number, size: 8pt, fill: quiet),
-      mono(string, size: 8pt, fill: tone(marked)),
+      mono(string, size: 8pt, fill: tone(marked and not item.suspect)),
     )).flatten(),
   ))
 } else if item.kind == "table" {
@@ -137,6 +143,8 @@
   drawing(item)
 } else if item.kind == "columns" {
   grid(columns: (1fr, 1fr), column-gutter: 20pt, ..item.sides.map(side => side.map(render).join()))
+} else if item.kind == "break" {
+  pagebreak()
 } else {
   panic("no layout for a block of kind " + item.kind)
 }
