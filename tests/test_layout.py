@@ -16,11 +16,13 @@ LAYERS = [
     ["equivalence", "adequacy", "systems"],
     ["soundness"],
     ["report"],
+    ["blame"],
     ["explain"],
     ["search"],
     ["interpreter"],
     ["logic", "runtime"],
     ["model"],
+    ["external"],
     ["files"],
     ["errors", "cpython"],
 ]
@@ -70,4 +72,5 @@ def test_only_one_module_relies_on_cpythons_internals():
     internals = r"import (dis|ctypes|opcode)\b|from (dis|opcode) "
     internals += r"|\.(get_referents|co_code|co_consts|co_names|f_lasti|gi_frame)\b"
     internals += r"|\.__(flags|dictoffset|basicsize)__|__create_fn__|_lru_cache_wrapper"
-    assert [name for name, path in MODULES.items() if re.search(internals, path.read_text("utf-8"))] == ["cpython"]
+    relying = {name for name, path in MODULES.items() if re.search(internals, path.read_text("utf-8"))}
+    assert relying - {"external.keeper"} == {"cpython"}  # which uses ctypes for a system call
