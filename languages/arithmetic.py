@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from enum import Enum
+from typing import assert_never
 
 from tcverify import IllTyped, Language, Stuck
+from tcverify.model.notation import lark_parser
 
 
 @dataclass(frozen=True)
@@ -115,11 +117,50 @@ def number(value: bool | int, operation: str) -> int:
     return value
 
 
+def show(term: Term) -> str:
+    match term:
+        case True_():
+            return "true"
+        case False_():
+            return "false"
+        case If(condition, then, otherwise):
+            return f"if {show(condition)} then {show(then)} else {show(otherwise)}"
+        case Zero():
+            return "0"
+        case Succ(arg):
+            return f"succ {show_operand(arg)}"
+        case Pred(arg):
+            return f"pred {show_operand(arg)}"
+        case IsZero(arg):
+            return f"iszero {show_operand(arg)}"
+    assert_never(term)
+
+
+def show_operand(term: Term) -> str:
+    return show(term) if isinstance(term, True_ | False_ | Zero) else f"({show(term)})"
+
+
+NOTATION = """
+    ?start: term
+    ?term: "if" term "then" term "else" term -> if
+         | "succ" atom -> succ
+         | "pred" atom -> pred
+         | "iszero" atom -> iszero
+         | atom
+    ?atom: "true" -> true
+         | "false" -> false
+         | "0" -> zero
+         | "(" term ")"
+"""
+parse = lark_parser(NOTATION, Term)
+
 language = Language(
     grammar=Term,
     typecheck=Checker().type_of,
     evaluate=evaluate,
     depth=6,
+    show=show,
+    parse=parse,
     about="Pierce's typed arithmetic: booleans, numbers and if",
 )
 

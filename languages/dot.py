@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tcverify import IllTyped, Language, Stuck
+from tcverify.model.notation import lark_parser
 
 Name = Literal["x", "y"]
 
@@ -273,7 +274,8 @@ def evaluate(term: Term, environment: dict[str, Value]) -> Value:
 
 def show(term: Term, separator: str = "\n") -> str:
     if isinstance(term, Let):
-        return f"val {term.name}: {term.type} = {show_term(term.value)}{separator}{show(term.body, separator)}"
+        definition = f"val {term.name}: {show_type(term.type)} = {show_term(term.value)}"
+        return f"{definition}{separator}{show(term.body, separator)}"
     return show_term(term)
 
 
@@ -288,14 +290,52 @@ def show_term(term: Term) -> str:
         case Null():
             return "null"
         case New(member):
-            return f"new {{ type T = {member} }}"
+            return f"new {{ type T = {show_type(member)} }}"
         case Length(string):
             return f"{show_term(string)}.length"
         case As(value, type_):
-            return f"({show_term(value)}: {type_})"
+            return f"({show_term(value)}: {show_type(type_)})"
         case Let():
             return f"{{ {show(term, '; ')} }}"
 
+
+def show_type(type_: Type) -> str:
+    """Unlike `str`, it keeps the grouping of intersections."""
+    match type_:
+        case And(left, And() as right):
+            return f"{show_type(left)} & ({show_type(right)})"
+        case And(left, right):
+            return f"{show_type(left)} & {show_type(right)}"
+        case Member(lower, upper):
+            return f"{{ type T >: {show_type(lower)} <: {show_type(upper)} }}"
+    return str(type_)
+
+
+NOTATION = r"""
+    ?start: block
+    ?block: "val" NAME ":" type "=" term ";"? block -> let
+          | term
+    ?term: NAME -> var
+         | "0" -> zero
+         | "\"a\"" -> text
+         | "null" -> null
+         | "new" "{" "type" "T" "=" type "}" -> new
+         | term "." "length" -> length
+         | "(" term ":" type ")" -> as
+         | "(" term ")"
+         | "{" block "}"
+    ?type: type "&" simple -> and
+         | simple
+    ?simple: "Any" -> top
+           | "Nothing" -> bot
+           | "Int" -> int
+           | "String" -> string
+           | "Null" -> nulltype
+           | "{" "type" "T" ">:" type "<:" type "}" -> member
+           | NAME "." "T" -> select
+           | "(" type ")"
+"""
+parse = lark_parser(NOTATION, Term, Type)
 
 language = Language(
     grammar=Term,
@@ -305,6 +345,7 @@ language = Language(
     depth=4,
     size=13,
     show=show,
+    parse=parse,
     about="the core of Scala: bounded type members, paths, intersections and null",
 )
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tcverify import IllTyped, Language, Stuck
+from tcverify.model.notation import lark_parser
 
 ClassName = Literal["Object", "A", "B", "C"]
 FieldName = Literal["f", "g"]
@@ -294,6 +295,33 @@ def show(node: Program | Method | Expr) -> str:
             return f"(({type_}) {show(operand)})"
 
 
+def class_of(superclass: ClassName, *declared: Field | Method) -> Class:
+    fields = tuple(member for member in declared if isinstance(member, Field))
+    return Class(superclass, fields, tuple(member for member in declared if isinstance(member, Method)))
+
+
+NOTATION = r"""
+    start: "class" "A" class_of "class" "B" class_of "class" "C" class_of "Object" "main" "(" ")" main -> program
+    class_of: "extends" CLASS "{" (field | _CONSTRUCTOR | method)* "}"
+    field: type NAME ";"
+    method: type NAME "(" type "x" ")" "{" "return" expr ";" "}"
+    ?main: "{" type "x" "=" expr ";" "return" expr ";" "}" -> let
+         | "{" "return" expr ";" "}"
+    type: CLASS
+    ?expr: "(" type ")" expr -> cast
+         | primary
+    ?primary: NAME -> var
+            | primary "." NAME -> get
+            | primary "." NAME "(" expr ")" -> call
+            | "new" CLASS "(" arguments ")" -> new
+            | "(" expr ")"
+    arguments: (expr ("," expr)*)? -> tuple
+
+    // A constructor is implied, so one that is written out is passed over.
+    _CONSTRUCTOR.2: /[ABC]\s*\([^()]*\)\s*\{[^{}]*\}/
+"""
+parse = lark_parser(NOTATION, Program | Field | Method | Let | Type | Expr, class_of=class_of)
+
 language = Language(
     grammar=Program,
     typecheck=Checker().check,
@@ -303,6 +331,7 @@ language = Language(
     domains={str: ["m", "n"]},
     fuel=8,
     show=show,
+    parse=parse,
     about="Featherweight Java: classes, fields, overriding and casts",
 )
 

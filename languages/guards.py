@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tcverify import IllTyped, Language, Stuck
+from tcverify.model.notation import lark_parser
 
 Name = Literal["x", "y"]
 
@@ -317,6 +318,29 @@ def show_nested(node: Expr | Arm) -> str:
             return f"{head}{'' if guard is None else ' if ' + show_nested(guard)} => {show_nested(body)},"
 
 
+NOTATION = """
+    ?start: block
+    ?block: "*" NAME "=" expr ";" block -> write
+          | "let" NAME "=" expr ";" block -> let
+          | expr
+    ?expr: "0" -> zero
+         | "true" -> true
+         | "false" -> false
+         | "None" -> nothing
+         | "Some" "(" expr ")" -> some
+         | NAME -> var
+         | "&" "mut" expr -> ref
+         | "*" NAME -> read
+         | "match" "*" NAME "{" arms "}" -> match
+         | "{" block "}"
+    arms: arm* -> tuple
+    arm: pattern ["if" expr] "=>" expr ","?
+    pattern: "_" -> wildcard
+           | "None" -> isnone
+           | "Some" "(" NAME ")" -> issome
+"""
+parse = lark_parser(NOTATION, Expr | Arm | Pattern, true=lambda: Bool(True), false=lambda: Bool(False))
+
 language = Language(
     grammar=Expr,
     typecheck=Checker().check,
@@ -324,6 +348,7 @@ language = Language(
     depth=5,
     limits={Arm: 3},
     show=show,
+    parse=parse,
     about="Rust's matches: options, guards and mutable references",
 )
 

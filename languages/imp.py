@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tcverify import IllTyped, Language, Stuck
+from tcverify.model.notation import lark_parser
 
 Name = Literal["x", "y"]
 
@@ -210,24 +211,30 @@ def has_type(value: Value, type_: Type) -> bool:
 
 def show(node: Program | Statement | Expr) -> str:
     if isinstance(node, Program):
-        return "\n".join([f"{node.x} x;", f"{node.y} y;", *show_statement(node.body), f"return {show(node.result)};"])
+        return "\n".join([f"{node.x} x;", f"{node.y} y;", *show_block(node.body), f"return {show(node.result)};"])
     return show_expr(node) if isinstance(node, Expr) else "\n".join(show_statement(node))
+
+
+def show_block(statement: Statement, indent: str = "") -> list[str]:
+    return [] if statement == Skip() else show_statement(statement, indent)
 
 
 def show_statement(statement: Statement, indent: str = "") -> list[str]:
     inner = indent + "  "
     match statement:
         case Skip():
-            return []
+            return [indent + ";"]
         case Assign(name, value):
             return [f"{indent}{name} = {show_expr(value)};"]
+        case Seq(Seq() as first, second):
+            return [indent + "{", *show_statement(first, inner), indent + "}", *show_statement(second, indent)]
         case Seq(first, second):
             return show_statement(first, indent) + show_statement(second, indent)
         case If(condition, then, otherwise):
-            branches = [*show_statement(then, inner), indent + "} else {", *show_statement(otherwise, inner)]
+            branches = [*show_block(then, inner), indent + "} else {", *show_block(otherwise, inner)]
             return [f"{indent}if ({show_expr(condition)}) {{", *branches, indent + "}"]
         case While(condition, body):
-            return [f"{indent}while ({show_expr(condition)}) {{", *show_statement(body, inner), indent + "}"]
+            return [f"{indent}while ({show_expr(condition)}) {{", *show_block(body, inner), indent + "}"]
 
 
 def show_expr(expr: Expr, nested: bool = False) -> str:
@@ -241,6 +248,39 @@ def show_expr(expr: Expr, nested: bool = False) -> str:
             return f"({text})" if nested else text
 
 
+NOTATION = """
+    start: type "x" ";" type "y" ";" block "return" expr ";" -> program
+    type: "int" -> int
+        | "boolean" -> boolean
+    ?block: statements
+          | -> skip
+    ?statements: statement statements -> seq
+               | statement
+    ?statement: ";" -> skip
+              | NAME "=" expr ";" -> assign
+              | "if" "(" expr ")" "{" block "}" otherwise -> if
+              | "while" "(" expr ")" "{" block "}" -> while
+              | "{" block "}"
+    ?otherwise: "else" "{" block "}"
+              | -> skip
+    ?expr: sum "<" sum -> less
+         | sum
+    ?sum: sum "+" atom -> add
+        | atom
+    ?atom: NUMBER -> num
+         | "true" -> true
+         | "false" -> false
+         | NAME -> var
+         | "(" expr ")"
+"""
+parse = lark_parser(
+    NOTATION,
+    Program | Statement | Expr | Type,
+    num=lambda digits: Num(int(digits)),
+    true=lambda: Bool(True),
+    false=lambda: Bool(False),
+)
+
 language = Language(
     grammar=Program,
     typecheck=Checker().check,
@@ -250,6 +290,7 @@ language = Language(
     limits={Expr: 2},
     fuel=8,
     show=show,
+    parse=parse,
     about="IMP: typed variables, assignment, if and while, with definite assignment",
 )
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from enum import Enum
-from typing import Literal
+from typing import Literal, assert_never
 
 from tcverify import IllTyped, Language, Stuck
+from tcverify.model.notation import lark_parser
 
 Name = Literal["x", "y"]
 
@@ -146,11 +147,52 @@ def number(value: Value, operation: str) -> int:
     return value
 
 
+def show(term: Term) -> str:
+    match term:
+        case Num(value) | Bool(value):
+            return str(value).lower()
+        case Plus(left, right):
+            return f"{show_operand(left)} + {show_operand(right)}"
+        case Less(left, right):
+            return f"{show_operand(left)} < {show_operand(right)}"
+        case If(condition, then, otherwise):
+            return f"if {show(condition)} then {show(then)} else {show(otherwise)}"
+        case Var(name):
+            return name
+        case Let(name, bound, body):
+            return f"let {name} = {show(bound)} in {show(body)}"
+    assert_never(term)
+
+
+def show_operand(term: Term) -> str:
+    return show(term) if isinstance(term, Num | Bool | Var) else f"({show(term)})"
+
+
+NOTATION = """
+    ?start: term
+    ?term: "if" term "then" term "else" term -> if
+         | "let" NAME "=" term "in" term -> let
+         | sum "<" sum -> less
+         | sum
+    ?sum: sum "+" atom -> plus
+        | atom
+    ?atom: NUMBER -> num
+         | "true" -> true
+         | "false" -> false
+         | NAME -> var
+         | "(" term ")"
+"""
+parse = lark_parser(
+    NOTATION, Term, num=lambda digits: Num(int(digits)), true=lambda: Bool(True), false=lambda: Bool(False)
+)
+
 language = Language(
     grammar=Term,
     typecheck=Checker().check,
     evaluate=run,
     depth=4,
+    show=show,
+    parse=parse,
     about="integers, booleans, variables and let",
 )
 

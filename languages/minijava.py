@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tcverify import IllTyped, Language, Stuck
+from tcverify.model.notation import lark_parser
 
 ClassName = Literal["Object", "A", "B"]
 FieldName = Literal["f", "g"]
@@ -441,6 +442,39 @@ def show(node: Program | Statement | Expr) -> str:
             return f"{show(target)}.{method}({show(argument)})"
 
 
+def class_of(superclass: ClassName, *declared: Field | Method) -> Class:
+    fields = tuple(member for member in declared if isinstance(member, Field))
+    return Class(superclass, fields, tuple(member for member in declared if isinstance(member, Method)))
+
+
+NOTATION = """
+    start: "class" "A" class_of "class" "B" class_of "Object" "main" "(" ")" _body -> program
+    class_of: "extends" CLASS "{" (field | method)* "}"
+    field: type NAME ";"
+    method: type NAME "(" type "x" ")" _body
+    _body: "{" statements "return" expr ";" "}"
+    statements: statement* -> tuple
+    statement: type (NAME | X) "=" expr ";" -> declare
+             | NAME "=" expr ";" -> assign
+             | expr "." NAME "=" expr ";" -> put
+             | expr "[0]" "=" expr ";" -> store
+             | "if" "(" expr "!=" "null" ")" "{" statement "}" -> ifnotnull
+    ?expr: "null" -> null
+         | NAME -> var
+         | "new" CLASS "(" ")" -> new
+         | "new" element -> newarray
+         | expr "." NAME -> get
+         | expr "[0]" -> load
+         | expr "." NAME "(" expr ")" -> call
+         | "(" expr ")"
+    type: CLASS -> classtype
+        | type "[]" -> arraytype
+    element: CLASS "[1]" -> classtype
+           | element "[]" -> arraytype
+    X: "x"
+"""
+parse = lark_parser(NOTATION, Program | Field | Method | Statement | Expr | Type, class_of=class_of)
+
 language = Language(
     grammar=Program,
     typecheck=Checker().check,
@@ -452,6 +486,7 @@ language = Language(
     width=2,
     fuel=6,
     show=show,
+    parse=parse,
     about="imperative Java: classes, mutable fields, arrays, null and statements",
 )
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tcverify import IllTyped, Language, Stuck, up_to_renaming
+from tcverify.model.notation import lark_parser
 
 Name = Literal["x", "y"]
 
@@ -339,12 +340,33 @@ def show_type(type_: Type, named: list[TypeVariable]) -> str:
     return f"({parts[0]} -> {parts[1]})" if type_.name == "->" else " ".join([*parts, type_.name])
 
 
+NOTATION = """
+    ?start: term
+    ?term: "fun" NAME "->" term -> fun
+         | "let" NAME "=" term "in" term -> let
+         | store ";" term -> seq
+         | store
+    ?store: call ":=" store -> assign
+          | call
+    ?call: call atom -> app
+         | "ref" atom -> ref
+         | atom
+    ?atom: NAME -> var
+         | "(" ")" -> unit
+         | "0" -> zero
+         | "succ" -> succ
+         | "!" atom -> deref
+         | "(" term ")"
+"""
+parse = lark_parser(NOTATION, Term)
+
 language = Language(
     grammar=Term,
     typecheck=Checker().check,
     evaluate=run,
     same_type=up_to_renaming(TypeVariable),
     show=show,
+    parse=parse,
     about="Hindley-Milner inference with let-polymorphism and references",
 )
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tcverify import IllTyped, Language, Stuck
+from tcverify.model.notation import lark_parser
 
 ClassName = Literal["A", "B"]
 FieldName = Literal["f", "g"]
@@ -319,6 +320,28 @@ def show(node: Program | Put | Expr) -> str:
             return f"{show(target)}.{method}({show(argument)})"
 
 
+def class_of(*declared: Field | Method) -> Class:
+    fields = tuple(member for member in declared if isinstance(member, Field))
+    return Class(fields, tuple(member for member in declared if isinstance(member, Method)))
+
+
+NOTATION = """
+    start: "class" "A" class_of "class" "B" class_of "Object" "main" "(" ")" "{" "return" expr ";" "}" -> program
+    class_of: "<" "o" "," "p" ">" "{" (field | method)* "}"
+    field: type NAME ";"
+    method: type NAME "(" type "x" ")" "{" puts "return" expr ";" "}"
+    puts: put* -> tuple
+    put: expr "." NAME "=" expr ";"
+    ?expr: "null" -> null
+         | NAME -> var
+         | "new" CLASS "<" NAME "," NAME ">" "(" ")" -> new
+         | expr "." NAME -> get
+         | expr "." NAME "(" expr ")" -> call
+         | "(" expr ")"
+    type: CLASS "<" NAME "," NAME ">"
+"""
+parse = lark_parser(NOTATION, Program | Field | Method | Put | Expr | Type, class_of=class_of)
+
 language = Language(
     grammar=Program,
     typecheck=Checker().check,
@@ -329,6 +352,7 @@ language = Language(
     width=1,
     fuel=6,
     show=show,
+    parse=parse,
     about="ownership types: classes with owner parameters, whose objects stay inside their owners",
 )
 

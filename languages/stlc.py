@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, assert_never
 
 from tcverify import IllTyped, Language, Stuck
+from tcverify.model.notation import lark_parser
 
 Name = Literal["x", "y"]
 
@@ -184,12 +185,60 @@ class DynamicScope(Evaluator):
         return caller
 
 
+def show(term: Term) -> str:
+    match term:
+        case Var(name):
+            return name
+        case Lam(param, annotation, body):
+            return f"λ{param}:{annotation}. {show(body)}"
+        case App(function, argument):
+            return f"{show(function) if isinstance(function, App) else show_operand(function)} {show_operand(argument)}"
+        case True_():
+            return "true"
+        case False_():
+            return "false"
+        case If(condition, then, otherwise):
+            return f"if {show(condition)} then {show(then)} else {show(otherwise)}"
+        case Zero():
+            return "0"
+        case Succ(arg):
+            return f"succ {show_operand(arg)}"
+    assert_never(term)
+
+
+def show_operand(term: Term) -> str:
+    return show(term) if isinstance(term, Var | True_ | False_ | Zero) else f"({show(term)})"
+
+
+NOTATION = r"""
+    ?start: term
+    ?term: ("λ" | "\\") NAME ":" type "." term -> lam
+         | "if" term "then" term "else" term -> if
+         | call
+    ?call: call atom -> app
+         | "succ" atom -> succ
+         | atom
+    ?atom: NAME -> var
+         | "true" -> true
+         | "false" -> false
+         | "0" -> zero
+         | "(" term ")"
+    ?type: simple ("→" | "->") type -> arrow
+         | simple
+    ?simple: "Bool" -> bool
+           | "Nat" -> nat
+           | "(" type ")"
+"""
+parse = lark_parser(NOTATION, Term, Type)
+
 language = Language(
     grammar=Term,
     typecheck=Checker().check,
     evaluate=Evaluator().run,
     depth=5,
     limits={Type: 2},
+    show=show,
+    parse=parse,
     about="the simply typed lambda calculus with booleans, numbers and closures",
 )
 

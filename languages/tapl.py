@@ -7,9 +7,10 @@ Each variant gets one rule slightly wrong, in a way that takes a fair-sized prog
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, assert_never
 
 from tcverify import IllTyped, Language, Stuck
+from tcverify.model.notation import lark_parser
 
 Name = Literal["x", "y"]
 Label = Literal["a", "b"]
@@ -573,10 +574,109 @@ def as_cell(value: Value) -> Cell:
     return value
 
 
+def show(term: Term) -> str:
+    match term:
+        case Var(name):
+            return name
+        case Lam(param, annotation, body):
+            return f"λ{param}:{annotation}. {show(body)}"
+        case Rec(name, param, annotation, result, body):
+            return f"rec {name}({param}:{annotation}):{result}. {show(body)}"
+        case App(function, argument):
+            return f"{show(function) if isinstance(function, App) else show_operand(function)} {show_operand(argument)}"
+        case Let(name, bound, body):
+            return f"let {name} = {show(bound)} in {show(body)}"
+        case True_():
+            return "true"
+        case False_():
+            return "false"
+        case If(condition, then, otherwise):
+            return f"if {show(condition)} then {show(then)} else {show(otherwise)}"
+        case Zero():
+            return "0"
+        case Succ(arg) | Pred(arg) | IsZero(arg) | Ref(arg):
+            return f"{type(term).__name__.lower()} {show_operand(arg)}"
+        case Pair(first, second):
+            return f"({show(first)}, {show(second)})"
+        case Fst(pair):
+            return f"{show_operand(pair)}.1"
+        case Snd(pair):
+            return f"{show_operand(pair)}.2"
+        case Inl(content, right):
+            return f"inl {show_operand(content)} as _ + {right}"
+        case Inr(left, content):
+            return f"inr {show_operand(content)} as {left} + _"
+        case Case(scrutinee, left_name, left, right_name, right):
+            return f"case {show(scrutinee)} of inl {left_name} => {show(left)} | inr {right_name} => {show(right)}"
+        case Record(fields):
+            return "{" + ", ".join(f"{label} = {show(field)}" for label, field in fields) + "}"
+        case Get(record, label):
+            return f"{show_operand(record)}.{label}"
+        case Deref(cell):
+            return f"!{show_operand(cell)}"
+        case Assign(cell, content):
+            return f"{show_operand(cell)} := {show_operand(content)}"
+    assert_never(term)
+
+
+def show_operand(term: Term) -> str:
+    is_closed = isinstance(term, Var | True_ | False_ | Zero | Pair | Fst | Snd | Record | Get)
+    return show(term) if is_closed else f"({show(term)})"
+
+
+NOTATION = r"""
+    ?start: term
+    ?term: ("λ" | "\\") NAME ":" type "." term -> lam
+         | "rec" NAME "(" NAME ":" type ")" ":" type "." term -> rec
+         | "let" NAME "=" term "in" term -> let
+         | "if" term "then" term "else" term -> if
+         | "inl" atom "as" "_" "+" simple -> inl
+         | "inr" atom "as" simple "+" "_" -> inr
+         | "case" term "of" "inl" NAME "=>" term "|" "inr" NAME "=>" term -> case
+         | call ":=" term -> assign
+         | call
+    ?call: call atom -> app
+         | "succ" atom -> succ
+         | "pred" atom -> pred
+         | "iszero" atom -> iszero
+         | "ref" atom -> ref
+         | "!" atom -> deref
+         | atom
+    ?atom: NAME -> var
+         | "true" -> true
+         | "false" -> false
+         | "0" -> zero
+         | "(" term "," term ")" -> pair
+         | atom "." "1" -> fst
+         | atom "." "2" -> snd
+         | "{" values "}" -> record
+         | atom "." NAME -> get
+         | "(" term ")"
+    values: (value ("," value)*)? -> tuple
+    value: NAME "=" term -> tuple
+
+    ?type: operand ("→" | "->") type -> arrow
+         | operand
+    ?operand: simple ("×" | "*") simple -> product
+            | simple "+" simple -> sum
+            | simple
+    ?simple: "Top" -> top
+           | "Bool" -> bool
+           | "Nat" -> nat
+           | "{" members "}" -> fields
+           | "Ref" simple -> reference
+           | "(" type ")"
+    members: (member ("," member)*)? -> tuple
+    member: NAME ":" type -> tuple
+"""
+parse = lark_parser(NOTATION, Term, Type, inr=lambda content, left: Inr(left, content))
+
 language = Language(
     grammar=Term,
     typecheck=Checker().check,
     evaluate=run,
+    show=show,
+    parse=parse,
     about="functions, recursion, pairs, sums, records, references, and subtyping with joins",
 )
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from tcverify import Grammar, IllTyped, Language, Stuck
+from tcverify.model.notation import lark_parser
 
 Name = Literal["x", "y"]
 
@@ -426,7 +427,7 @@ def show(node: Program | Let | Expr) -> str:
         case Program():
             return show_program(node)
         case Let(name, type_, value):
-            return f"let {name}: {type_} = {show(value)}"
+            return f"let {name}: {show_type(type_)} = {show(value)}"
         case Zero():
             return "0"
         case Text():
@@ -442,7 +443,7 @@ def show(node: Program | Let | Expr) -> str:
         case WithField(base, value):
             return f"{{ {show_spread(base)}p: {show(value)} }}"
         case WithMethod(base, param, annotation, body):
-            return f"{{ {show_spread(base)}m({param}: {annotation}) {{ return {show(body)}; }} }}"
+            return f"{{ {show_spread(base)}m({param}: {show_type(annotation)}) {{ return {show(body)}; }} }}"
         case Get(target):
             return f"{show_operand(target)}.p"
         case GetOr(target, fallback):
@@ -462,9 +463,65 @@ def show_operand(expr: Expr) -> str:
     return f"({show(expr)})"
 
 
+def show_type(type_: Type | Field | Signature) -> str:
+    """Unlike `str`, it keeps the grouping of unions."""
+    match type_:
+        case Union(left, Union() as right):
+            return f"{show_type(left)} | ({show_type(right)})"
+        case Union(left, right):
+            return f"{show_type(left)} | {show_type(right)}"
+        case Field(optional, content):
+            return f"p{'?' if optional else ''}: {show_type(content)}"
+        case Signature(param, result):
+            return f"m(_: {show_type(param)}): {show_type(result)}"
+        case Shape(field, method) if field or method:
+            return f"{{ {'; '.join(show_type(member) for member in (field, method) if member)} }}"
+    return str(type_)
+
+
 def show_spread(base: Expr) -> str:
     return "" if base == Empty() else f"...{show(base)}, "
 
+
+NOTATION = r"""
+    start: statement* expr ";"? -> program
+    ?statement: "let" NAME ":" type "=" expr ";" -> let
+              | expr ";"
+    ?expr: NAME "=" expr -> assign
+         | "typeof" NAME "===" "\"number\"" "?" expr ":" expr -> ifnumber
+         | operand "." "p" "??" operand -> getor
+         | operand
+    ?operand: "0" -> zero
+            | "\"a\"" -> text
+            | NAME -> var
+            | operand "." "toFixed" "(" ")" -> tofixed
+            | operand "." "p" -> get
+            | operand "." "m" "(" expr ")" -> call
+            | "{" "}" -> empty
+            | "{" base "p" ":" expr "}" -> withfield
+            | "{" base "m" "(" NAME ":" type ")" "{" "return" expr ";" "}" "}" -> withmethod
+            | "(" expr "," expr ")" -> seq
+            | "(" expr ")"
+    ?base: "..." expr ","
+         | -> empty
+    ?type: type "|" simple -> union
+         | simple
+    ?simple: "number" -> number
+           | "string" -> string
+           | "unknown" -> unknown
+           | "{" [field] ";"? [signature] "}" -> shape
+           | "(" type ")"
+    field: "p" ":" type -> required
+         | "p" "?" ":" type -> optional
+    signature: "m" "(" "_" ":" type ")" ":" type
+"""
+parse = lark_parser(
+    NOTATION,
+    Let | Expr | Type | Signature,
+    program=lambda *statements: Program(statements[:-1], statements[-1]),
+    required=lambda type_: Field(False, type_),
+    optional=lambda type_: Field(True, type_),
+)
 
 language = Language(
     grammar=Program,
@@ -475,8 +532,15 @@ language = Language(
     width=2,
     fuel=12,
     show=show,
+    parse=parse,
     about="the core of TypeScript: structural objects, unions, narrowing and optional fields",
 )
+
+
+def parse_fragment(text: str) -> Program:
+    """A `Grammar` makes lists where the annotations have tuples."""
+    program = parse(text)
+    return replace(program, statements=list(program.statements))
 
 
 def fragment(about: str, types: list[tuple[object, ...]], exprs: list[tuple[object, ...]]) -> Language:
@@ -494,7 +558,7 @@ def fragment(about: str, types: list[tuple[object, ...]], exprs: list[tuple[obje
         optional=[False, True],
         name=get_args(Name),
     )
-    return replace(language, grammar=grammar, depth=5, limits={"type": 3, "expr": 3}, about=about)
+    return replace(language, grammar=grammar, depth=5, limits={"type": 3, "expr": 3}, parse=parse_fragment, about=about)
 
 
 METHODS: list[tuple[object, ...]] = [(WithMethod, "expr", "name", "type", "expr"), (Call, "expr", "expr")]

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -145,8 +146,8 @@ def test_our_own_fault_exits_70(cli, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "code", "text"),
     [
-        ("arithmetic '(succ zero)'", 0, "type   Nat\nvalue  1\n"),
-        pytest.param(f"arithmetic '{'(succ ' * 99}zero{')' * 99}'", 0, "value  99", id="deep"),
+        ("arithmetic '(succ zero)'", 0, "written  succ 0\ntype     Nat\nvalue    1\n"),
+        pytest.param(f"arithmetic '{'(succ ' * 99}zero{')' * 99}'", 0, "value    99", id="deep"),
         ("arithmetic '(succ true)'", 2, "expected Nat, found Bool"),
         (f"{BUG} '(pred (if true false zero))'", 1, "pred of a boolean"),
         ("imp '(program int int (while (bool true) skip) (num 0))'", 3, "out of fuel"),
@@ -161,7 +162,7 @@ def test_run_exits_by_how_the_program_ends(cli, arguments, code, text):
 
 def test_run_reads_piped_programs_and_carries_on_after_a_bad_one(cli):
     ran = cli("run arithmetic", stdin=b"\xef\xbb\xbf; two\r\n(succ\r\n (succ zero))\r\n\r\n(oops)\r\ntrue\r\n")
-    assert (ran.code, ran.out) == (2, "type   Nat\nvalue  2\ntype   Bool\nvalue  True\n")
+    assert (ran.code, re.findall(r"value +(.*)", ran.out)) == (2, ["2", "True"])
     assert "not oops" in ran.err
 
 
@@ -172,7 +173,7 @@ def test_run_prompts_on_a_terminal():
         out = process.communicate(timeout=60)[0]
     os.close(ours)
     os.close(theirs)
-    assert (process.returncode, "(succ <Term>)" in out, "value  True" in out) == (0, True, True)
+    assert (process.returncode, "(succ <Term>)" in out, "value    True" in out) == (0, True, True)
 
 
 def test_list_and_version(cli):
