@@ -48,6 +48,7 @@ class Fault(Word):
     ACCEPTS_TOO_MUCH = "accepts-too-much"
     REJECTS_TOO_MUCH = "rejects-too-much"
     DIFFERENT_TYPE = "different-type"
+    DIFFERENT_ERROR = "different-error"
     DOES_NOT_TERMINATE = "does-not-terminate"
     ERROR_REACHED = "error-reached"
     GOAL_REACHED = "goal-reached"
