@@ -12,6 +12,8 @@ from tcverify.errors import UsageError
 from tcverify.model.definition import IllTyped, Language, Stuck
 from tcverify.model.grammar import Grammar
 from tcverify.model.hints import assume, sometimes, sometimes_each
+from tcverify.model.markers import Binds, Index, Items
+from tcverify.model.notation import lark_parser
 from tcverify.model.renaming import up_to_renaming
 from tcverify.model.transition_system import System
 
@@ -21,8 +23,11 @@ if _TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Binds",
     "Grammar",
     "IllTyped",
+    "Index",
+    "Items",
     "Language",
     "Stuck",
     "System",
@@ -32,6 +37,7 @@ __all__ = [
     "check",
     "cover",
     "diff",
+    "lark_parser",
     "mutate",
     "prove",
     "reach",

@@ -59,7 +59,7 @@ def translator(source: Namespace, target: Namespace) -> Callable[[object], objec
         if cls is tuple or cls is list or cls is frozenset or cls is set:
             return cls([translate(item, seen) for item in value])
         if cls is dict:
-            return {key: translate(item, seen) for key, item in value.items()}
+            return {translate(key, seen): translate(item, seen) for key, item in value.items()}
         return value
 
     def rebuild(value: object, recipe: _Recipe, seen: list[tuple[object, object]]) -> object:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from tcverify.interpreter import scalars, sequences
+from tcverify.interpreter import conditions, scalars, sequences
 from tcverify.interpreter.interning import Pool
 from tcverify.interpreter.machine import Machine
 from tcverify.interpreter.nodes import Objects
@@ -62,6 +62,7 @@ class Encoding:
         """Start on a new tree. What has been compiled, and calls that do not depend on the program, are kept."""
         dialect = self.stages.dialect
         self.program = Program(self.circuit, self._space, depth, size, sort)
+        self._is_program: Guard | None = None
         self.objects = Objects(self.machine, self.program)
         self.copy = self.objects if dialect is None else Objects(self.machine, self.program, dialect)
 
@@ -75,11 +76,15 @@ class Encoding:
         """Run both stages, unrolled as far as the samples go. Whatever is complete is reused from the last time."""
         stages, circuit, pool, samples = self.stages, self.circuit, self.pool, self.program.samples
         labels: dict[Label, list[Guard]] = {}
+        is_program = self._is_program = self._is_program or conditions.is_program(self.program)
+        if is_program != TRUE:
+            labels[stages.skipped] = [-is_program]
+            samples = samples and samples & circuit.signature(is_program)
         first = self.machine.call(stages.premise, [self.objects.root()], samples=samples)
-        self._sort(labels, TRUE, first, sequences.item(pool, first.value, 0)[1], stages.overflows[0])
+        self._sort(labels, is_program, first, sequences.item(pool, first.value, 0)[1], stages.overflows[0])
         entered = circuit.any_of(labels.pop(stages.admitted, []))
         early = {label: circuit.any_of(guards) for label, guards in labels.items()}
-        calls = [(TRUE, first)]
+        calls = [(is_program, first)]
         if entered != FALSE:
             arguments = [self.copy.root(), sequences.item(pool, first.value, 1)[1]]
             samples = samples and samples & circuit.signature(entered)

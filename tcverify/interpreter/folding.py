@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from tcverify.interpreter import scalars
 from tcverify.interpreter.calling import Request
 from tcverify.interpreter.compiler.code import Code
+from tcverify.interpreter.conditions import has_a_condition
 from tcverify.interpreter.encoding import Encoding, Outcomes
 from tcverify.interpreter.kinds import HAS_REF, SYMBOLIC
 from tcverify.interpreter.nodes import Objects
@@ -76,6 +77,8 @@ class Folder:
 
     def outcomes(self, depth: int) -> Outcomes:
         """How the programs of a depth can end. The guards do not say which programs those are."""
+        if any(map(has_a_condition, self._encoding.program.space.syntax.sorts)):
+            raise CannotFold  # whether a subtree may stand somewhere depends on more than its outcomes
         while True:
             try:
                 self._plant(depth, None)

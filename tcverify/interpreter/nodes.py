@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from tcverify.errors import Refusal
+from tcverify.interpreter import sequences, tables
 from tcverify.interpreter.kinds import (
     HAS_REF,
     INSTANCE,
@@ -25,7 +26,7 @@ from tcverify.interpreter.summary import Summary
 from tcverify.interpreter.tree import Position, Program, Shape
 from tcverify.interpreter.values import Cell, Record, Ref, Value
 from tcverify.logic.circuit import TRUE, Guard
-from tcverify.model.syntax import Dialect, Rule, Sort
+from tcverify.model.syntax import HASHED, Dialect, Rule, Sort
 
 _INHERITED = SLOW_EQ | SLOW_KEYS | NO_IDENTITY | RISKY_TEXT | UNHASHABLE
 
@@ -143,6 +144,8 @@ class Objects:
         pool = self.pool
         if rule.kind == "atom":
             return self._lift(rule)
+        if rule.kind == "sequence" and rule.make in HASHED:
+            return self._table(position, rule)
         children = tuple([self.value(position.child(key)) for key in position.shape.fields[rule]])
         if rule.kind == "sequence":
             row = pool.row(children)
@@ -171,6 +174,22 @@ class Objects:
             pool.assumptions.levels[Objects] = pool.assumptions.level(Objects) | unexpected
             raise Restart
         return summary.value
+
+    def _table(self, position: Position, rule: Rule) -> Value:
+        """A dict or a set. Where two keys are written alike, the tree is no program, and this may be anything."""
+        pool = self.pool
+        table: Value = tables.empty(pool)
+        for item in map(position.child, position.shape.fields[rule]):
+            key, value = self.value(item), pool.none
+            if rule.make is dict:
+                key, value = (sequences.item(pool, key, number)[1] for number in (0, 1))
+            if key.flags & (SLOW_EQ | NO_IDENTITY | UNHASHABLE | HAS_REF):
+                keys = "keys are compared by identity or by the user's own code, or may be unhashable"
+                raise Refusal("<grammar>", 0, f"{position.shape.sort.name}, whose {keys}")
+            table = tables.put(pool, table, key, value)
+        if rule.make is not dict:
+            table = tables.laid_out(pool, table, position)
+        return pool.box(pool.kind(rule.make), table, None)
 
     def _as_value(self, summary: Summary, children: tuple[Value, ...]) -> Summary:
         """A node has its own identity and its own slots, even where its class otherwise lives in the heap."""

@@ -3,110 +3,155 @@
 from __future__ import annotations
 
 import abc
-import collections.abc
-import dataclasses
 import enum
 import inspect
 import re
-import sys
 import types
 import typing
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, MutableMapping, MutableSequence, MutableSet, Sequence, Set
 from typing import Any, TypeAlias
 
 from tcverify.errors import UsageError
-from tcverify.model.source import signature_of, source_of
-from tcverify.model.syntax import Rule, Sort
+from tcverify.model.constructors import (
+    BadConstructor,
+    Scope,
+    constructor_name,
+    homes_of,
+    is_instantiated,
+    parameters_of,
+    scope_of,
+    subclasses_of,
+)
+from tcverify.model.lowering import lower
+from tcverify.model.markers import Binds, Index, Items, both, bounds_in
+from tcverify.model.syntax import Rule, Sort, reached_by
 
-#: The names that an annotation can see.
-Scope: TypeAlias = dict[str, Any]
+__all__ = ["AnnotationReader", "Member", "Scope", "UnreadableAnnotation"]
+
 #: One alternative of an annotation: a word for its kind, such as "class" or "atom", and what that kind needs.
 Member: TypeAlias = tuple[Any, ...]
 
-_DEFAULT_DOMAINS = ((str, ("x", "y")), (int, (0, 1)), (float, (0.0, 0.5)))
-_READABLE = "a class, a union, Literal[...], an Enum, bool, str, int, float, X | None, tuple[X, ...] or list[X]"
+_DEFAULT_DOMAINS = ((str, ("x", "y")), (int, (0, 1)), (float, (0.0, 0.5)), (Index, (0, 1, 2)))
+_READABLE = (
+    "a class, a union, Literal[...], an Enum, bool, str, int, float, X | None, tuple[X, ...], list[X], set[X] or "
+    "dict[K, V]"
+)
+_EMPTY = inspect.Parameter.empty
+#: The class that is built for each generic collection.
+_COLLECTIONS: Mapping[object, type] = {
+    **dict.fromkeys((list, MutableSequence), list),
+    **dict.fromkeys((Sequence, Collection, Iterable), tuple),
+    **dict.fromkeys((set, MutableSet), set),
+    **dict.fromkeys((frozenset, Set), frozenset),
+    **dict.fromkeys((dict, Mapping, MutableMapping), dict),
+}
 
 
-def constructor_name(make: object) -> str:
-    """`IsZero` is written `iszero`, and `True_` is written `true`."""
-    name = re.sub(r"\W", "", getattr(make, "__name__", "node"))
-    return name.strip("_").lower() or "node"
-
-
-class _Unreadable(Exception):
+class UnreadableAnnotation(Exception):
     """An annotation that describes no finite set of values."""
 
 
 class AnnotationReader:
     """Turns annotations into sorts. Positions that admit the same things get the same sort."""
 
-    def __init__(self, width: int, domains: Mapping[type, Sequence[object]]) -> None:
+    #: See `lowering.lower`.
+    keeps_collections_apart = False
+
+    def __init__(self, width: int, domains: Mapping[Any, Sequence[object]]) -> None:
         self.domains_used: dict[str, list[object]] = {}
-        #: What the classes allow and the grammar leaves out, as sentences.
+        #: See `Syntax`.
         self.omissions: list[str] = []
+        self.warnings: list[str] = []
+        #: The parameter that each field of a constructor is passed as, where that is known.
+        self.parameters: dict[Rule, list[inspect.Parameter]] = {}
         self._width = width
-        self._domains: dict[type, Sequence[object]] = {**dict(_DEFAULT_DOMAINS), **domains}
-        for cls, values in self._domains.items():
-            if not isinstance(cls, type) or isinstance(values, str) or not isinstance(values, Sequence) or not values:
-                raise UsageError(f"domains must map a class to a list of its values, not {cls!r} to {values!r}")
+        self._domains: dict[Any, Sequence[object]] = {**dict(_DEFAULT_DOMAINS), **domains}
+        for key, values in self._domains.items():
+            is_listed = isinstance(values, Sequence) and not isinstance(values, str) and values
+            if not isinstance(key, type | str) or not is_listed:
+                raise UsageError(f"domains must map a class to a list of its values, not {key!r} to {values!r}")
         self._sorts: dict[frozenset[Member], Sort] = {}
         self._rules: dict[Member, Rule] = {}
+        self._collections: dict[Member, Sort] = {}
+        self._alternatives: dict[Sort, list[Rule | Sort]] = {}  # of the sorts that have no rules yet
         self._seen: Scope = {}  # the classes met so far, for those defined inside a function
         self._scopes: list[Scope] = []
+        self._aliases: list[object] = []  # every annotation that may quote a name
         self._stood_for: dict[type, str] = {}  # the classes that were passed over for others, with the reason
+        self._path: list[str] = []  # the fields that led to the annotation being read
 
     def start(self, grammar: object) -> Sort:
+        self._aliases.append(grammar)
         try:
             start = self._sort(grammar, {})
-        except _Unreadable as error:
+        except UnreadableAnnotation as error:
             raise UsageError(f"cannot read the grammar: {error}. Give a class, a union or a Grammar") from None
-        for cls, reason in self._stood_for.items():
-            if ("class", cls) not in self._rules:
-                self.omissions.append(f"no program holds a plain {cls.__name__}: {reason}")
+        self._finish()
         return start
 
     def nonterminal(self, key: object) -> Sort:
         """The sort that a key of `limits` means: a class or a union of the grammar, or the name of one."""
-        known = list(self._rules.values())
+        known = {rule for sort in self._sorts.values() for rule in sort.rules}
         try:
             scope = {name: value for scope in self._scopes for name, value in scope.items()}
             sort = self._sort(key, scope)
+            self._lower()
             if any(rule.kind == "node" and rule in known for rule in sort.rules):
                 return sort
-        except _Unreadable:
+        except UnreadableAnnotation:
             pass
         raise UsageError(f"a limit is given for {getattr(key, '__name__', key)}, which is not in the grammar")
 
+    def _lower(self) -> None:
+        lower(self._alternatives, self.keeps_collections_apart)
+        self._alternatives.clear()
+
+    def _finish(self) -> None:
+        self._lower()
+        for cls, reason in self._stood_for.items():
+            if ("class", cls) not in self._rules:
+                self.omissions.append(f"no program holds a plain {cls.__name__}: {reason}")
+        for key in self._domains:
+            if isinstance(key, str) and key not in self.domains_used:
+                advice = "a class, or the name of a field of an annotated class, to a list of its values"
+                raise UsageError(f"domains must map {advice}, and the grammar has no field {key!r}")
+
     def _sort(self, annotation: object, scope: Scope) -> Sort:
-        members = list(dict.fromkeys(self._members(annotation, scope, ())))
+        return self._sort_of(self._members(annotation, scope, ()), annotation, scope)
+
+    def _sort_of(self, members: list[Member], annotation: object, scope: Scope) -> Sort:
+        members = list(dict.fromkeys(members))
+        _require_unmarked(members)
         listed = [member[1] for member in members if member[0] == "class"]
         name = listed[0].__name__ if len(members) == len(listed) == 1 else None
-        members = list(dict.fromkeys(each for member in members for each in self._concrete(member, listed)))
+        try:
+            members = list(dict.fromkeys(each for member in members for each in self._concrete(member, listed)))
+        except BadConstructor as error:
+            raise UsageError(f"{error}{reached_by(self._path)}") from None
         key = frozenset(members)
         if key in self._sorts:
             return self._sorts[key]
-        sort = self._sorts[key] = Sort(name or "")
+        sort = self._sorts[key] = Sort(name or self._alias(annotation, scope) or "")
         self._seen.update({member[1].__name__: member[1] for member in members if member[0] == "class"})
         try:
-            for member in members:
-                sort.rules = list(dict.fromkeys([*sort.rules, *self._rules_of(member, sort, scope)]))
-        except _Unreadable:
+            self._alternatives[sort] = [each for member in members for each in self._rules_of(member, sort, scope)]
+        except UnreadableAnnotation:
             del self._sorts[key]
             raise
-        sort.name = name or self._alias(annotation, scope) or " | ".join(map(repr, sort.rules))
+        names = (each.name if isinstance(each, Sort) else repr(each) for each in self._alternatives[sort])
+        sort.name = sort.name or self._alias(annotation, scope) or " | ".join(dict.fromkeys(names))
         return sort
 
     def _members(self, annotation: Any, scope: Scope, opened: tuple[object, ...]) -> list[Member]:
-        """The alternatives of an annotation, with unions, aliases and quoted names opened."""
+        """The alternatives of an annotation, with unions, aliases and quoted names opened; then its marks."""
         origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+        if origin is not None:
+            self._aliases.append(annotation)
         inner: Sequence[object]
         if isinstance(annotation, str | typing.ForwardRef):
             inner = [self._resolve(annotation, scope)]
-        elif type(annotation).__name__ == "TypeAliasType":
-            try:
-                inner = [annotation.__value__]
-            except Exception as error:
-                raise _Unreadable(f"the alias {annotation.__name__} raises {error!r}") from None
+        elif type(origin or annotation).__name__ == "TypeAliasType":
+            inner = [_value_of(origin or annotation, arguments)]
         elif isinstance(annotation, typing.NewType):
             inner = [annotation.__supertype__]
         elif origin in (typing.Union, types.UnionType):
@@ -117,17 +162,22 @@ class AnnotationReader:
             return self._plain_members(annotation, origin, arguments)
         if annotation in opened:
             return []
-        return [member for each in inner for member in self._members(each, scope, (*opened, annotation))]
+        members = [member for each in inner for member in self._members(each, scope, (*opened, annotation))]
+        if len(inner) > 1:
+            _require_unmarked(members)
+        return _annotated(members, arguments[1:]) if origin is typing.Annotated else members
 
     def _plain_members(self, annotation: Any, origin: object, arguments: tuple[object, ...]) -> list[Member]:
         if annotation is None or annotation is type(None):
             return [("atom", type(None), None)]
         if origin is typing.Literal:
             return [("atom", type(value), value) for value in arguments]
-        if origin in (list, collections.abc.Sequence) and arguments:
-            return [("list", list if origin is list else tuple, arguments[0])]
+        if origin in _COLLECTIONS and len(arguments) == (2 if _COLLECTIONS[origin] is dict else 1):
+            cls = _COLLECTIONS[origin]
+            bounds = Items(distinct_by=0) if cls is dict else Items(distinct=cls in (set, frozenset))
+            return [("collection", cls, arguments, bounds)]
         if origin is tuple and arguments[1:] == (...,):
-            return [("list", tuple, arguments[0])]
+            return [("collection", tuple, arguments[:1], Items())]
         if origin is tuple and annotation is not typing.Tuple:  # noqa: UP006
             return [("tuple", arguments)]
         if isinstance(annotation, type) and origin is None and annotation is not Any:
@@ -142,56 +192,109 @@ class AnnotationReader:
                 return [("atom", annotation, member) for member in annotation]
             if annotation.__module__ != "builtins":
                 return [("class", annotation)]
-        raise _Unreadable(f"{getattr(annotation, '__name__', annotation)} is not {_READABLE}")
+        raise UnreadableAnnotation(f"{getattr(annotation, '__name__', annotation)} is not {_READABLE}")
 
     def _resolve(self, name: str | typing.ForwardRef, scope: Scope) -> object:
         text = name if isinstance(name, str) else name.__forward_arg__
-        names = {**vars(typing), **self._seen}
+        names = dict(self._seen)
         for other in (*reversed(self._scopes), scope):
             names.update(other)
         names.update({name: cls for name, cls in self._seen.items() if "<locals>" in cls.__qualname__})
+        for word in re.findall(r"(?<![\w.'\"])[^\W\d]\w*", text):
+            if word not in names and (homes := homes_of(self._aliases, word)):
+                if any(home[word] != homes[0][word] for home in homes):
+                    modules = " and ".join(home["__name__"] for home in homes)
+                    raise UnreadableAnnotation(f"{word!r} means different things in {modules}; write it unquoted")
+                self._scopes.append(homes[0])
+                names = homes[0] | names
         try:
-            return eval(text, names)
+            return eval(text, vars(typing) | names)
         except Exception as error:
-            raise _Unreadable(f"{text!r} raises {type(error).__name__}: {error}") from None
+            raise UnreadableAnnotation(f"{text!r} raises {type(error).__name__}: {error}") from None
 
-    def _rules_of(self, member: Member, sort: Sort, scope: Scope) -> list[Rule]:
+    def _rules_of(self, member: Member, sort: Sort, scope: Scope) -> Sequence[Rule | Sort]:
         match member:
             case ("atom", _, value):
                 return [self._rules.setdefault(member, Rule("atom", value))]
-            case ("domain", cls):
-                sort.open_to += (cls,)
-                values = self.domains_used[cls.__name__] = list(self._domains[cls])
-                return [self._rules.setdefault(("atom", type(v), v), Rule("atom", v)) for v in values]
-            case ("list", cls, item):
-                sort.items = cls, self._sort(item, scope)
-                return [Rule("sequence", cls, (sort.items[1],) * n) for n in range(self._width + 1)]
-            case ("tuple", items):
-                return [Rule("sequence", tuple, tuple(self._sort(item, scope) for item in items))]
-        return [self._rules.get(member) or self._constructor(member[1])]
+            case ("domain", key):
+                values = self.domains_used[getattr(key, "__name__", key)] = list(self._domains[key])
+                sort.open_to += (key,) if key is not Index and isinstance(key, type) else (type(values[0]),)
+                return [self._atom(value) for value in values]
+            case ("class", cls):
+                return [self._rules.get(member) or self._constructor(cls)]
+        return [self._collections.get(member) or self._collection(member, scope)]
+
+    def _atom(self, value: object) -> Rule:
+        try:
+            return self._rules.setdefault(("atom", type(value), value), Rule("atom", value))
+        except TypeError:  # it is unhashable
+            return self._rules.setdefault(("object", id(value)), Rule("atom", value))
+
+    def _collection(self, member: Member, scope: Scope) -> Sort:
+        collection = self._collections[member] = Sort("[...]")
+        try:
+            parts = tuple(self._sort(each, scope) for each in member[1 if member[0] == "tuple" else 2])
+        except UnreadableAnnotation:
+            del self._collections[member]
+            raise
+        names = [part.name or "..." for part in parts]
+        if member[0] == "tuple":
+            collection.name, collection.rules = f"[{' '.join(names)}]", [Rule("sequence", tuple, parts)]
+            return collection
+        _, cls, _, bounds = member
+        item = Sort(f"[{' '.join(names)}]", [Rule("sequence", tuple, parts)]) if cls is dict else parts[0]
+        collection.name = f"[{names[0]}]" if cls in (list, tuple) else f"{cls.__name__}[{', '.join(names)}]"
+        collection.items, collection.bounds = (cls, item), None if bounds == Items() else bounds
+        lengths = [bounds.min] if collection.bounds else range(self._width + 1)  # `settle_collections` adds the rest
+        collection.rules = [Rule("sequence", cls, (item,) * length) for length in lengths]
+        return collection
+
+    def _field(self, rule: Rule, members: list[Member], annotation: object, scope: Scope) -> None:
+        """Give a constructor its next field."""
+        number, marks = len(rule.fields), [member[1] for member in members if member[0] == "mark"]
+        members = [member for member in members if member[0] != "mark"]
+        index = next((mark for mark in marks if isinstance(mark, Index)), None)
+        if index is not None:
+            members = [("domain", Index) if member == ("domain", int) else member for member in members]
+        rule.fields += (self._sort_of(members, annotation, scope),)
+        if index is not None:
+            rule.indices = {**rule.indices, number: index}
+        if kinds := tuple(mark.kind for mark in reversed(marks) if isinstance(mark, Binds)):
+            rule.binds = {**rule.binds, number: kinds}
 
     def _constructor(self, cls: type) -> Rule:
         rule = self._rules["class", cls] = Rule("node", cls, name=constructor_name(cls))
-        scope = _scope_of(cls)
+        scope = scope_of(cls)
         if not any(scope is other for other in self._scopes):
             self._scopes.append(scope)
-        fields: dict[str, Sort] = {}
-        for name, annotation, optional, keyword_only in _parameters(cls):
+        try:
+            parameters = parameters_of(cls)
+        except BadConstructor as error:
+            raise UsageError(f"{error}{reached_by(self._path)}") from None
+        self.parameters[rule] = []
+        for parameter in parameters:
+            name, annotation, optional = parameter.name, parameter.annotation, parameter.default is not _EMPTY
+            self._path.append(where := f"{cls.__name__}.{name}")
             try:
-                if annotation is inspect.Parameter.empty:
-                    raise _Unreadable("it has none; annotate it, or describe the class with a Grammar")
-                fields[name] = self._sort(annotation, scope)
-                rule.by_keyword |= keyword_only
-            except _Unreadable as error:
+                if listed := [key for key in (where, name) if key in self._domains]:
+                    self._field(rule, [("domain", listed[0])], None, scope)
+                elif annotation is _EMPTY:
+                    raise UnreadableAnnotation("it has none; annotate it, or describe the class with a Grammar")
+                else:
+                    self._field(rule, self._members(annotation, scope, ()), annotation, scope)
+                rule.field_names += (name,)
+                rule.by_keyword |= parameter.kind is parameter.KEYWORD_ONLY
+                self.parameters[rule].append(parameter)
+            except UnreadableAnnotation as error:
                 # Only a field that says nothing of its values is left at its default: it is the checker's scratch.
-                if not optional or annotation not in (inspect.Parameter.empty, Any, object, "Any", "object"):
-                    where = f"{cls.__name__}.{name}"
+                if not optional or annotation not in (_EMPTY, Any, object, "Any", "object"):
                     advice = " If the checker fills it in, declare it with field(init=False)." if optional else ""
-                    raise UsageError(f"cannot read the annotation of {where}: {error}.{advice}") from None
+                    route = reached_by(self._path[:-1])
+                    raise UsageError(f"cannot read the annotation of {where}{route}: {error}.{advice}") from None
                 rule.by_keyword = True
                 advice = "Annotate it with the values that it can have"
-                self.omissions.append(f"{cls.__name__}.{name} is never varied: it keeps its default. {advice}")
-        rule.fields, rule.field_names = tuple(fields.values()), tuple(fields)
+                self.omissions.append(f"{where} is never varied: it keeps its default. {advice}")
+            self._path.pop()
         return rule
 
     def _concrete(self, member: Member, listed: list[type]) -> list[Member]:
@@ -199,42 +302,36 @@ class AnnotationReader:
         if member[0] != "class":
             return [member]
         cls = member[1]
-        subclasses = self._subclasses(cls)
+        subclasses, replaced = subclasses_of(cls)
+        self._stood_for |= dict.fromkeys(replaced, "of the classes of that name, only the latest is searched")
         if not subclasses or any(sub in listed for sub in subclasses):
             return [member]
         below = [each for sub in subclasses for each in self._concrete(("class", sub), [])]
-        if not inspect.isabstract(cls) and any(not optional for _, _, optional, _ in _parameters(cls)):
+        if not inspect.isabstract(cls) and any(each.default is _EMPTY for each in parameters_of(cls)):
             return (
                 [member] if len(listed) > 1 else [member, *below]
             )  # a union spells out the constructors that it means
         declared_abstract = inspect.isabstract(cls) or abc.ABC in cls.__bases__
-        if not declared_abstract and (len(listed) > 1 or _is_instantiated(cls)):
+        if not declared_abstract and (len(listed) > 1 or is_instantiated(cls)):
             advice = "To search it too, list it in a union beside them; if it is abstract, derive it from abc.ABC"
             self._stood_for[cls] = f"it stands for its subclasses. {advice}"
         return below
 
-    def _subclasses(self, cls: type) -> list[type]:
-        """Those that are still in use. Classes from one factory share a qualified name, and all are."""
-        everyone: list[type] = type.__subclasses__(cls)
-        kept = []
-        for index, sub in enumerate(everyone):
-            later = [other for other in everyone[index + 1 :] if _names(other) == _names(sub)]
-            if any(_is_slotted_copy(other, sub) for other in later):
-                continue
-            if later and "<locals>" not in sub.__qualname__ and not any(v is sub for v in _scope_of(sub).values()):
-                self._stood_for[sub] = "of the classes of that name, only the latest is searched"  # as in a notebook
-                continue
-            kept.append(sub)
-        return kept
-
     def _alias(self, annotation: Any, scope: Scope) -> str | None:
         """The name that the user gave a union."""
+        if typing.get_origin(annotation) is typing.Annotated and not self._held_as(annotation, scope):
+            annotation = typing.get_args(annotation)[0]
         if isinstance(annotation, str | typing.ForwardRef):
             text = annotation if isinstance(annotation, str) else annotation.__forward_arg__
             if text.isidentifier():
                 return text
         if type(annotation).__name__ == "TypeAliasType":
             return str(annotation.__name__)
+        return self._held_as(annotation, scope)
+
+    def _held_as(self, annotation: object, scope: Scope) -> str | None:
+        if typing.get_origin(annotation) is None:
+            return None
         for names in (scope, *self._scopes):
             for name, value in names.items():
                 if typing.get_origin(value) is not None and value == annotation:
@@ -242,55 +339,27 @@ class AnnotationReader:
         return None
 
 
-def _scope_of(cls: type) -> Scope:
-    """The globals of the class's module, even if another module has since taken its name."""
-    names = getattr(vars(cls).get("__init__"), "__globals__", None)
-    if names is not None and names.get("__name__") == cls.__module__:
-        return dict(names)
-    return dict(getattr(sys.modules.get(cls.__module__), "__dict__", {}))
-
-
-def _parameters(cls: type) -> list[tuple[str, object, bool, bool]]:
-    """The constructor's parameters: name, annotation, whether it has a default, whether it is keyword-only."""
-    if cls.__init__ is object.__init__ and cls.__new__ is object.__new__:  # type: ignore[misc]
-        if not all(hasattr(cls, name) for name in _declared(cls)):
-            raise UsageError(f"{cls.__name__} has fields but no constructor; is @dataclass missing?")
-        return []
+def _value_of(alias: Any, arguments: tuple[object, ...]) -> object:
+    """What a `type` statement stands for, with these arguments in place of its parameters."""
     try:
-        parameters = signature_of(cls).parameters.values()
-    except (TypeError, ValueError):
-        raise UsageError(f"cannot read the constructor of {cls.__name__}; describe it with a Grammar") from None
-    declared = {name: value for base in reversed(cls.__mro__) for name, value in _declared(base).items()}
-    found = []
-    for p in parameters:
-        if p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD):
-            raise UsageError(f"the constructor of {cls.__name__} takes *{p.name}; describe it with a Grammar")
-        annotation = declared.get(p.name, p.empty) if p.annotation is p.empty else p.annotation
-        if isinstance(annotation, dataclasses.InitVar):
-            annotation = annotation.type
-        found.append((p.name, annotation, p.default is not p.empty, p.kind is p.KEYWORD_ONLY))
-    return found
+        value, given = alias.__value__, dict(zip(alias.__type_params__, arguments, strict=False))
+        return value[tuple(given[each] for each in value.__parameters__)] if given else value
+    except Exception as error:
+        raise UnreadableAnnotation(f"the alias {alias.__name__} raises {error!r}") from None
 
 
-def _declared(cls: type) -> Scope:
-    """A class's own annotations, without evaluating a name that exists only for a static checker."""
-    if sys.version_info >= (3, 14):
-        import annotationlib
-
-        return annotationlib.get_annotations(cls, format=annotationlib.Format.FORWARDREF)
-    return inspect.get_annotations(cls)
-
-
-def _names(cls: type) -> tuple[str, str, str]:
-    return cls.__module__, cls.__qualname__, cls.__name__
+def _annotated(members: list[Member], metadata: Sequence[object]) -> list[Member]:
+    """The members with any bounds applied to their collections, and followed by any marks for their field."""
+    metadata = [each() if each is Binds or each is Index else each for each in metadata]
+    if any(isinstance(each, Items) for each in metadata) and all(member[0] != "collection" for member in members):
+        raise UnreadableAnnotation("Items belongs directly on a list, a set, a dict or a tuple[X, ...]")
+    bounds = bounds_in(metadata)
+    members = [(*each[:3], both(each[3], bounds)) if each[0] == "collection" else each for each in members]
+    return members + [("mark", each) for each in metadata if isinstance(each, Binds | Index)]
 
 
-def _is_slotted_copy(copy: type, original: type) -> bool:
-    """`dataclass(slots=True)` replaces a class, and leaves the first among its base's subclasses."""
-    return "__slots__" in vars(copy) and "__slots__" not in vars(original)
-
-
-def _is_instantiated(cls: type) -> bool:
-    """Whether the class's own module seems to make an instance of it."""
-    source = source_of(_scope_of(cls).get("__file__") or "")
-    return bool(re.search(rf"(?<!class )(?<!case )\b{re.escape(cls.__name__)}\(\)", source))
+def _require_unmarked(members: list[Member]) -> None:
+    for member in members:
+        if member[0] == "mark":
+            name = type(member[1]).__name__
+            raise UnreadableAnnotation(f"{name} belongs on a whole field of a constructor, outside any list or union")

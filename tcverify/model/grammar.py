@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-import enum
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tcverify.errors import UsageError
-from tcverify.model.annotations import AnnotationReader, constructor_name
-from tcverify.model.source import signature_of
+from tcverify.model.annotations import AnnotationReader
+from tcverify.model.implied import imply_fields
+from tcverify.model.lowering import settle_collections
+from tcverify.model.productions import Grammar, MixedReader, TableReader
 from tcverify.model.space import UNBOUNDED, Space
-from tcverify.model.syntax import Rule, Sort, Syntax
+from tcverify.model.syntax import Sort, Syntax
 
 if TYPE_CHECKING:
     from networkx import DiGraph
+
+__all__ = ["DEFAULT_WIDTH", "LONGEST_CHAIN", "Grammar", "compile_grammar"]
 
 DEFAULT_WIDTH = 3
 #: The longest chain of nonterminals, each inside the last. Walks of a grammar recurse, some frames for each.
@@ -22,34 +25,18 @@ LONGEST_CHAIN = 300
 _FRAMES_FOR_A_CHAIN = 20 * LONGEST_CHAIN
 
 
-class Grammar:
-    """A grammar for classes that have no annotations.
-
-    Each keyword is a nonterminal with its alternatives. A tuple is a constructor followed by the nonterminals
-    of its positional arguments, where `["term"]` means a list of terms. Anything else is a literal value.
-    """
-
-    def __init__(self, start: str, /, **nonterminals: Iterable[object]) -> None:
-        self._start = start
-        self._nonterminals: dict[str, list[object]] = {}
-        for name, alternatives in nonterminals.items():
-            if isinstance(alternatives, str) or not isinstance(alternatives, Iterable):
-                raise UsageError(f"Grammar: {name} must be a list of alternatives, not {alternatives!r}")
-            self._nonterminals[name] = list(alternatives)
-
-
 def compile_grammar(
     grammar: Any,
     width: int | None = None,
     limits: Mapping[Any, int] | None = None,
-    domains: Mapping[type, Sequence[object]] | None = None,
+    domains: Mapping[Any, Sequence[object]] | None = None,
     annotations: AnnotationReader | None = None,
 ) -> Syntax:
     """Read a `Grammar`, a class or a union. Of two limits on one nonterminal, the later holds."""
     width = DEFAULT_WIDTH if width is None else width
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_FOR_A_CHAIN))
-    annotations = annotations or AnnotationReader(width, domains or {})
-    reader = _TableReader(grammar, width) if isinstance(grammar, Grammar) else annotations
+    annotations = annotations or MixedReader(width, domains or {})
+    reader = TableReader(grammar, width, domains or {}) if isinstance(grammar, Grammar) else annotations
     too_long = UsageError(f"the grammar has a chain of over {LONGEST_CHAIN} nonterminals, each inside the last")
     try:
         start = reader.start(grammar)
@@ -57,6 +44,7 @@ def compile_grammar(
         raise too_long from None
     if _longest_chain(start) > LONGEST_CHAIN:
         raise too_long
+    settle_collections(Syntax(start, width, {}, {}))
     caps: dict[str, tuple[Sort, int]] = {}
     for key, depth in (limits or {}).items():
         sort = reader.nonterminal(key)
@@ -68,13 +56,30 @@ def compile_grammar(
             rule.limit = min(depth, rule.limit or depth)
     syntax = Syntax(start, width, {name: depth for name, (_, depth) in caps.items()}, reader.domains_used)
     syntax.omissions = list(dict.fromkeys(reader.omissions))
+    syntax.warnings = list(dict.fromkeys(reader.warnings))
     _keep_names_apart(syntax)
+    _require_binders(syntax)
     space = Space(syntax)
     if space.least_size(start) == UNBOUNDED:
-        endless = ", ".join(sort.name for sort in _without_base_case(space))
-        within = " within its limits" if caps else ""
-        raise UsageError(f"the grammar has no finite program{within}: no alternative of {endless} is a base case")
+        endless, within = _without_base_case(space), " within its limits" if caps else ""
+        problem = f"no alternative of {', '.join(sort.name for sort in endless)} is a base case"
+        raise UsageError(f"the grammar has no finite program{within}: {problem}{syntax.reached_by(endless[0])}")
+    imply_fields(syntax, reader.parameters)
     return syntax
+
+
+def _require_binders(syntax: Syntax) -> None:
+    """An index that nothing binds would keep its constructor out of every program."""
+    kinds = {kind for rule in syntax.rules for each in rule.binds.values() for kind in each}
+    for sort in syntax.sorts:
+        for rule in sort.rules:
+            for number, index in rule.indices.items():
+                where, kind = rule.field_label(number), repr(index.kind) if index.kind else ""
+                if index.kind not in kinds:
+                    problem = f"is an Index({kind}), but no field is marked Binds({kind})"
+                    raise UsageError(f"{where}{syntax.reached_by(sort)} {problem}")
+                if all(type(each.make) is not int for each in rule.fields[number].rules):
+                    raise UsageError(f"{where}{syntax.reached_by(sort)} is an Index({kind}), but is never an int")
 
 
 def _graph(sorts: Iterable[Sort]) -> DiGraph:
@@ -113,65 +118,3 @@ def _keep_names_apart(syntax: Syntax) -> None:
                     count += 1
                     rule.name = f"{stem}-{count}"
                 taken.add((rule.name, len(rule.fields)))
-
-
-class _TableReader:
-    """Turns a `Grammar` into sorts."""
-
-    def __init__(self, grammar: Grammar, width: int) -> None:
-        self.domains_used: dict[str, list[object]] = {}
-        self.omissions: list[str] = []
-        self._width = width
-        self._sorts = {name: Sort(name) for name in grammar._nonterminals}
-        self._lists: dict[Sort, Sort] = {}
-        for name, alternatives in grammar._nonterminals.items():
-            sort = self._sorts[name]
-            sort.rules = [self._rule(name, alternative) for alternative in alternatives]
-            literals = {type(rule.make) for rule in sort.rules if rule.kind == "atom"}
-            sort.open_to = tuple(cls for cls in (int, str) if cls in literals)
-
-    def start(self, grammar: Grammar) -> Sort:
-        start = self.nonterminal(grammar._start)
-        used = Syntax(start, self._width, {}, {})
-        built = [rule.make for rule in used.constructors]
-        for sort in self._sorts.values():
-            for rule in sort.rules:
-                if rule.kind == "node" and rule.make not in built:
-                    cause = f"nothing leads from {start.name} to {sort.name}"
-                    self.omissions.append(f"no program holds a {rule.name}: {cause}")
-        return start
-
-    def nonterminal(self, name: object) -> Sort:
-        if isinstance(name, list) and len(name) == 1:
-            item = self.nonterminal(name[0])
-            lengths = [Rule("sequence", list, (item,) * length) for length in range(self._width + 1)]
-            return self._lists.setdefault(item, Sort(f"[{item.name}]", lengths, (list, item)))
-        if not isinstance(name, str) or name not in self._sorts:
-            raise UsageError(f"the grammar has no nonterminal {name!r}; it has {', '.join(self._sorts)}")
-        return self._sorts[name]
-
-    def _rule(self, owner: str, alternative: object) -> Rule:
-        if type(alternative) is not tuple:
-            return Rule("atom", alternative)
-        if not alternative or not callable(alternative[0]) or isinstance(alternative[0], enum.Enum):
-            raise UsageError(f"Grammar: the alternative {alternative!r} of {owner} must start with a constructor")
-        make, *fields = alternative
-        unused = _left_at_default(make, len(fields))
-        if isinstance(make, type):  # a function's defaults are the user's way to fix an argument
-            advice = "it keeps its default. Give it a nonterminal, if only with one value"
-            self.omissions += [f"{make.__name__}.{name} is never varied: {advice}" for name in unused]
-        return Rule("node", make, tuple(map(self.nonterminal, fields)), constructor_name(make))
-
-
-def _left_at_default(make: Callable[..., object], count: int) -> list[str]:
-    """The parameters that `count` positional arguments leave out. Complains if they do not fit."""
-    try:
-        signature = signature_of(make)
-    except (TypeError, ValueError):
-        return []
-    try:
-        given = signature.bind(*[None] * count).arguments
-    except TypeError as error:
-        name = getattr(make, "__name__", repr(make))
-        raise UsageError(f"Grammar: {name} cannot be called with {count} arguments: {error}") from None
-    return [name for name, each in signature.parameters.items() if name not in given and each.default is not each.empty]

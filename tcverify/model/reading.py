@@ -9,8 +9,9 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from tcverify.errors import UsageError
-from tcverify.model.printing import spell
+from tcverify.model.printing import FLOAT, sole_collection, spell
 from tcverify.model.syntax import Rule, Sort, Syntax, Tree
+from tcverify.model.wellformed import flaw_in, wrong_length
 
 MAX_CHARACTERS = 100_000
 MAX_NESTING = 100
@@ -32,7 +33,14 @@ class Unreadable(UsageError):
 
 def read_program(text: str, syntax: Syntax) -> Tree:
     """The tree that `text` spells. Lists may be longer than the width, and names outside the searched set."""
-    return _tree(parse(text), syntax.start)
+    return well_formed(_tree(parse(text), syntax.start), syntax)
+
+
+def well_formed(tree: Tree, syntax: Syntax) -> Tree:
+    """The tree, unless it repeats a key or has an index out of scope."""
+    if syntax.has_conditions and (flaw := flaw_in(tree, syntax.start)):
+        raise Unreadable(flaw)
+    return tree
 
 
 def nearest(word: str, known: Iterable[str]) -> str:
@@ -91,16 +99,20 @@ def head_of(form: Form, sort: Sort) -> tuple[Rule, list[Form]]:
     """The rule at the root of `form`, and the form of each of its fields."""
     if isinstance(form, str):
         literal = _literal(form, sort)
-        return literal.rule if literal else _node(form, [], sort), []
+        return (literal.rule, []) if literal else _node(form, [], sort)
     bracket, parts = form
     if bracket == "[":
+        if node := sole_collection(sort):
+            return node, [form]
+        if flaw := wrong_length(len(parts), sort):
+            raise Unreadable(flaw)
         rule = sequence_rule(sort, len(parts))
         if rule is None:
             raise Unreadable(f"expected {sort.name}, not a list of {len(parts)}")
         return rule, parts
     if not parts or not isinstance(parts[0], str):
         raise Unreadable("a constructor's name must follow (")
-    return _node(parts[0], parts[1:], sort), parts[1:]
+    return _node(parts[0], parts[1:], sort)
 
 
 def sequence_rule(sort: Sort, length: int) -> Rule | None:
@@ -109,17 +121,22 @@ def sequence_rule(sort: Sort, length: int) -> Rule | None:
     return Rule("sequence", sort.items[0], (sort.items[1],) * length) if rule is None and sort.items else rule
 
 
-def _node(word: str, parts: list[Form], sort: Sort) -> Rule:
+def _node(word: str, parts: list[Form], sort: Sort) -> tuple[Rule, list[Form]]:
     name = unicodedata.normalize("NFKC", word).strip("_").lower()
     named = [rule for rule in sort.rules if rule.name == name and rule.kind == "node"]
     for rule in named:
         if len(rule.fields) == len(parts):
-            return rule
+            return rule, parts
+        if len(rule.fields) - len(rule.implied) == len(parts):
+            given = iter(parts)
+            return rule, [parse(rule.implied[n]) if n in rule.implied else next(given) for n in range(len(rule.fields))]
     if named:
-        shape = " ".join([named[0].name, *(named[0].field_names or (f.name for f in named[0].fields))])
-        raise Unreadable(
-            f"{named[0].name} takes {counted(len(named[0].fields), 'argument')}, as in ({shape}), but has {len(parts)}"
-        )
+        rule = named[0]
+        fields = [
+            name for n, name in enumerate(rule.field_names or [f.name for f in rule.fields]) if n not in rule.implied
+        ]
+        shape = " ".join([rule.name, *fields])
+        raise Unreadable(f"{rule.name} takes {counted(len(fields), 'argument')}, as in ({shape}), but has {len(parts)}")
     words = [r.name if r.kind == "node" else spell(r.make, sort) for r in sort.rules if r.kind != "sequence"]
     expected = f"one of {', '.join(words)}" if words else "a list in [...]"
     raise Unreadable(f"expected {expected}, not {word[:40]}.{nearest(word[:40], words)}")
@@ -135,9 +152,11 @@ def _literal(token: str, sort: Sort) -> Tree | None:
     for rule in atoms:
         if type(rule.make) is not str and spell(rule.make, sort).lower() == token.lower():
             return Tree(rule)
-    value: int | str = token
+    value: int | float | str = token
     if int in sort.open_to and re.fullmatch(r"[-+]?\d{1,1000}", token):
         value = int(token)
+    elif float in sort.open_to and FLOAT.fullmatch(token):
+        value = float(token)
     elif token.startswith('"'):
         try:
             value = json.loads(token)

@@ -9,11 +9,11 @@ import functools
 import keyword
 import math
 import sys
-from types import FunctionType, MethodType
+from types import BuiltinMethodType, FunctionType, MethodType
 
 from tcverify.cpython import as_written
 from tcverify.model.source import Sources
-from tcverify.model.syntax import Tree
+from tcverify.model.syntax import Tree, counted_collection
 
 
 def to_python(tree: Tree) -> str:
@@ -30,7 +30,11 @@ class _Writer:
         rule = tree.rule
         if rule.kind == "atom":
             return self.value(rule.make)
+        if rule.kind == "sequence" and rule.make is dict:
+            return f"{{{', '.join(': '.join(map(self.tree, pair.children)) for pair in tree.children)}}}"
         parts = [self.tree(child) for child in tree.children]
+        if rule.make is counted_collection:
+            return parts[0]
         if rule.kind == "sequence":
             return _display(rule.make, parts)
         if rule.by_keyword:
@@ -50,7 +54,9 @@ class _Writer:
         if isinstance(value, functools.partial):
             arguments = [*map(self.value, (value.func, *value.args)), *self._keywords(value.keywords)]
             return f"__import__('functools').partial({', '.join(arguments)})"
-        if isinstance(value, MethodType):
+        if isinstance(value, ast.AST):
+            return f"{self.value(type(value))}({', '.join(self._keywords(dict(ast.iter_fields(value))))})"
+        if isinstance(value, MethodType) or (isinstance(value, BuiltinMethodType) and type(value.__self__) is str):
             return f"{self.value(value.__self__)}.{value.__name__}"
         if callable(value) and hasattr(value, "__qualname__"):
             return self._callable(value)
@@ -98,6 +104,9 @@ class _Writer:
 def _display(cls: type, parts: list[str]) -> str:
     if cls is list:
         return f"[{', '.join(parts)}]"
+    if cls is set or cls is frozenset:
+        members = f"{{{', '.join(parts)}}}" if parts else ""
+        return members if cls is set and parts else f"{cls.__name__}({members})"
     return f"({parts[0]},)" if len(parts) == 1 else f"({', '.join(parts)})"
 
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import count
 
 from tcverify.errors import UsageError
-from tcverify.model.printing import to_sexpr
+from tcverify.model.lowering import settle_collections
+from tcverify.model.printing import node_text, to_sexpr
 from tcverify.model.reading import Form, Unreadable, head_of, parse, read_program
 from tcverify.model.space import UNBOUNDED, Space
 from tcverify.model.syntax import Rule, Sort, Syntax, Tree
@@ -19,12 +20,13 @@ def narrow(syntax: Syntax, sketch: str) -> Syntax:
     try:
         form = parse(sketch)
         _adopt_names(form, syntax.start, syntax)
+        settle_collections(syntax)
         whole = Syntax(syntax.start, syntax.width, syntax.limits, syntax.domains)
         start, _, text = _narrowed(form, whole.start, Space(whole))
     except Unreadable as error:
         raise UsageError(f"cannot read the sketch: {error.problem}") from None
     part = Syntax(start, syntax.width, syntax.limits, syntax.domains)
-    part.omissions, part.sketch, part.whole = syntax.omissions, text, whole
+    part.omissions, part.warnings, part.sketch, part.whole = syntax.omissions, syntax.warnings, text, whole
     return part
 
 
@@ -57,8 +59,8 @@ def _narrowed(form: Form, sort: Sort, space: Space) -> tuple[Sort, int, str]:
     if rule.kind == "sequence":
         text = f"[{' '.join(words)}]"
     else:
-        text = f"({rule.name} {' '.join(words)})" if words else to_sexpr(Tree(rule), sort)
-    return Sort(sort.name, [fixed], origin=sort), depth, f'"{HOLE}"' if text == HOLE else text
+        text = node_text(rule, words, sort) if words else to_sexpr(Tree(rule), sort)
+    return Sort(sort.name, [fixed], origin=sort, bounds=sort.bounds), depth, f'"{HOLE}"' if text == HOLE else text
 
 
 def _adopt_names(form: Form, sort: Sort, syntax: Syntax) -> None:

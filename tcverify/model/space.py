@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from tcverify.model.syntax import Rule, Sort, Syntax, Tree, size_of
+from tcverify.model.wellformed import is_program
 
 #: Stands for "no bound" as a depth or a size, and for "impossible" as a least size.
 UNBOUNDED = 1 << 30
@@ -50,7 +51,8 @@ class Space:
         if key not in self._least:
             self._least[key] = UNBOUNDED, None  # what a list that holds itself sees
             sizes = [(self.rule_size(rule, key[1]), rule) for rule in sort.rules]
-            self._least[key] = min(sizes, key=lambda pair: pair[0], default=(UNBOUNDED, None))
+            # An index may be out of scope, so any other rule of its size is preferred.
+            self._least[key] = min(sizes, key=lambda pair: (pair[0], bool(pair[1].indices)), default=(UNBOUNDED, None))
         return self._least[key]
 
     def least_depth(self) -> int:
@@ -98,7 +100,7 @@ class Space:
             for tree in below(sorts[0], depth, room - reserved):
                 yield from ((tree, *rest) for rest in rows(sorts[1:], depth, room - size_of(tree)))
 
-        return below(self.syntax.start, depth, size)
+        return (tree for tree in below(self.syntax.start, depth, size) if is_program(tree, self.syntax))
 
     def smallest(self, depth: int = UNBOUNDED, size: int = UNBOUNDED, one_literal: bool = False) -> Iterator[Tree]:
         """The same, in order of size."""
@@ -106,7 +108,7 @@ class Space:
             yield from (tree for tree in self.trees(depth, each, one_literal) if size_of(tree) == each)
 
     def count(self, depth: int | None, size: int | None) -> int:
-        """How many programs there are within the bounds, or a lower bound where that is beyond counting."""
+        """How many trees there are within the bounds, or a lower bound where that is beyond counting."""
 
         @cache
         def trees(sort: Sort, left: int, nodes: int | None) -> int:

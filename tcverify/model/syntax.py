@@ -6,6 +6,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from tcverify.model.markers import Index, Items
+
+#: The collections that hash their keys.
+HASHED = dict, set, frozenset
 #: Other constructors to build a program with, for a checker that has its own copy of the classes.
 Dialect: TypeAlias = Mapping["Rule", object]
 
@@ -16,7 +20,8 @@ class Sort:
 
     name: str
     rules: list[Rule] = field(default_factory=list)
-    #: Where this is a list, its class and the sort of its items. `rules` has one rule for each length.
+    #: Where this is a list, a set or a dict: its class and the sort of its items, which for a dict are pairs.
+    #: `rules` has one rule for each length.
     items: tuple[type, Sort] | None = None
     #: Classes of which a written program may use any value, though searches keep to those in `rules`.
     open_to: tuple[type, ...] = ()
@@ -24,6 +29,8 @@ class Sort:
     leaves: dict[str, list[Rule]] | None = None
     #: Where a sketch fixes this position, the sort that it has in the whole grammar.
     origin: Sort | None = None
+    #: What its sequences must satisfy, whatever rule makes them. See `wellformed`.
+    bounds: Items | None = None
 
     def __repr__(self) -> str:
         return f"<sort {self.name}>"
@@ -34,7 +41,7 @@ class Rule:
     """One way to fill a position.
 
     A "node" calls `make` on its children, and alone counts towards size and depth. An "atom" is the literal
-    `make`. A "sequence" holds its children in a `make`, which is `tuple` or `list`.
+    `make`. A "sequence" holds its children in a `make`, which is `tuple`, `list` or one of `HASHED`.
     """
 
     kind: Literal["node", "atom", "sequence"]
@@ -48,10 +55,22 @@ class Rule:
     by_keyword: bool = False
     #: The deepest that a subtree with this root may be.
     limit: int | None = None
+    #: By a field's position: the kinds of binder that it is under, innermost first; and whether it is an index.
+    binds: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
+    indices: Mapping[int, Index] = field(default_factory=dict)
+    #: By a field's position: the s-expression that it has where the short form leaves it out.
+    implied: Mapping[int, str] = field(default_factory=dict)
+    #: The fields that say where a node came from in its source, and not what it is.
+    positions: frozenset[int] = frozenset()
 
     @property
     def weight(self) -> int:
         return 1 if self.kind == "node" else 0
+
+    def field_label(self, number: int) -> str:
+        """For a message: `Lam.body`, or where the fields have no names, `field 2 of Lam`."""
+        name = getattr(self.make, "__name__", self.name)
+        return f"{name}.{self.field_names[number]}" if self.field_names else f"field {number + 1} of {name}"
 
     def apply(self, children: Sequence[object], make: Any = None) -> object:
         """The user's object for a node or a sequence, given those of its children."""
@@ -62,6 +81,14 @@ class Rule:
 
     def __repr__(self) -> str:
         return self.name if self.kind == "node" else repr(self.make) if self.kind == "atom" else "[]"
+
+
+def counted_collection(collection: object) -> object:
+    """The constructor of the node that stands above a collection which counts towards size. See `lowering`."""
+    return collection
+
+
+counted_collection.__name__ = "nested collection"  # so that no function of a student's is taken for it
 
 
 class Tree(NamedTuple):
@@ -86,21 +113,33 @@ class Syntax:
         self.domains = domains
         #: What the user's classes allow and the grammar leaves out, as sentences.
         self.omissions: list[str] = []
+        #: What looks like a slip in the grammar, and so may explain a finding as well as a pass.
+        self.warnings: list[str] = []
         #: The form that every program has, if the grammar was narrowed to a sketch.
         self.sketch: str | None = None
         #: The grammar that this is a part of, if it was narrowed or restricted.
         self.whole: Syntax | None = None
-        self.sorts = [start]
-        for sort in self.sorts:
-            below = [child for rule in sort.rules for child in rule.fields]
-            below += [sort.items[1]] if sort.items else []
-            self.sorts += [child for child in dict.fromkeys(below) if child not in self.sorts]
+        self.sorts = sorts_below(start)
         self.rules = list(dict.fromkeys(rule for sort in self.sorts for rule in sort.rules))
         self.constructors = [rule for rule in self.rules if rule.kind == "node"]
+        #: Whether some trees are no programs. See `wellformed`.
+        self.has_conditions = any(sort.bounds for sort in self.sorts) or any(rule.indices for rule in self.rules)
+
+    def reached_by(self, wanted: Sort) -> str:
+        """For a message: the fields that lead to a sort, as in " (reached by Let.body → Lam.type)"."""
+        paths: dict[Sort, tuple[str, ...]] = {self.start: ()}
+        for sort in self.sorts:
+            for rule in sort.rules:
+                for number, child in enumerate(rule.fields):
+                    is_step = rule.kind == "node" and rule.make is not counted_collection
+                    paths.setdefault(child, (*paths[sort], rule.field_label(number)) if is_step else paths[sort])
+            if sort.items:
+                paths.setdefault(sort.items[1], paths[sort])
+        return reached_by(paths.get(wanted, ()))
 
     def restricted(self, keep: Callable[[Rule], bool]) -> Syntax:
         """The same grammar with only the constructors that `keep` accepts."""
-        sorts = {sort: Sort(sort.name, open_to=sort.open_to) for sort in self.sorts}
+        sorts = {sort: Sort(sort.name, open_to=sort.open_to, bounds=sort.bounds) for sort in self.sorts}
         rules = {
             rule: Rule(**{**vars(rule), "fields": tuple(sorts[child] for child in rule.fields)})
             for rule in self.rules
@@ -110,8 +149,24 @@ class Syntax:
             new.rules = [rules[rule] for rule in old.rules if rule in rules]
             new.items = (old.items[0], sorts[old.items[1]]) if old.items else None
         part = Syntax(sorts[self.start], self.width, self.limits, self.domains)
-        part.omissions, part.whole = self.omissions, self.whole or self
+        part.omissions, part.warnings, part.whole = self.omissions, self.warnings, self.whole or self
         return part
+
+
+def reached_by(path: Sequence[str]) -> str:
+    steps = path if len(path) <= 8 else [*path[:4], "…", *path[-3:]]
+    return f" (reached by {' → '.join(steps)})" if path else ""
+
+
+def sorts_below(start: Sort) -> list[Sort]:
+    """The sort and all that it leads to, nearest first."""
+    sorts, seen = [start], {start}
+    for sort in sorts:
+        below = [child for rule in sort.rules for child in rule.fields]
+        below += [sort.items[1]] if sort.items else []
+        sorts += [child for child in dict.fromkeys(below) if child not in seen]
+        seen.update(below)
+    return sorts
 
 
 def build(tree: Tree, dialect: Dialect | None = None) -> object:

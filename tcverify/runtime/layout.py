@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from types import FunctionType, MemberDescriptorType
 
 from tcverify.cpython import as_written, is_generated, names_in, only_stores_arguments
-from tcverify.model.syntax import Rule
+from tcverify.model.syntax import HASHED, Rule, counted_collection, sorts_below
 from tcverify.runtime.survey import ABSENT, attributes_of, inherited, read_slot, slots_of
 
 _CONSTANT = (type(None), bool, int, float, str, bytes)
@@ -34,13 +34,26 @@ class _Stand:
 
 def is_inert(rule: Rule, make: object) -> bool:
     """Whether this is a container's constructor, which needs its children at once but has no effect."""
-    if rule.kind != "node":
+    if rule.kind == "sequence" and make in HASHED and rule.fields:
+        key = rule.fields[0].rules[0].fields[0] if make is dict else rule.fields[0]
+        return all(_hashes_quietly(each) for sort in sorts_below(key) for each in sort.rules)
+    if rule.kind != "node" or make is counted_collection:
         return True
     if not isinstance(make, type) or type(make).__call__ is not type.__call__ or not issubclass(make, tuple):
         return False
     maker = next(base for base in make.__mro__ if "__new__" in vars(base))
     generated = "_fields" in vars(maker) and "_make" in vars(maker)
     return generated and inherited(make, "__init__") is object.__init__ and len(rule.fields) <= len(maker._fields)  # type: ignore[attr-defined]
+
+
+def _hashes_quietly(rule: Rule) -> bool:
+    """Whether what the rule makes can be a key with no error, and with none of the user's code being run."""
+    if rule.kind == "atom":
+        return True
+    if not isinstance(rule.make, type) or rule.make.__hash__ is None:
+        return False
+    methods = [inherited(rule.make, name) for name in ("__hash__", "__eq__")]
+    return all(type(each) is not FunctionType or is_generated(each) for each in methods)
 
 
 def layout_of(rule: Rule, make: object) -> Layout | None:

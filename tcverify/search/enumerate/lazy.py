@@ -13,7 +13,9 @@ from types import MemberDescriptorType
 from typing import Any
 
 from tcverify import cpython
+from tcverify.model.hints import assume
 from tcverify.model.syntax import Dialect, Rule, Sort, Syntax
+from tcverify.model.wellformed import flaw_at, inside
 from tcverify.runtime.layout import Layout, is_inert, layout_of
 from tcverify.runtime.survey import ABSENT, Survey
 from tcverify.search.enumerate.partial import Hole, PartialProgram
@@ -44,6 +46,7 @@ class LazyBuilder:
 
     def __init__(self, program: PartialProgram, syntax: Syntax, dialect: Dialect | None) -> None:
         self._decide = program.decide
+        self._has_conditions = syntax.has_conditions
         self._plan = _Plan(syntax, {})
         self._dialect_plan = self._plan if dialect is None else _Plan(syntax, dialect)
         #: This run's lazy nodes by identity, each with its holes, its layout and its plan.
@@ -68,10 +71,13 @@ class LazyBuilder:
     def build(self, root: Hole, dialect: Dialect | None) -> object:
         if dialect is None:
             self._nodes.clear()
+            root.binders = ()
         return self._value(root, self._plan if dialect is None else self._dialect_plan)
 
     def _value(self, hole: Hole, plan: _Plan) -> object:
         rule: Rule = hole.rule or self._decide(hole)
+        if self._has_conditions and rule.fields:
+            self._admit(hole, rule)
         layout = plan.layouts[rule]
         if layout is not None:
             node: object = _new(layout.cls)
@@ -83,6 +89,16 @@ class LazyBuilder:
         if rule.kind == "atom":
             return plan.makers[rule]
         return rule.apply([self._value(child, plan) for child in hole.children], plan.makers[rule])
+
+    def _admit(self, hole: Hole, rule: Rule) -> None:
+        """Discard the run if this node is flawed. Keys are decided before values, so that prunes all of those."""
+        if rule.indices or rule.kind == "sequence":
+            assume(flaw_at(hole, hole.position.sort, hole.binders, self._rule_of) is None)
+        for number, child in enumerate(hole.children):
+            child.binders = inside(rule, number, hole.binders)
+
+    def _rule_of(self, hole: Hole) -> Rule:
+        return hole.rule or self._decide(hole)
 
     def _hook(self, cls: type, names: set[str]) -> None:
         nodes, value_of = self._nodes, self._value

@@ -25,7 +25,10 @@ class Position:
 class Hole:
     """One place in the program. Until it has a rule, it stands for every tree that fits its position."""
 
-    __slots__ = ("children", "choice", "position", "rule")
+    __slots__ = ("binders", "children", "choice", "position", "rule")
+
+    #: Those around it. They are set, by whoever builds its parent, only if the grammar has conditions.
+    binders: tuple[str, ...]
 
     def __init__(self, position: Position) -> None:
         self.position = position

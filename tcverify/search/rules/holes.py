@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from itertools import combinations
 from typing import Any, TypeAlias
 
 from tcverify.model.hints import SIGNALS
 from tcverify.model.space import UNBOUNDED, Space
-from tcverify.model.syntax import Dialect, Rule, Sort, Syntax
+from tcverify.model.syntax import HASHED, Dialect, Rule, Sort, Syntax
+from tcverify.model.wellformed import key_position
 from tcverify.search.rules import anatomy
 from tcverify.search.rules.intervals import Integer
 from tcverify.search.rules.premises import Premise
@@ -202,8 +204,9 @@ class Nodes:
         if rule.kind == "atom":
             part.value = make
             return
+        children = self._items(part, rule) if rule.kind == "sequence" else list(part.children)
         try:
-            part.value = rule.apply(list(part.children), self.callee(make) if rule.kind == "node" else None)
+            part.value = rule.apply(children, self.callee(make) if rule.kind == "node" else None)
         except SIGNALS:
             raise
         except BaseException:  # as in every search, what cannot be built is not a program
@@ -212,6 +215,35 @@ class Nodes:
                 raise Unmodelled("has a constructor that refuses a program") from None
             raise Pruned from None
         self._own(part.value)
+
+    def _items(self, collection: Part, rule: Rule) -> list[Object]:
+        """What a collection is made from. Where its keys are literals they are chosen now, and may not repeat.
+
+        Other lists are left to repeat themselves, which can only add to the programs that a claim is about.
+        """
+        items, bounds = collection.children, collection.sort.bounds
+        keys = [self._literal_key(item, bounds.distinct_by) for item in items] if bounds and bounds.distinct else []
+        if items and (not keys or any(key is None for key in keys)):
+            if rule.make in HASHED:
+                raise Unmodelled(f"looks at a {rule.make.__name__} whose keys are not a few names or literals")
+            return list(items)
+        values = [force(key) for key in keys]
+        if any(one == other for one, other in combinations(values, 2)):
+            raise Pruned
+        if rule.make is dict:
+            return [(key, item.children[1]) for key, item in zip(values, items, strict=True)]
+        return values if rule.make in HASHED else list(items)
+
+    def _literal_key(self, item: Part, key: int | str | None) -> Part | None:
+        if key is not None:
+            if type(item) is Hole or item.sort in self.type_sorts or len(item.sort.rules) > 1:
+                return None
+            force(item)
+            number = key_position(item.sort.rules[0], key)
+            assert number is not None
+            item = item.children[number]
+        is_literal = all(rule.kind == "atom" and anatomy.is_atom(rule.make) for rule in item.sort.rules)
+        return item if is_literal and not (self.every_int and int in item.sort.open_to) else None
 
     def _own(self, value: Object) -> None:
         """Mark a node, and whatever its constructor put inside it."""

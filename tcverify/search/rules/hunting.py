@@ -146,7 +146,11 @@ class Induction:
         if analysis.alarms and not (self._has_warned or analysis.refusal):  # at once, lest the timeout come first
             self._has_warned = True
             first = min(analysis.alarms.values(), key=lambda each: each.proofs[0].size)
-            yield Suspicion(None if first.rule is None else repr(first.rule), *first.instance, *first.place or ())
+            if any(rule.indices for rule in self._job.question.syntax.rules):
+                reason = "fails on a term whose indices may be out of scope, which a single rule cannot rule out"
+                yield Unmet(reason, *first.place or ())
+            else:
+                yield Suspicion(None if first.rule is None else repr(first.rule), *first.instance, *first.place or ())
         if self._hunts and analysis.alarms and (analysis.is_sampling or not analysis.is_done):
             yield from self._generate(analysis, _ROUNDS_IN_A_STEP)
 
