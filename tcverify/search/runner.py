@@ -13,6 +13,7 @@ from tcverify.model.outcomes import Ending, Label
 from tcverify.model.source import is_edited
 from tcverify.model.space import UNBOUNDED
 from tcverify.model.syntax import Dialect, Tree, build, constructors_in
+from tcverify.model.wellformed import is_program
 from tcverify.runtime.instrument import Call, Instrumenter, Meter
 from tcverify.runtime.journal import Journal
 from tcverify.runtime.snapshot import Snapshot
@@ -160,6 +161,8 @@ class Runner:
         return Watch(look)
 
     def _build(self, make: Callable[[T, Dialect | None], object], source: T, dialect: Dialect | None) -> object:
+        if dialect is None and isinstance(source, Tree) and not is_program(source, self.question.syntax):
+            raise Discarded
         try:
             return make(source, dialect)
         except SIGNALS:

@@ -14,7 +14,7 @@ from tcverify.model.grammar import DEFAULT_WIDTH, compile_grammar
 from tcverify.model.printing import to_sexpr
 from tcverify.model.reading import read_program
 from tcverify.model.space import UNBOUNDED, Space
-from tcverify.model.syntax import Rule, Sort, Syntax, Tree, build
+from tcverify.model.syntax import HASHED, Rule, Sort, Syntax, Tree, build
 from tcverify.model.transition_system import System
 
 #: A longer range is not listed: a few of its numbers stand for it.
@@ -45,7 +45,7 @@ class Reader(AnnotationReader):
             return [("value", Rule("atom", value)) for value in annotation]
         return super()._members(annotation, scope, opened)
 
-    def _rules_of(self, member: Member, sort: Sort, scope: Scope) -> list[Rule]:
+    def _rules_of(self, member: Member, sort: Sort, scope: Scope) -> Sequence[Rule | Sort]:
         if member[0] == "value":
             return [member[1]]
         if member[0] != "range":
@@ -80,6 +80,9 @@ class Inputs:
         self._domains = {**system.domains, **(domains or {})}
         reader = Reader(width, self._domains)
         self.syntax = compile_grammar(system.inputs, width, {**system.limits, **(limits or {})}, annotations=reader)
+        lists = [sort for sort in self.syntax.sorts if sort.items and sort.items[0] not in HASHED]
+        if any(sort.bounds and sort.bounds.distinct for sort in lists) or any(r.indices for r in self.syntax.rules):
+            raise UsageError("a system's inputs cannot have distinct items or an Index; call assume() in its step")
         self.ranges, self.stand_ins = reader.ranges, reader.stand_ins
         #: The sorts of a bare `int`, for which the user has chosen no values.
         self.any_integer = [] if int in self._domains else reader.integers

@@ -6,6 +6,7 @@ from itertools import product
 from tcverify.model.hints import Discarded
 from tcverify.model.outcomes import Ending
 from tcverify.model.syntax import Tree, build
+from tcverify.model.wellformed import is_program
 
 
 def all_trees(syntax, depth=None, size=None):
@@ -38,6 +39,8 @@ def all_trees(syntax, depth=None, size=None):
 
 def label_of(question, tree):
     """How the run of one program ends. There is no fuel: only endless recursion is noticed."""
+    if not is_program(tree, question.syntax):
+        return Ending.SKIPPED
     try:
         program = build(tree)
     except Exception:
