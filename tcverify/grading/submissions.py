@@ -32,6 +32,15 @@ class Submission:
     name: str = ""
     #: Why there is nothing to load.
     problem: str | None = None
+    #: As Canvas or Gradescope gives them.
+    student: str = ""
+    id: str = ""
+    late: bool = False
+    #: For a checker that is a program: the copy in which to build and run it, and a hash of what was handed in.
+    folder: str = ""
+    digest: str = ""
+    #: What was done to the files, or chosen among them, as sentences.
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,10 @@ class Finder:
     names: Sequence[str]
     file: str | None
     excluded: Collection[Path]
+    #: Where copies are made of the submissions that cannot be used as they are.
+    workspace: Path = Path("unpacked")
+    #: The words that build and run a checker that is a program. There are none for one in Python.
+    command: Sequence[str] = ()
 
     def find(self, given: Iterable[str]) -> tuple[list[Submission], list[str]]:
         """The submissions in order, and the files that were taken for their helpers."""
