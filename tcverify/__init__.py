@@ -9,6 +9,7 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from tcverify.errors import UsageError
+from tcverify.external.command import Command
 from tcverify.model.definition import IllTyped, Language, Stuck
 from tcverify.model.grammar import Grammar
 from tcverify.model.hints import assume, sometimes, sometimes_each
@@ -24,6 +25,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Binds",
+    "Command",
     "Grammar",
     "IllTyped",
     "Index",

@@ -8,13 +8,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeAlias
 
-from tcverify.equivalence.contrasting import Disagreement, contrast
+from tcverify.equivalence.contrasting import Disagreement
 from tcverify.equivalence.disagreement import ACCEPTED, diff_question, harm_question
+from tcverify.equivalence.restating import explain_disagreement, failure_of_error_kind
 from tcverify.equivalence.side_by_side import DiffResult
 from tcverify.equivalence.students import Student, StudentLike, load_student
 from tcverify.errors import Nondeterministic, Refusal, Stopped, UsageError
 from tcverify.explain.retracing import explain
 from tcverify.explain.transcript import Explanation
+from tcverify.external.command import Command
+from tcverify.model.consulting import patience_for
 from tcverify.model.definition import Language
 from tcverify.model.examples import read_examples
 from tcverify.model.grammar import compile_grammar
@@ -62,6 +65,8 @@ def diff(student: StudentLike, reference: LanguageLike, options: Options) -> Dif
 
     result = compare(loaded, language, syntax, options, ask)
     result.language = os.fspath(student) if isinstance(student, str | os.PathLike) else None
+    if isinstance(student, Command):
+        result.language = str(student)
     runs = bool(language.evaluate or language.step)
     result.reference, result.replay = name, replay_command(name, options.fuel_for(language), language.fuel, runs)
     return result
@@ -93,9 +98,8 @@ def compare(student: Student, reference: Language, syntax: Syntax, options: Opti
         if witness.label == Fault.REFERENCE_CRASH:
             explanation = explain(checker_only(reference), syntax, witness.tree, job.bounds.fuel)
             where = f" ({explanation.place.file}:{explanation.place.line})" if explanation.place else ""
-            raise ReferenceCrash(
-                f"the reference crashes on {to_sexpr(witness.tree, syntax.start)}: {explanation.message}{where}"
-            )
+            cause = failure_of_error_kind(reference, witness.tree) or f"{explanation.message}{where}"
+            raise ReferenceCrash(f"the reference crashes on {to_sexpr(witness.tree, syntax.start)}: {cause}")
     for witness in answer.witnesses.values():
         try:
             findings.append(_finding(student, reference, job, witness, answer, ask, notes))
@@ -124,17 +128,19 @@ def _finding(
             replace(job, question=harm_question(student, reference, syntax, fuel)), witness, answer, ask, notes
         )
     if harmful is None:
-        return contrast(student, reference, syntax, witness, fuel)
+        return explain_disagreement(student, reference, syntax, witness, fuel)
     larger = size_of(harmful.tree) > size_of(witness.tree)
     minimal = witness.minimal and not larger and (harmful is witness or is_of_sort(harmful.tree, syntax.start))
-    finding = contrast(student, reference, syntax, replace(witness, tree=harmful.tree, minimal=minimal), fuel, True)
+    witness_of_harm = replace(witness, tree=harmful.tree, minimal=minimal)
+    finding = explain_disagreement(student, reference, syntax, witness_of_harm, fuel, goes_wrong=True)
     finding.smaller = to_sexpr(witness.tree, syntax.start) if larger else None
     return finding
 
 
 def _harmful(job: Job, smallest: Witness, answer: Answer, ask: Ask, notes: list[str]) -> Witness | None:
     try:
-        label = run_alone(job.question, smallest.tree, job.bounds.fuel, _SECONDS_FOR_ONE_RUN)
+        timeout = _SECONDS_FOR_ONE_RUN + patience_for(job.question.commands)
+        label = run_alone(job.question, smallest.tree, job.bounds.fuel, timeout)
         if label == Fault.HARMFUL:
             return smallest
         if job.bounds.endless:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import ast
 import os
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from types import FunctionType, ModuleType
 from typing import Any, TypeAlias
 
 from tcverify.equivalence.namespaces import Namespace
 from tcverify.equivalence.translating import translator
 from tcverify.errors import UsageError
+from tcverify.external.command import Command, split_words
+from tcverify.external.replies import Role
+from tcverify.model.consulting import Consultant, Rejection
 from tcverify.model.definition import IllTyped, Language
 from tcverify.model.grammar import compile_grammar
 from tcverify.model.reading import nearest
@@ -19,7 +22,7 @@ from tcverify.model.source import signature_of, source_of
 from tcverify.model.syntax import Dialect, Rule, Syntax
 from tcverify.runtime.loading import bundled_by_short_name, load_module, split_reference
 
-StudentLike: TypeAlias = "Language | Callable[..., object] | str | os.PathLike[str]"
+StudentLike: TypeAlias = "Language | Command | Callable[..., object] | str | os.PathLike[str]"
 
 
 @dataclass(frozen=True)
@@ -38,12 +41,34 @@ class Student:
     files: frozenset[str]
     #: None for a bare function.
     language: Language | None = None
+    #: The kind of one of its rejections, if the reference has kinds.
+    error_kind: Callable[[Any], object] | None = None
 
     def dialect(self, syntax: Syntax) -> Dialect:
         own = {rule: self.constructors[rule.make] for rule in syntax.constructors if rule.make in self.constructors}
         if self.literal:
             own |= {rule: self.literal(rule.make) for rule in syntax.rules if rule.kind == "atom"}
         return {rule: make for rule, make in own.items() if make is not rule.make}
+
+
+def sides(
+    student: StudentLike | None, reference: Any, command: str | Sequence[str] | None, **keywords: Any
+) -> tuple[StudentLike, Any]:
+    """The student and the reference of `diff`, where a `command` and its `keywords` may take the student's place."""
+    given = {name: value for name, value in keywords.items() if value is not None}
+    if command is None:
+        if given:
+            raise UsageError(f"--{next(iter(given))} is for --command")
+        if student is None or reference is None:
+            raise UsageError("diff needs a STUDENT and a REFERENCE, or --command and a REFERENCE")
+        return student, reference
+    if (student is None) == (reference is None):
+        raise UsageError("--command takes the place of STUDENT, so give it with a REFERENCE alone")
+    if isinstance(command, Command):
+        command = replace(command, **given)
+    else:
+        command = Command(split_words(command) if isinstance(command, str) else command, folder=os.curdir, **given)
+    return command, student if reference is None else reference
 
 
 def namespace_of(language: Language, syntax: Syntax) -> Namespace:
@@ -69,6 +94,8 @@ def load_student(given: StudentLike, reference: Language, syntax: Syntax, timeou
     if not isinstance(given, Language) and not callable(given):
         raise UsageError(f"the student must be a Language, a function, a bundled name or a path, not {given!r}")
     typecheck = given.typecheck if isinstance(given, Language) else given
+    if isinstance(typecheck, Command):
+        return _command_student(typecheck, given if isinstance(given, Language) else None, reference, ours)
     _require_arguments(typecheck, 1, (), "must take the program as its only argument")
     declared = _constructors_of(given, reference, syntax) if isinstance(given, Language) else []
     theirs = Namespace([typecheck, *modules, *declared])
@@ -83,7 +110,34 @@ def load_student(given: StudentLike, reference: Language, syntax: Syntax, timeou
         frozenset(ours.files),
         frozenset(theirs.files),
         given if isinstance(given, Language) else None,
+        (isinstance(given, Language) and given.error_kind) or _borrowed_error_kind(reference, ours, theirs),
     )
+
+
+def _command_student(command: Command, language: Language | None, reference: Language, ours: Namespace) -> Student:
+    """Its programs are built with the reference's classes, which only the reference's `show` is sure to know."""
+    show = language.show if language and language.show and language.grammar is reference.grammar else reference.show
+    checker = Consultant.of(command, Role.CHECKER, show, takes_terms=False)
+    return Student(checker, (Rejection,), {}, None, None, frozenset(ours.files), frozenset(), language)
+
+
+def _borrowed_error_kind(reference: Language, ours: Namespace, theirs: Namespace) -> Callable[[Any], object] | None:
+    """The reference's, which is shown a student's copy of an exception as the reference's class of that name."""
+    error_kind = reference.error_kind
+    errors = [held for held in theirs.values if isinstance(held, type) and issubclass(held, BaseException)]
+    twins = {cls: twin for cls in errors if isinstance(twin := ours.names.get(cls.__name__), type) and twin is not cls}
+    if error_kind is None or not twins:
+        return error_kind
+
+    def kind_of_twin(error: BaseException) -> object:
+        twin: Any = next((twins[cls] for cls in type(error).__mro__ if cls in twins), None)
+        if twin is None:
+            return error_kind(error)
+        copy = twin.__new__(twin, *error.args)
+        vars(copy).update(vars(error))
+        return error_kind(copy)
+
+    return kind_of_twin
 
 
 def _load(

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tcverify.errors import UsageError
+from tcverify.external.command import Command
 
 _FUNCTIONS = (
     "typecheck",
@@ -20,6 +21,7 @@ _FUNCTIONS = (
     "show",
     "parse",
     "elaborate",
+    "error_kind",
 )
 
 
@@ -65,6 +67,7 @@ class Language:
     examples: Sequence[object] = field(default=(), kw_only=True)
     parse: Callable[[str], object] | None = field(default=None, kw_only=True)
     elaborate: Callable[[Any, Any], object] | None = field(default=None, kw_only=True)
+    error_kind: Callable[[Any], object] | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         for name, default in (("conforms", operator.eq), ("same_type", operator.eq), ("limits", {}), ("examples", ())):
@@ -72,6 +75,8 @@ class Language:
                 object.__setattr__(self, name, default)
         for name in _FUNCTIONS:
             value = getattr(self, name)
+            if isinstance(value, Command) and name not in ("typecheck", "evaluate"):
+                raise UsageError(f"Language: a Command can stand for typecheck or for evaluate, but not for {name}")
             if not callable(value) and (value is not None or name == "typecheck"):
                 raise UsageError(f"Language: {name} must be a function, not {value!r}")
         if self.step and self.evaluate:
@@ -89,6 +94,16 @@ class Language:
         for name in ("limits", "domains"):
             if not isinstance(getattr(self, name), Mapping):
                 raise UsageError(f"Language: {name} must be a dict, not {getattr(self, name)!r}")
+        if self.commands:
+            from tcverify.model.consulting import adaptations
+
+            for name, value in adaptations(self).items():
+                object.__setattr__(self, name, value)
+
+    @property
+    def commands(self) -> list[Command]:
+        """Those of the checker and the evaluator that are other programs."""
+        return [each for each in (self.typecheck, self.evaluate) if isinstance(each, Command)]
 
 
 def _exception_classes(name: str, given: object) -> tuple[type[BaseException], ...]:

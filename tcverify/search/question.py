@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, TypeAlias
 
+from tcverify.model.consulting import Consultant, consultants_in
 from tcverify.model.hints import sometimes
 from tcverify.model.judging import Conclusion, Premise
 from tcverify.model.outcomes import Ending, Fault, Label
@@ -116,9 +117,15 @@ class Question:
     functions: Functions | None = None
 
     @property
+    def commands(self) -> list[Consultant]:
+        """The other programs that a run may ask. Only engines that run whole programs can take such a question."""
+        return consultants_in(self.premise, self.conclusion)
+
+    @property
     def has_rules(self) -> bool:
         """Whether it can be asked of each typing rule in turn, which speaks of more programs than a sketch has."""
-        return self.functions is not None and self.functions.goals == self.goals and self.syntax.sketch is None
+        is_python = self.functions is not None and self.functions.goals == self.goals and not self.commands
+        return is_python and self.syntax.sketch is None
 
     @property
     def faults(self) -> dict[int, frozenset[Tag]]:

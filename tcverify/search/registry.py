@@ -7,7 +7,12 @@ that it cannot take.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+from tcverify.errors import UsageError
+
+if TYPE_CHECKING:
+    from tcverify.search.question import Question
 
 #: In place of an engine's name: all of them, as the policy sees fit.
 AUTO = "auto"
@@ -37,6 +42,8 @@ ENGINES = {
     "explore": Engine("tcverify.search.explore.exploration", exhaustive=False, seeded=True),
     "rules": Engine("tcverify.search.rules.hunting", exhaustive=False, inductive=True, grows=True),
 }
+#: The modules that take the place of those for a question about a `Command`. The other engines need Python source.
+_FOR_COMMANDS = {"enumerate": "tcverify.search.batches.exhausting", "explore": "tcverify.search.batches.guiding"}
 #: What runs before any of those, and the names under which it runs saved findings and a language's examples.
 TRIAL = Engine("tcverify.search.trial", exhaustive=False)
 CORPUS, EXAMPLES = "corpus", "examples"
@@ -44,6 +51,16 @@ CORPUS, EXAMPLES = "corpus", "examples"
 REFERENCE_ENGINE = "enumerate"
 #: The engine that makes claims about programs of any size.
 INDUCTIVE_ENGINE = "rules"
+
+
+def engines_for(question: Question, chosen: str) -> dict[str, Engine]:
+    """The engines that can take the question. Raises `UsageError` if the `chosen` one cannot."""
+    if not (commands := question.commands):
+        return ENGINES
+    if chosen not in (AUTO, *_FOR_COMMANDS):
+        choices = ", ".join([AUTO, *_FOR_COMMANDS])
+        raise UsageError(f"the {chosen} engine reads Python source, and `{commands[0]}` is a command. Choose {choices}")
+    return {name: ENGINES[name]._replace(module=module) for name, module in _FOR_COMMANDS.items()}
 
 
 def only_samples(engine: str) -> bool:

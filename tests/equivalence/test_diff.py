@@ -237,7 +237,7 @@ def test_the_derivations_are_side_by_side_and_marked_where_they_part():
 
     sides = [[text for b in side if b["kind"] == "proof" for text in marked(b["root"])] for side in columns["sides"]]
     ((left,), (right,)) = sides
-    assert ("⊢ (var" in left, "⊢ (var" in right, left == right) == (True, True, False)
+    assert ("⊢ x" in left, "⊢ x" in right, left == right) == (True, True, False)
 
 
 def test_the_command_prints_json_and_writes_a_pdf(capfd):

@@ -1,0 +1,1 @@
+"""The engines for a question about a `Command`, which must be given whole programs, and best many at a time."""
