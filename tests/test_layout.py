@@ -12,7 +12,8 @@ SOURCE = Path(__file__).parent.parent / "tcverify"
 LAYERS = [
     ["__main__"],
     ["cli", "api"],
-    ["grading", "proof"],
+    ["grading", "proof", "drivers"],
+    ["conformance"],
     ["equivalence", "adequacy", "systems"],
     ["soundness"],
     ["report"],
