@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from tcverify.errors import UsageError
 from tcverify.model.definition import Language
 from tcverify.model.hints import SIGNALS
 from tcverify.model.judging import checking, running
@@ -12,13 +13,15 @@ from tcverify.model.syntax import Syntax
 from tcverify.search.question import Functions, Question, Tag
 from tcverify.soundness.diagnosis import diagnosis, diagnosis_of_a_guarantee, swallowed_slips
 
+NOTHING_TO_ELABORATE = "a rejected program cannot be run, because `elaborate` needs what the checker returns"
+
 
 def soundness_question(language: Language, syntax: Syntax, fuel: int) -> Question:
     """Is there a well-typed program that goes wrong, or any program that crashes the checker?"""
     premise = checking(language, swallowed_slips(language))
     goals: tuple[frozenset[Tag], ...] = (GOES_WRONG,)
     functions = None
-    if language.evaluate is not None:
+    if language.evaluate is not None and language.elaborate is None:  # the rules pair each term with its own run
         semantics = language.evaluate, language.allowed, language.is_value, language.has_type
         functions = Functions(goals, language.typecheck, language.rejects, *semantics)
     return Question(syntax, premise, running(language, fuel), goals, diagnose=diagnosis(language), functions=functions)
@@ -26,6 +29,8 @@ def soundness_question(language: Language, syntax: Syntax, fuel: int) -> Questio
 
 def completeness_question(language: Language, syntax: Syntax, fuel: int) -> Question:
     """Is there a program that the checker rejects, but that runs to a value?"""
+    if language.elaborate is not None:
+        raise UsageError(f"{NOTHING_TO_ELABORATE}, so completeness cannot be checked")
     well_typed, run = checking(language), running(language, fuel, typed=False)
 
     def premise(program: object) -> tuple[Label, object]:

@@ -37,7 +37,7 @@ def diagnosis(
             return None
         program = build()
         try:
-            language.typecheck(program)
+            type_ = language.typecheck(program)
         except SIGNALS:
             raise
         except BaseException as error:
@@ -45,7 +45,7 @@ def diagnosis(
         if not runs or language.evaluate is None:
             return None
         try:
-            value = language.evaluate(program)
+            value = language.evaluate(program if language.elaborate is None else language.elaborate(program, type_))
         except SIGNALS:
             raise
         except BaseException as error:
