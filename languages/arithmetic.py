@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from typing import assert_never
 
-from tcverify import IllTyped, Language, Stuck
-from tcverify.model.notation import lark_parser
+from tcverify import IllTyped, Language, Stuck, lark_parser
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from tcverify import IllTyped, Language, Stuck
-from tcverify.model.notation import lark_parser
+from tcverify import IllTyped, Language, Stuck, lark_parser
 
 Name = Literal["x", "y"]
 

@@ -9,8 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from tcverify import IllTyped, Language, Stuck, up_to_renaming
-from tcverify.model.notation import lark_parser
+from tcverify import IllTyped, Language, Stuck, lark_parser, up_to_renaming
 
 Name = Literal["x", "y"]
 

@@ -9,8 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
-from tcverify import Grammar, IllTyped, Language, Stuck
-from tcverify.model.notation import lark_parser
+from tcverify import Grammar, IllTyped, Language, Stuck, lark_parser
 
 Name = Literal["x", "y"]
 

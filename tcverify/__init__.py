@@ -13,13 +13,13 @@ from tcverify.external.command import Command
 from tcverify.model.definition import IllTyped, Language, Stuck
 from tcverify.model.grammar import Grammar
 from tcverify.model.hints import assume, sometimes, sometimes_each
+from tcverify.model.lark_parsing import lark_parser
 from tcverify.model.markers import Binds, Index, Items
-from tcverify.model.notation import lark_parser
 from tcverify.model.renaming import up_to_renaming
 from tcverify.model.transition_system import System
 
 if _TYPE_CHECKING:
-    from tcverify.api import assert_no_counterexample, check, cover, diff, mutate, prove, reach, verify
+    from tcverify.api import assert_no_counterexample, check, cover, diff, mutate, prove, reach, run, verify
 
 __version__ = "0.1.0"
 
@@ -43,6 +43,7 @@ __all__ = [
     "mutate",
     "prove",
     "reach",
+    "run",
     "sometimes",
     "sometimes_each",
     "up_to_renaming",

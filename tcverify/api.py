@@ -14,13 +14,14 @@ from tcverify.model.outcomes import Verdict
 from tcverify.model.reading import nearest
 from tcverify.model.transition_system import System
 from tcverify.report.result import Result
-from tcverify.report.writing import DEFAULT_FOLDER, write_pdfs
+from tcverify.report.writing import DEFAULT_FOLDER, export_formats, write_reports
 from tcverify.search.options import LanguageLike, Options
 from tcverify.soundness import counterexamples
 
 if TYPE_CHECKING:
     from tcverify.equivalence.students import StudentLike
     from tcverify.proof.theorem import Predicate
+    from tcverify.soundness.single_run import RunResult
 
 
 def check(language: LanguageLike, *, completeness: bool = False, **options: Any) -> Result:
@@ -92,6 +93,31 @@ def verify(
     return _query("verify", options, partial(counterexamples.verify, grammar, assume, guarantee))
 
 
+def run(
+    language: LanguageLike,
+    program: object,
+    *,
+    explain: bool = True,
+    unchecked: bool = False,
+    out: str | os.PathLike[str] | None = None,
+    no_pdf: bool = False,
+    export: str | Sequence[str] | None = None,
+    **options: Any,
+) -> RunResult:
+    """Check and run one program, given as your own objects or as text. The result shows the derivation and the run."""
+    from tcverify.runtime.program_text import Reader
+    from tcverify.soundness.single_run import run_program
+
+    _require_known("run", options, ["fuel", "timeout", "explain", "unchecked", "out", "no_pdf", "export"])
+    parsed, formats = Options(**options), export_formats(export)
+    loaded, name = parsed.load(language)
+    syntax = parsed.syntax(loaded)
+    tree = Reader(loaded, syntax, parsed.timeout).read_any(program)
+    result = run_program(loaded, name, syntax, tree, parsed, unchecked, explain)
+    result.write(None if out is None else Path(out), formats, pdf=not no_pdf)
+    return result
+
+
 def assert_no_counterexample(subject: LanguageLike | Result, **options: Any) -> Result:
     """Fail a test, showing the report, unless `check` passes the language. A result may be given in its place."""
     __tracebackhide__ = True  # pytest then points at the caller's line
@@ -103,12 +129,17 @@ def assert_no_counterexample(subject: LanguageLike | Result, **options: Any) -> 
     return result
 
 
-def _query(command: str, keywords: dict[str, Any], ask: Callable[[Options], Result]) -> Result:
-    """Check the keywords, ask, and write PDFs if there is an `out`. Ctrl-C is raised, as anywhere in Python."""
-    known = [each.name for each in dataclasses.fields(Options) if each.name != "started"] + ["out", "no_pdf"]
+def _require_known(command: str, keywords: dict[str, Any], known: list[str]) -> None:
     for name in keywords:
         if name not in known:
             raise UsageError(f"{command} has no option {name!r}.{nearest(name, known)}")
+
+
+def _query(command: str, keywords: dict[str, Any], ask: Callable[[Options], Result]) -> Result:
+    """Check the keywords, ask, and write PDFs if there is an `out`. Ctrl-C is raised, as anywhere in Python."""
+    known = [each.name for each in dataclasses.fields(Options) if each.name != "started"]
+    _require_known(command, keywords, [*known, "out", "no_pdf", "export"])
+    export = export_formats(keywords.pop("export", None))
     out, no_pdf = keywords.pop("out", None), keywords.pop("no_pdf", False)
     options = Options(**{name: value for name, value in keywords.items() if value is not None or name == "timeout"})
     options.require_taken_by(command)
@@ -120,6 +151,6 @@ def _query(command: str, keywords: dict[str, Any], ask: Callable[[Options], Resu
         raise KeyboardInterrupt(result.text())
     if options.strict:
         result.judge_strictly()
-    if out is not None and not no_pdf:
-        write_pdfs(result, Path(out))
+    if (pdf := out is not None and not no_pdf) or export:
+        write_reports(result, Path(DEFAULT_FOLDER if out is None else out), pdf, export)
     return result

@@ -1,7 +1,8 @@
 """`tcverify run`."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -11,26 +12,33 @@ from tcverify.errors import UsageError
 from tcverify.files import decode
 from tcverify.model.definition import Language
 from tcverify.model.printing import to_sexpr
-from tcverify.model.reading import MAX_CHARACTERS, read_program, tokens_of
+from tcverify.model.reading import MAX_CHARACTERS, tokens_of
 from tcverify.model.space import Space
 from tcverify.model.syntax import Syntax
 from tcverify.report import terminal
 from tcverify.report.text import table
-from tcverify.runtime.loading import load_subject
+from tcverify.report.writing import export_formats
+from tcverify.runtime.loading import load_language, load_subject
+from tcverify.runtime.program_text import Reader
 from tcverify.search.options import Options
 from tcverify.search.policy import DEFAULT_TIMEOUT
 from tcverify.soundness.single_run import run_program
 from tcverify.systems.console import SystemRunner
 
+_PROGRAM = "An s-expression, the language's own syntax, or Python. Without one, they are read from stdin."
+
 
 def command(
     language: LanguageArgument,
-    program: Annotated[
-        str | None, Argument(metavar="[PROGRAM]", help="An s-expression. Without one, they are read from stdin.")
-    ] = None,
+    program: Annotated[str | None, Argument(metavar="[PROGRAM]", help=_PROGRAM)] = None,
+    explain: Annotated[bool, Option("--explain", help="Show the derivation, and the steps of the run.")] = False,
     unchecked: Annotated[bool, Option("--unchecked", help="Run it even if the checker rejects it.")] = False,
     fuel: Fuel = None,
     timeout: Timeout = DEFAULT_TIMEOUT,
+    out: Annotated[str | None, Option(metavar="DIR", help="Write a PDF of the derivation and the run here.")] = None,
+    export: Annotated[
+        list[str] | None, Option(metavar="svg|tex", help="Write the tree and the derivation in this form; repeatable.")
+    ] = None,
     as_json: AsJson = False,
 ) -> int:
     """Typecheck and run one program, or several at a prompt. For a system or a game, the program is its inputs.
@@ -38,11 +46,14 @@ def command(
     Exits 1 if it goes wrong, 2 if it is unreadable or ill typed, and 3 if it runs out of fuel.
     """
     try:
-        options = Options(fuel=fuel, timeout=timeout)
+        options, formats = Options(fuel=fuel, timeout=timeout), export_formats(export)
         subject = load_subject(language, options.timeout)
         runner: _Runner | SystemRunner
         if isinstance(subject, Language):
-            runner = _Runner(subject, language, options, unchecked, as_json)
+            folder = None if out is None else Path(out)
+            runner = _Runner(subject, language, options, unchecked, explain, folder, formats, as_json)
+        elif explain or out is not None or formats:
+            raise UsageError("--explain, --out and --export are for languages; `reach` reports on a system")
         else:
             runner = SystemRunner(subject, language, options, as_json)
         if program not in (None, "-"):
@@ -54,27 +65,47 @@ def command(
         return terminal.fail(error, "run", language, as_json)
 
 
+@dataclass
 class _Runner:
-    def __init__(self, language: Language, name: str, options: Options, unchecked: bool, as_json: bool) -> None:
-        self.language, self.name, self.options = language, name, options
-        self.unchecked, self.as_json = unchecked, as_json
-        self.syntax = options.syntax(language)
+    language: Language
+    name: str
+    options: Options
+    unchecked: bool
+    explain: bool
+    out: Path | None
+    export: tuple[str, ...]
+    as_json: bool
+    #: How many programs have run. Each has its own files.
+    count: int = field(default=0, init=False)
+
+    def __post_init__(self) -> None:
+        self.adopt(self.language)
+
+    def adopt(self, language: Language) -> None:
+        self.syntax = self.options.syntax(language)
+        self.language, self.reader = language, Reader(language, self.syntax, self.options.timeout)
 
     def run(self, text: str) -> int:
-        result = run_program(
-            self.language, self.name, self.syntax, read_program(text, self.syntax), self.options, self.unchecked
-        )
+        tree = self.reader.read(text)
+        result = run_program(self.language, self.name, self.syntax, tree, self.options, self.unchecked, self.explain)
+        self.count += 1
+        if not self.as_json:
+            terminal.say(result.text())
+        result.write(self.out, self.export, "run" if self.count == 1 else f"run-{self.count}")
+        for warning in result.warnings:
+            terminal.remark(f"warning: {warning}")
         if self.as_json:
             terminal.say_json(result.to_json())
         else:
-            terminal.say(result.text())
+            for path in filter(None, (result.pdf, *result.exports)):
+                terminal.say(f"Report: {path}")
         return terminal.EXIT_CODES[result.verdict]
 
     def run_all(self, text: str) -> int:
         """Run each program in the text. The exit code is that of the first to have one."""
         if self.as_json or len(text) > MAX_CHARACTERS:
             return self.run(text)
-        codes = [self.run_or_complain(each) for each in list(_programs(text.splitlines())) or [""]]
+        codes = [self.run_or_complain(each) for each in self.reader.split(text)]
         return next(filter(None, codes), 0)
 
     def run_or_complain(self, text: str) -> int:
@@ -89,19 +120,30 @@ class _Runner:
         while True:
             try:
                 text = input("> ")
-                while _opened(text) > 0:
-                    text += "\n" + input("  ")
-                if text.strip() in ("help", "?"):
-                    terminal.say(_grammar(self.syntax))
-                elif text.strip() in ("quit", "exit"):
+                if text.strip() in ("quit", "exit"):
                     return 0
-                elif tokens_of(text):
-                    self.run_or_complain(text)
+                if tokens_of(text):
+                    self.respond(text)
+            except UsageError as error:
+                terminal.fail(error, "run", self.name, as_json=False)
             except EOFError:
                 terminal.say("")
                 return 0
             except KeyboardInterrupt:
                 terminal.say("")
+
+    def respond(self, text: str) -> None:
+        """Nothing runs while the file is broken, since an answer from its last version would mislead."""
+        language = load_language(self.name, self.options.timeout)
+        if language is not self.language:
+            self.adopt(language)
+            terminal.say(f"Reloaded {self.name}.")
+        if text.strip() in ("help", "?"):
+            terminal.say(_grammar(self.syntax))
+            return
+        while self.reader.is_unfinished(text):
+            text += "\n" + input("  ")
+        self.run(text)
 
 
 def _piped() -> str:
@@ -110,25 +152,6 @@ def _piped() -> str:
         return decode(data)
     except UnicodeDecodeError:
         raise UsageError("cannot read the program: the input is not UTF-8") from None
-
-
-def _programs(lines: Iterable[str]) -> Iterator[str]:
-    """A program ends with the line on which its brackets close."""
-    held, depth = [], 0
-    for line in filter(tokens_of, lines):
-        held.append(line)
-        depth += _opened(line)
-        if depth <= 0:
-            yield "\n".join(held)
-            held, depth = [], 0
-    if held:
-        yield "\n".join(held)
-
-
-def _opened(text: str) -> int:
-    """How many more brackets the text opens than it closes."""
-    tokens = tokens_of(text)
-    return sum(map(tokens.count, "([")) - sum(map(tokens.count, ")]"))
 
 
 def _example(syntax: Syntax) -> str:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tcverify.errors import Stopped
 from tcverify.explain.retracing import explain
@@ -15,11 +18,15 @@ from tcverify.model.printing import to_sexpr
 from tcverify.model.rebuilding import to_python
 from tcverify.model.syntax import Syntax, Tree, size_of
 from tcverify.report.result import Finding, Json, Result
-from tcverify.report.text import describe_place, table
+from tcverify.report.text import HEADLINES, describe_place, table
+from tcverify.report.writing import DEFAULT_FOLDER, file_stem, write_page
 from tcverify.search.options import RUN_FUEL, Options
 from tcverify.search.question import Question
 from tcverify.search.replay import run_alone
-from tcverify.soundness.claims import completeness_question
+from tcverify.soundness.claims import NOTHING_TO_ELABORATE, completeness_question
+
+if TYPE_CHECKING:
+    from tcverify.report.blocks import Block
 
 
 class Outcome(Word):
@@ -36,6 +43,15 @@ _HEADINGS: dict[str, str] = {
     Fault.SAFE_BUT_REJECTED: "ill typed",
     Ending.OUT_OF_FUEL: "unfinished",
 }
+#: For the outcomes that are no finding.
+_TITLES: dict[str, str] = {
+    Outcome.VALUE: "a well-typed program runs to a value",
+    Outcome.WELL_TYPED: "a well-typed program",
+    Outcome.ILL_TYPED: "an ill-typed program",
+    Outcome.DISCARDED: "a program that is ruled out",
+    Ending.ALLOWED: "a program ends in an allowed error",
+    Ending.OUT_OF_FUEL: "a program does not finish",
+}
 
 
 @dataclass(repr=False, kw_only=True)
@@ -43,12 +59,34 @@ class RunResult(Result):
     program: str
     outcome: Outcome | Label
     explanation: Explanation
+    tree: Tree
+    #: Whether the report has the derivation and the run.
+    explains: bool
+    #: The paths of the files, once they are written.
+    pdf: str | None = None
+    exports: list[str] = field(default_factory=list)
+
+    @property
+    def type(self) -> str | None:
+        return self.explanation.type
+
+    @property
+    def value(self) -> str | None:
+        return self.explanation.value
+
+    @property
+    def message(self) -> str | None:
+        return self.explanation.message or None
 
     @property
     def extra(self) -> Json:
-        shown = {"program": self.program, "outcome": self.outcome.value}
-        explanation = self.explanation
-        return shown | {"type": explanation.type, "value": explanation.value, "message": explanation.message or None}
+        return {
+            "program": self.program,
+            "shown": self.explanation.shown,
+            "outcome": self.outcome.value,
+            **{key: getattr(self, key) for key in ("type", "value", "message", "pdf", "exports")},
+            "explanation": self._working() or None,
+        }
 
     def text(self) -> str:
         explanation, heading = self.explanation, _HEADINGS.get(self.outcome, self.outcome.replace("-", " "))
@@ -59,18 +97,55 @@ class RunResult(Result):
             (heading, explanation.message or (None if self.verdict.is_pass else self.outcome)),
             ("at", explanation.place and describe_place(explanation.place)),
         ]
-        return table(((label, text) for label, text in rows if text), indent=0)
+        summary = table(((label, text) for label, text in rows if text), indent=0)
+        return "\n\n".join(filter(None, (summary, self._working())))
+
+    def _working(self) -> str:
+        if not self.explains:
+            return ""
+        from tcverify.report.indented import explanation_text
+
+        return explanation_text(self.explanation)
+
+    def whole_page(self) -> list[Block]:
+        from tcverify.report.page import program_page
+
+        title = _TITLES.get(self.outcome) or HEADLINES[Fault(self.outcome)]
+        return program_page(self, title, self.program, self.tree, self.explanation)
+
+    def _repr_html_(self) -> str:
+        from tcverify.report.notebook import to_html
+
+        return to_html(self, self.whole_page)
+
+    def write(self, out: Path | None, export: Sequence[str], suffix: str = "run", pdf: bool = True) -> None:
+        """Write the exports and, if there is an `out`, the PDF. What goes wrong becomes a warning."""
+        stem = (out or Path(DEFAULT_FOLDER)) / file_stem(self.language, suffix)
+        self.pdf, self.exports = write_page(self, stem, self.whole_page, pdf and out is not None, export)
+        for finding in self.findings:
+            finding.pdf = self.pdf
 
 
 def run_program(
-    language: Language, name: str, syntax: Syntax, tree: Tree, options: Options, unchecked: bool
+    language: Language, name: str | None, syntax: Syntax, tree: Tree, options: Options, unchecked: bool, explains: bool
 ) -> RunResult:
     """Check a program and run it; if `unchecked`, even when it is rejected. Without semantics, only check it."""
     fuel, program = options.fuel or max(language.fuel or 0, RUN_FUEL), to_sexpr(tree, syntax.start)
-    outcome, explanation = _run(language, syntax, tree, fuel, options.timeout, unchecked)
+    elaborates = language.elaborate is not None
+    outcome, explanation = _run(language, syntax, tree, fuel, options.timeout, unchecked and not elaborates)
     result = RunResult(
-        "run", name, Verdict.NO_COUNTEREXAMPLE, program=program, outcome=outcome, explanation=explanation
+        "run",
+        name,
+        Verdict.NO_COUNTEREXAMPLE,
+        about=language.about,
+        program=program,
+        outcome=outcome,
+        explanation=explanation,
+        tree=tree,
+        explains=explains,
     )
+    if unchecked and elaborates and outcome == Outcome.ILL_TYPED:
+        result.warnings.append(NOTHING_TO_ELABORATE)
     if isinstance(outcome, Fault) and outcome in GOES_WRONG:
         result.verdict = Verdict.COUNTEREXAMPLE
         result.findings = [

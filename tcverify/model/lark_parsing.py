@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import cache, partial
 from types import SimpleNamespace
@@ -43,7 +44,7 @@ def lark_parser(grammar: str, *constructors: object, **builders: Callable[..., o
         try:
             return compiled().parse(text)
         except UnexpectedInput as error:
-            raise SyntaxError(_complaint(error, compiled())) from None
+            raise SyntaxError(_complaint(error, compiled(), text)) from None
 
     return parse
 
@@ -53,14 +54,16 @@ def _build(builder: Callable[..., object], parts: list[object]) -> object:
     return builder(*[str(part) if isinstance(part, str) else part for part in parts])
 
 
-def _complaint(error: UnexpectedInput, lark: Lark) -> str:
+def _complaint(error: UnexpectedInput, lark: Lark, text: str) -> str:
     from lark import UnexpectedCharacters, UnexpectedToken
 
     assert isinstance(error, UnexpectedCharacters | UnexpectedToken)
     terminals = [name for name in error.interactive_parser.accepts() if not name.startswith("_") or "ANON" in name]
     *others, last = sorted(_IN_WORDS.get(name) or f"`{lark.get_terminal(name).pattern.value}`" for name in terminals)
     expected = f"{', '.join(others)} or {last}" if others else last
-    found = error.char if isinstance(error, UnexpectedCharacters) else error.token
+    found = (
+        re.findall(r"\w+|.", text[error.pos_in_stream :])[0] if isinstance(error, UnexpectedCharacters) else error.token
+    )
     if not found:
         return f"expected {expected}, not {_END}"
     return f"line {error.line}, column {error.column}: expected {expected}, not `{found[:40]}`"
