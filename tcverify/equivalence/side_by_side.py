@@ -18,6 +18,7 @@ FAULTS: dict[str, str] = {
     Fault.ACCEPTS_TOO_MUCH: "accepts a program that it should reject",
     Fault.REJECTS_TOO_MUCH: "rejects a well-typed program",
     Fault.DIFFERENT_TYPE: "gives a program the wrong type",
+    Fault.DIFFERENT_ERROR: "rejects a program with the wrong kind of error",
     Fault.CHECKER_CRASH: "crashes",
     Fault.DOES_NOT_TERMINATE: "does not terminate",
 }
@@ -49,7 +50,8 @@ def _describe(result: Result) -> str:
         assert isinstance(finding, Disagreement)
         shown = rows(finding) + [("replay", command) for command in [text.replay(result, finding)] if command]
         parts += [f"Counterexample{subject}: the checker {FAULTS[finding.kind]}.", "", text.table(shown), ""]
-    if result.searched and result.searched.depth != 0 and len(result.findings) < len(FAULTS) and not result.stopped:
+    unseen = FAULTS.keys() - {Fault.DIFFERENT_ERROR} - {finding.kind for finding in result.findings}
+    if result.searched and result.searched.depth != 0 and unseen and not result.stopped:
         parts.append(f"No other kind of disagreement among {text.extent(result.searched)}.")
     return "\n".join(parts + text.footer(result))
 

@@ -11,6 +11,7 @@ from typing import Any
 from tcverify.errors import InternalError, Stopped
 from tcverify.explain.tracer import Tracer, failure_of
 from tcverify.explain.transcript import Explanation, NodePath, Trace
+from tcverify.model.consulting import Conversation, patience_for
 from tcverify.model.definition import IllTyped, Language, Stuck
 from tcverify.model.hints import SIGNALS
 from tcverify.model.judging import running
@@ -33,7 +34,8 @@ def explain(
     """
 
     def replay(show: Callable[..., str] | None) -> tuple[Explanation, bool]:
-        return _latest(lambda: _Replay(language, syntax, tree, show, dialect).stages(fuel, unchecked))
+        seconds = _SECONDS + patience_for(language.commands)
+        return _latest(lambda: _Replay(language, syntax, tree, show, dialect).stages(fuel, unchecked), seconds)
 
     explanation, finished = replay(language.show)
     if not finished and language.show is not None:  # `show` may be what hangs
@@ -60,11 +62,11 @@ def explain_guarantee(
     return _latest(stages)[0]
 
 
-def _latest(stages: Callable[[], Iterator[Explanation]]) -> tuple[Explanation, bool]:
+def _latest(stages: Callable[[], Iterator[Explanation]], seconds: float = _SECONDS) -> tuple[Explanation, bool]:
     """The last explanation that a worker sent, and whether the worker got to the end."""
     latest = Explanation()
     with contextlib.suppress(Stopped, InternalError, RecursionError):
-        for item in stream(Task(stages, memory=_BYTES, patience=(_SECONDS, _SECONDS))):
+        for item in stream(Task(stages, memory=_BYTES, patience=(seconds, seconds))):
             latest = item if isinstance(item, Explanation) else latest
         return latest, True
     return latest, False
@@ -81,6 +83,7 @@ class _Replay:
         self, language: Language, syntax: Syntax, tree: Tree, show: Callable[..., str] | None, dialect: Dialect | None
     ) -> None:
         self.language, self.tree = language, tree
+        Conversation(syntax, lambda: tree).begin()
         self.tracer = Tracer(syntax, tree, show, dialect)
         self.describer = self.tracer.describer
         self.explanation = Explanation(self.tracer.shown and self.tracer.shown.strip("\n")[:_LONGEST_LISTING])
@@ -94,22 +97,29 @@ class _Replay:
     def stages(self, fuel: int, unchecked: bool) -> Iterator[Explanation]:
         language, explanation, program = self.language, self.explanation, self.tracer.program
         yield explanation
-        explanation.typing, type_, error = self.tracer.trace(language.typecheck, program, typing=True)
+        explanation.typing, type_, error = self.check(program)
         if error is not None:
             self.blame(explanation.typing, error, language.rejects)
         yield explanation
         runs = error is None or (unchecked and isinstance(error, language.rejects))
         if runs and (language.evaluate or language.step):
-            if language.step:
-                explanation.steps.append((self.describer.term(program, _LONGEST_STEP), explanation.type))
+            if language.step and not language.elaborate:
+                explanation.steps.append((self.describer.term(program, _LONGEST_STEP), explanation.type or ""))
             label = None
             with contextlib.suppress(*SIGNALS):
                 label = running(self.traced(), fuel, typed=error is None)(program, type_)
             self.describe(label)
             yield explanation
 
+    def check(self, term: object) -> tuple[Trace, object, BaseException | None]:
+        """Trace the checker. If it returns an elaborated term beside the type, the trace's result is the type."""
+        trace, type_, error = self.tracer.trace(self.language.typecheck, term, typing=True)
+        if self.language.elaborate and trace.root.result and trace.root.result in (trace.result or ""):
+            trace.result = trace.root.result
+        return trace, type_, error
+
     def traced(self) -> Language:
-        language, explanation = self.language, self.explanation
+        language, explanation, steps = self.language, self.explanation, self.explanation.steps
 
         def run(term: object) -> object:
             semantics = language.step or language.evaluate
@@ -118,14 +128,27 @@ class _Replay:
             if self.run_error is not None:
                 raise self.run_error
             if language.step and self.current is not None:
-                self.checked = self.tracer.trace(language.typecheck, self.current, typing=True)
-                explanation.steps.append((self.describer.term(self.current, _LONGEST_STEP), self.checked[0].result))
+                steps.append((self.describer.term(self.current, _LONGEST_STEP), ""))
             return self.current
 
-        def typecheck(_: object) -> object:
-            if self.checked[2] is not None:
-                raise self.checked[2]
-            return self.checked[1]
+        def typecheck(term: object) -> object:
+            self.checked = trace, type_, error = self.check(term)
+            if len(steps) > 1:  # before the first step, it is only asked whether it can check elaborated terms
+                steps[-1] = steps[-1][0], trace.result
+            if error is not None:
+                raise error
+            return type_
+
+        def elaborate(program: object, checked: object) -> object:
+            assert language.elaborate is not None
+            if program is not self.tracer.program:
+                return language.elaborate(program, checked)
+            self.current = watched(language.elaborate, program, checked)
+            self.describer.adopt(self.current)
+            explanation.elaborated = self.describer.term(self.current, _LONGEST_LISTING)
+            if language.step:
+                steps.append((self.describer.term(self.current, _LONGEST_STEP), explanation.type))
+            return self.current
 
         def watched(function: Callable[..., object], *arguments: object) -> object:
             try:
@@ -137,7 +160,7 @@ class _Replay:
         others = {name: getattr(language, name) for name in ("is_value", "has_type", "conforms")}
         functions: dict[str, Any] = {name: partial(watched, each) for name, each in others.items() if each}
         functions["step" if language.step else "evaluate"] = run
-        return replace(language, typecheck=typecheck, **functions)
+        return replace(language, typecheck=typecheck, elaborate=elaborate if language.elaborate else None, **functions)
 
     def describe(self, label: Label | None) -> None:
         explanation, steps = self.explanation, self.language.step is not None
@@ -198,7 +221,7 @@ class _Replay:
         """A failure that no exception marks is laid at the line that returned the result."""
         self.explanation.message, self.explanation.place = (
             message,
-            self.explanation.run.root.place if self.explanation.run else None,
+            self.explanation.run.origin if self.explanation.run else None,
         )
 
 

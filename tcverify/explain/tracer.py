@@ -1,60 +1,30 @@
 """Recovering a derivation from the calls that the user's code makes, with no annotation. It runs in a worker.
 
-Every call of a user's function that is given a node is recorded. Then each function is assigned the parameter that
-it is about; questions on the side, such as free variables, are dropped; and calls that merely hand their node on,
-such as `expect(term, Bool)` or a visitor's `accept`, are merged with the call that does the work.
+`invocations` records them, `modes` tells what went in and what came out, and `pruning` keeps the judgements.
 """
 
 from __future__ import annotations
 
 import linecache
-import re
-import sys
 import traceback
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
-from inspect import CO_COROUTINE, CO_GENERATOR
-from itertools import pairwise, starmap
-from types import CodeType, FrameType
-from typing import Any
+from collections import Counter
+from collections.abc import Callable
+from functools import cache
+from itertools import starmap
+from types import CodeType
 
-from tcverify.cpython import is_returning
-from tcverify.explain.describer import Context, Describer, attempt, shorten
-from tcverify.explain.transcript import Failure, Judgement, NodePath, Place, Trace
-from tcverify.model.source import code_of, is_user_file
-from tcverify.model.syntax import Dialect, Rule, Sort, Syntax, Tree
+from tcverify.explain import modes, pruning
+from tcverify.explain.describer import Describer, attempt, scopes, shorten
+from tcverify.explain.invocations import Call, Recorder, Worded
+from tcverify.explain.transcript import Bindings, Failure, Judgement, Place, Trace
+from tcverify.explain.unifiers import SUBSTITUTION, Unifier
+from tcverify.model.printing import as_source
+from tcverify.model.source import Sources, code_of, is_user_file
+from tcverify.model.syntax import Dialect, Syntax, Tree
 
-#: Calls beyond these are kept only if they fail; and a judgement keeps no premises below this depth.
-_MOST_CALLS, _DEEPEST = 4000, 120
-_SIDE_QUESTION = re.compile(r"subst|shift|free|^_*is_|lookup|find|fresh|rename|show|pretty")
-_TYPE_SORT = re.compile(r"type|^ty$", re.IGNORECASE)
-
-
-@dataclass
-class _Call:
-    code: CodeType
-    #: The arguments that are nodes, by parameter.
-    nodes: dict[str, object]
-    #: The ids of the items of the arguments that are lists, and the arguments that are strings.
-    listed: set[int] = field(default_factory=set)
-    names: tuple[str, ...] = ()
-    environment: object = None
-    line: int = 0
-    returned: bool = False
-    value: object = None
-    #: The environment and the value as they were at the time, where later changes to them would mislead.
-    context: Context | None = None
-    text: str | None = None
-    subject: object = None
-    children: list[_Call] = field(default_factory=list)
-
-    def walk(self) -> Iterator[_Call]:
-        stack = [self]
-        while stack:
-            yield (call := stack.pop())
-            stack += call.children[::-1]
+#: A judgement keeps no premises below this depth.
+_DEEPEST = 120
+_LONGEST_RESULT, _LONGEST_ELABORATED = 400, 44
 
 
 class Tracer:
@@ -64,19 +34,14 @@ class Tracer:
         self, syntax: Syntax, tree: Tree, show: Callable[..., str] | None = None, dialect: Dialect | None = None
     ) -> None:
         self.describer = Describer(syntax.whole or syntax, show)
-        self._syntax = syntax
-        self._types: set[Rule] = set()
-        self._paths: dict[int, tuple[NodePath, Rule, object]] = {}
-        self.program = self._build(tree, (), dialect or {})
-        self._note_types(lambda sort: bool(_TYPE_SORT.search(sort.name)) and " | " not in sort.name)
-        #: The functions that sometimes return a value, so that None from them is one too.
-        self._speaking: set[str] = set()
+        self.program = self.describer.build(tree, dialect or {})
+        self._sources = Sources()
+        #: The functions that the checker has called on nodes.
+        self._checker: set[CodeType] = set()
         #: The text of what the program declares under some names, such as a class that does not hold its own.
         self._declarations: dict[tuple[str, ...], str] = {}
-        #: The last line that each function ran, the latest last.
-        self._lines: dict[CodeType, int] = {}
-        #: The program as `show` prints it.
-        self.shown = self._overhear(show) if show else None
+        #: The program as `show` prints it, or as the source that it is.
+        self.shown = self._overhear(show) if show else attempt(as_source, self.program)
 
     def trace(
         self, function: Callable[..., object], term: object, typing: bool
@@ -85,198 +50,190 @@ class Tracer:
 
         For `typing`, results are put into words at the end, when unification has filled them in.
         """
-        top = _Call(_Call.walk.__code__, {}, subject=term)
-        error = None
-        self._lines.clear()
-        term_text = self.describer.term(term)
-        sys.settrace(self._recorder(top, eager=not typing))
-        try:
-            top.value, top.returned = function(term), True
-        except BaseException as raised:
-            error = raised
-        finally:
-            sys.settrace(None)
-        if typing and (rule := self.describer.rule_of(top.value)):
-            self._note_types(lambda sort: rule in sort.rules)
-        self._choose_subjects(top)
-        _drop_side_questions(top, typing, self._is_term)
-        ranks = _ranks(top)
-        self._speaking = {name for name, (_, speaks) in ranks.items() if speaks}
-        premises = [kept for child in top.children for kept in _merged(child, ranks)]
-        if len(premises) == 1 and premises[0].subject is term and premises[0].returned == top.returned:
-            root = self._judgement(premises[0], 0)
-        else:
-            top.children = [each for p in premises for each in (p.children if p.subject is term else [p])]
-            root = self._judgement(top, 0)
-            root.function, root.term, root.place = getattr(function, "__name__", ""), term_text, None
-        if term is self.program and "\n" in (self.shown or "").strip() and root.term.endswith("…"):
-            root.term = "the program"
-        whole = self.describer.term if self._is_term(top.value) else self.describer.value
-        result = whole(top.value, 400) if top.returned else None
-        failure, lines = None if error is None else failure_of(error), [*starmap(_place, self._lines.items())][::-1]
-        return Trace(root, result, failure, lines, type(top.value).__name__), top.value, error
+        describer, recorder = self.describer, Recorder(self.describer, self._sources, typing)
+        term_text = describer.term(term)
+        error, top = recorder.record(function, term), recorder.top
+        lines = [*starmap(_place, recorder.lines.items())][::-1]
+        unifier = Unifier(describer)
+        value = unifier.apply(top.value) if typing else top.value
+        result = describer.result(value, _LONGEST_RESULT) if top.returned else None
+        pruning.choose_subjects(top, describer)
+        origin = _origin(top) or next((line for line in lines if line.function != "<lambda>"), None)
+        if typing:
+            describer.note_type(top.value)
+            self._checker |= {call.code for call in top.walk()}
+            for name, table in recorder.tables.values():
+                unifier.learn(table if SUBSTITUTION.search(name) else {})
+        self._find_modes(top, unifier, typing)
+        root, ranks = self._root(top, typing)
+        writer = _Writer(self, root, ranks, unifier if typing else None)
+        judgement = writer.judgement(root, 0)
+        if root is top:
+            judgement.function, judgement.term, judgement.place = getattr(function, "__name__", ""), term_text, None
+        if root.subject is self.program and "\n" in (self.shown or "").strip() and judgement.term.endswith("…"):
+            judgement.term = "the program"
+        failure = None if error is None else failure_of(error)
+        return Trace(judgement, result, failure, lines, type(top.value).__name__, origin), top.value, error
+
+    def _find_modes(self, top: Call, unifier: Unifier, typing: bool) -> None:
+        top.result = top.value
+        modes.split_results(top, self.describer, unifier, typing)
+        describer, calls = self.describer, list(top.walk())[::-1]
+        if typing:
+            for call in calls:
+                describer.note_type(call.result if call.result is not call.value else None)
+            modes.find_expected(top, describer)
+        for call in calls:
+            if typing or call.code in self._checker:
+                describer.adopt(call.elaborated, describer.path_of(call.subject))
+
+    def _root(self, top: Call, typing: bool) -> tuple[Call, pruning.Ranks]:
+        """The call that is the whole derivation or run. It is `top` if the user's code has none."""
+        term, children = top.subject, top.children
+        if not typing:
+            pruning.drop_checking(top, self._checker)
+        is_translated = top.children is not children or isinstance(term, str)
+        pruning.drop_side_questions(top, self.describer, typing)
+        pruning.drop_idle_turns(top)
+        ranks = pruning.ranks_of(top, self.describer)
+        premises = [kept for child in top.children for kept in pruning.merged(child, ranks)]
+        if (
+            len(premises) == 1
+            and premises[0].returned == top.returned
+            and (premises[0].subject is term or is_translated)
+        ):
+            return premises[0], ranks
+        top.children = [each for p in premises for each in (p.children if p.subject is term and not p.run else [p])]
+        return top, ranks
 
     def _overhear(self, show: Callable[..., str]) -> str | None:
         """Call `show`, and learn the text of each node from what its helpers return for that node."""
-        top = _Call(_Call.walk.__code__, {})
-        sys.settrace(self._recorder(top, eager=False))
-        try:
-            shown = attempt(show, self.program)
-        finally:
-            sys.settrace(None)
-        calls = list(top.walk())
+        describer, recorder = self.describer, Recorder(self.describer, self._sources, typing=True, watches_state=False)
+        recorder.record(lambda program: attempt(show, program), self.program)
+        calls = [call for call in recorder.top.walk() if not call.loop]
         uses = Counter(call.code for call in calls)
         for call in sorted(calls[::-1], key=lambda call: uses[call.code]):  # the general printer has the last word
-            known = [node for node in call.nodes.values() if id(node) in self._paths]
+            known = [node for node in call.nodes.values() if describer.path_of(node) is not None]
             lines = call.value if isinstance(call.value, list) else [call.value]
             if not known or not lines or not all(isinstance(line, str) for line in lines):
                 continue
-            node = max(known, key=lambda node: len(self._paths[id(node)][0]))
+            node = max(known, key=lambda node: len(describer.path_of(node) or ()))
             if node is self.program:
-                self._declarations[call.names] = " ".join(map(str, lines))
-            elif call.listed.isdisjoint(self._paths):
-                self.describer.written[id(node)] = " ".join(map(str, lines))
-        return shown
+                self._declarations[call.strings] = " ".join(map(str, lines))
+            elif call.listed.isdisjoint(describer.nodes):
+                describer.written[id(node)] = " ".join(map(str, lines))
+        return recorder.top.value if isinstance(recorder.top.value, str) else None
 
-    def _build(self, tree: Tree, path: NodePath, dialect: Dialect) -> object:
-        rule = tree.rule
-        if rule.kind == "atom":
-            return dialect.get(rule, rule.make)
-        children = [self._build(child, (*path, index), dialect) for index, child in enumerate(tree.children)]
-        made = rule.apply(children, dialect.get(rule))
-        if rule.kind == "node" and not isinstance(made, str | int | None):
-            self._paths[id(made)] = path, rule, made
-            self.describer.learn(made, rule)
-        return made
-
-    def _note_types(self, is_type: Callable[[Sort], bool]) -> None:
-        """Annotations are nodes too, but a call about one, such as a subtype test, is no step of a derivation."""
-        rules = {rule for sort in self._syntax.sorts if is_type(sort) for rule in sort.rules}
-        self._types |= rules - set(self._syntax.start.rules)
-
-    def _rule_of(self, value: object) -> Rule | None:
-        return self._paths[id(value)][1] if id(value) in self._paths else self.describer.rule_of(value)
-
-    def _is_term(self, value: object) -> bool:
-        rule = self._rule_of(value)
-        return rule is not None and rule not in self._types
-
-    def _recorder(self, top: _Call, eager: bool) -> Callable[..., Any]:
-        stack, count = [top], 0
-
-        def on_call(frame: FrameType, _event: str, _arg: object) -> Any:
-            nonlocal count
-            code = frame.f_code
-            if not is_user_file(code.co_filename):
-                return None
-            special = code.co_name.startswith(("__", "<")) and code.co_name not in ("__call__", "<lambda>")
-            if special or code.co_flags & (CO_GENERATOR | CO_COROUTINE):
-                return on_line
-            given = frame.f_locals
-            arguments = {
-                name: given.get(name) for name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-            }
-            nodes = {name: value for name, value in arguments.items() if self._rule_of(value)}
-            if not nodes:
-                return on_line
-            count += 1
-            listed = {id(item) for value in arguments.values() if isinstance(value, list | tuple) for item in value}
-            names = tuple(value for value in arguments.values() if type(value) is str)
-            call = _Call(code, nodes, listed, names)
-            with suppress(Exception):  # an exception here would surface in the user's code, and be blamed on it
-                call.environment = self.describer.environment(arguments)
-                if eager and count <= _MOST_CALLS:
-                    call.context = self.describer.context(call.environment)
-            stack[-1].children.append(call)
-            stack.append(call)
-            return on_event
-
-        def on_line(frame: FrameType, event: str, _: object) -> Any:
-            if event == "line":
-                self._lines.pop(frame.f_code, None)
-                self._lines[frame.f_code] = frame.f_lineno
-            return on_line
-
-        def on_event(frame: FrameType, event: str, value: object) -> Any:
-            on_line(frame, event, value)
-            if event == "return":
-                call = stack.pop()
-                call.line = frame.f_lineno
-                call.returned = is_returning(frame)
-                call.value = value
-                if call.returned and count > _MOST_CALLS and len(stack) > 3:
-                    stack[-1].children.pop()
-                elif call.returned and eager:
-                    with suppress(Exception):
-                        call.text = self._value_text(value)
-            return on_event
-
-        return on_call
-
-    def _value_text(self, value: object) -> str:
-        if value is None:
-            return ""
-        if type(value) is tuple and len(value) == 2:  # a result beside a substitution or a store, which may be long
-            bulky = [isinstance(part, dict | list) and not 2 < len(self.describer.value(part)) < 30 for part in value]
-            if sum(bulky) == 1:
-                value = value[bulky.index(False)]
-        return self.describer.term(value) if self._is_term(value) else self.describer.value(value)
-
-    def _choose_subjects(self, top: _Call) -> None:
-        """A function is about the parameter that takes the most different terms, or else the deepest.
-
-        A minor function that is given terms side by side, such as both branches of an if, is about none of them.
-        """
-        seen: dict[CodeType, dict[str, dict[int, int]]] = defaultdict(lambda: defaultdict(dict))
-        calls = list(top.walk())[1:]
-        for call in calls:
-            for name, node in call.nodes.items():
-                if self._is_term(node):
-                    seen[call.code][name][id(node)] = len(self._paths.get(id(node), ((),))[0])
-        reach = {code: max(map(len, terms.values())) for code, terms in seen.items()}
-        for call in calls:
-            terms = seen.get(call.code)
-            if terms and not (self._has_peers(call) and sum(n >= reach[call.code] for n in reach.values()) > 1):
-                best = max(terms, key=lambda name: (len(terms[name]), max(terms[name].values())))
-                call.subject = call.nodes[best] if self._is_term(call.nodes.get(best)) else None
-        for call in reversed([top, *calls]):
-            call.children = [kept for c in call.children for kept in (c.children if c.subject is None else [c])]
-
-    def _has_peers(self, call: _Call) -> bool:
-        paths = sorted(
-            self._paths[id(node)][0] for node in call.nodes.values() if self._is_term(node) and id(node) in self._paths
-        )
-        return any(inner[: len(outer)] != outer for outer, inner in pairwise(paths))
-
-    def _subject_text(self, call: _Call) -> str:
+    def subject_text(self, call: Call) -> str:
         """A declaration that `show` has no helper for is known by the name that is passed along with it."""
-        rule = self._rule_of(call.subject)
-        if rule and call.names and self.shown and id(call.subject) not in self.describer.written:
-            if call.names in self._declarations:
-                return shorten(self._declarations[call.names], 80)
-            if "name" in call.code.co_varnames[: call.code.co_argcount]:
-                return f"{rule.name} {call.names[0]}"
-        return self.describer.term(call.subject)
+        rule = self.describer.rule_of(call.subject)
+        if rule and call.strings and self.shown and id(call.subject) not in self.describer.written:
+            if call.strings in self._declarations:
+                return shorten(self._declarations[call.strings], 80)
+            if "name" in call.arguments:
+                return f"{rule.name} {call.strings[0]}"
+        return (f"run {call.run}: " if call.run else "") + self.describer.term(call.subject)
 
-    def _judgement(self, call: _Call, depth: int) -> Judgement:
-        rule = self._rule_of(call.subject)
-        children = call.children
+
+class _Writer:
+    """Puts the calls that are left into words. Only a checker's have a unifier."""
+
+    def __init__(self, tracer: Tracer, root: Call, ranks: pruning.Ranks, unifier: Unifier | None) -> None:
+        self._tracer, self._describer, self._unifier = tracer, tracer.describer, unifier
+        #: The functions that sometimes return a value, so that None from them is one too.
+        self._speaking = {name for name, rank in ranks.items() if rank.speaks}
+        self._after = cache(self._state_after)
+        self._state = modes.find_state(root, unifier is not None, self._after)
+
+    def judgement(self, call: Call, depth: int) -> Judgement:
+        describer, children = self._describer, call.children
         if depth >= _DEEPEST:
             failed = [each for each in call.walk() if not each.returned][1:]
             children = failed[-1:] if depth == _DEEPEST else []
-        result = self._value_text(call.value) if call.text is None else call.text
-        if not result and call.code.co_name in self._speaking:
+        rule, term = describer.rule_of(call.subject), self._tracer.subject_text(call)
+        result = "" if call.result is None else self._text(call, call.result)
+        is_rewritten = call.elaborated is not None and describer.term(call.elaborated) != term
+        inputs, outputs = self._inputs_and_outputs(call)
+        outputs = (*self._new_context(call), *outputs) if call.returned else ()
+        if call.value is None and call.name in self._speaking and not (result or outputs or call.loop or call.against):
             result = "None"
         return Judgement(
-            call.code.co_name,
+            call.name,
             rule.name if rule else "",
-            self._subject_text(call),
-            self._paths[id(call.subject)][0] if id(call.subject) in self._paths else None,
-            self.describer.context(call.environment) if call.context is None else call.context,
+            term,
+            describer.path_of(call.subject),
+            self._context(call.environments[0]) if call.environments else (),
             result if call.returned else None,
             _place(call.code, call.line),
-            [self._judgement(child, depth + 1) for child in children],
+            [self.judgement(child, depth + 1) for child in children],
+            expected="" if call.expected is None else self._text(call, call.expected),
+            elaborated=describer.term(call.elaborated, _LONGEST_ELABORATED) if is_rewritten else "",
+            inputs=inputs,
+            outputs=outputs,
+            raised=call.raised,
         )
+
+    def _text(self, call: Call, value: object) -> str:
+        value = call.snapshots.get(id(value), value)
+        if isinstance(value, Worded):
+            return value.text
+        return self._describer.result(self._unifier.apply(value) if self._unifier else value)
+
+    def _context(self, environment: object) -> Bindings:
+        if isinstance(environment, Worded):
+            return environment.bindings
+        return self._describer.context(self._unifier.apply(environment) if self._unifier else environment)
+
+    def _state_after(self, call: Call) -> dict[str, str]:
+        return call.after | {name: self._text(call, value) for name, value in call.passed_on if name in call.before}
+
+    def _inputs_and_outputs(self, call: Call) -> tuple[Bindings, Bindings]:
+        """The main state is always an input, and any other only where it changes."""
+        before, after, (changing, main, inherited) = call.before, self._after(call), self._state
+        changed = [name for name in changing if name in before and after.get(name, before[name]) != before[name]]
+        shown = [name for name in dict.fromkeys([main or "", *changed, *inherited]) if name in before]
+        extra = [
+            (name, self._text(call, value))
+            for name, value in call.passed_on
+            if name not in {*before, call.scope} - {""}
+        ]
+        return (
+            tuple((name.lstrip("."), before[name]) for name in shown if name != call.scope),
+            (
+                *((name.lstrip("."), after[name]) for name in changed if name != call.scope),
+                *((name, text) for name, text in extra if text not in ("{}", "[]", "()", "None")),
+            ),
+        )
+
+    def _new_context(self, call: Call) -> Bindings:
+        """A checker's whole context if the call changed it, as one output; for a run, the bindings that changed."""
+        returned = [value for name, value in call.passed_on if name and name == call.scope]
+        if not self._unifier and call.value is not None and call.value is call.arguments.get(call.scope):
+            return ()  # the result is the environment
+        if returned and not self._unifier:
+            text = self._text(call, returned[0])
+            return () if text == call.before.get(call.scope) else (("", text),)
+        latest = [scopes(call.snapshots.get(id(value), value), 0) for value in returned] or call.environments[1:]
+        if not latest or not call.environments:
+            return ()
+        context, new = self._context(call.environments[0]), self._context(latest[0])
+        if new == context:
+            return ()
+        if self._unifier:
+            return (("", ", ".join(f"{name}: {text}" if name else text for name, text in new) or "∅"),)
+        return tuple(binding for binding in new if binding not in context or not binding[0])
+
+
+def _origin(top: Call) -> Place | None:
+    """The line that returned the result, in the first function that does more than pass it on."""
+    call = top
+    while call.children:
+        last = call.children[-1]
+        passes_on = last.value is call.value and last.subject is call.subject
+        if not (call is top or call.name == "<lambda>" or passes_on):
+            break
+        call = last
+    return None if call is top or call.name == "<lambda>" else _place(call.code, call.line)
 
 
 def failure_of(error: BaseException) -> Failure:
@@ -298,61 +255,3 @@ def place_of(function: object) -> Place | None:
 
 def _place(code: CodeType, line: int) -> Place:
     return Place(code.co_filename, line, code.co_name, linecache.getline(code.co_filename, line).strip()[:200])
-
-
-def _drop_side_questions(top: _Call, typing: bool, is_term: Callable[[object], bool]) -> None:
-    """Drop calls that look something up or rewrite a term, unless they lead back to a function above them."""
-
-    def is_aside(call: _Call) -> bool:
-        if _SIDE_QUESTION.search(call.code.co_name) or isinstance(call.value, set | frozenset):
-            return True
-        if type(call.value) is bool:
-            return typing and type(top.value) is not bool
-        return typing and is_term(call.value) and not is_term(top.value)
-
-    def visit(call: _Call, above: frozenset[str]) -> None:
-        above |= {call.code.co_name}
-        call.children = [
-            child
-            for child in call.children
-            if not is_aside(child) or any(each.code.co_name in above for each in child.walk())
-        ]
-        for child in call.children:
-            visit(child, above)
-
-    for outermost in top.children:
-        visit(outermost, frozenset())
-    if len(top.children) > 1:
-        top.children = [call for call in top.children if not is_aside(call)] or top.children
-
-
-def _ranks(top: _Call) -> dict[str, tuple[int, bool]]:
-    """By a function's name: how many nodes it was called on, and whether it ever returned anything."""
-    subjects: dict[str, set[int]] = defaultdict(set)
-    speaks = set()
-    for call in list(top.walk())[1:]:
-        subjects[call.code.co_name].add(id(call.subject))
-        if call.value is not None:
-            speaks.add(call.code.co_name)
-    return {name: (len(nodes), name in speaks) for name, nodes in subjects.items()}
-
-
-def _merged(call: _Call, ranks: dict[str, tuple[int, bool]]) -> list[_Call]:
-    """The call, or what it delegated to: of two functions called on one node, the more widely used one stays."""
-
-    def outranks(one: _Call, other: _Call) -> bool:
-        return ranks[one.code.co_name] > ranks[other.code.co_name]
-
-    children = [kept for child in call.children for kept in _merged(child, ranks)]
-    handed_on = call.listed | set(map(id, call.nodes.values()))
-    if any(id(child.subject) in handed_on and outranks(child, call) for child in children):
-        return children
-    call.children = []
-    for child in children:
-        if child.subject is call.subject and (child.code is not call.code or not child.children):
-            if call.environment is None:
-                call.environment, call.context = child.environment, child.context
-            call.children += child.children
-        elif child.children or not any(c.subject is child.subject and outranks(c, child) for c in children):
-            call.children.append(child)
-    return [call]

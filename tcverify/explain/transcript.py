@@ -77,15 +77,17 @@ class Trace:
     #: The last line that each function ran, the latest first, and the class of the result.
     lines: list[Place] = field(default_factory=list)
     result_class: str = ""
+    #: The line that returned the result. Functions that only pass it on, such as an adapter's, do not count.
+    origin: Place | None = None
 
     @property
     def failing(self) -> list[Judgement]:
         """The calls that the exception passed through, outermost first."""
-        chain: list[Judgement] = []
-        candidates = [self.root]
-        while candidates and candidates[-1].result is None:
-            chain.append(candidates[-1])
-            candidates = chain[-1].premises
+        chain = [self.root] if self.root.result is None else []
+        while chain and chain[-1].premises and (last := chain[-1].premises[-1]).result is None:
+            if last.raised != chain[-1].raised and len(chain) > 1:  # it was caught, as a `break` is
+                break
+            chain.append(last)
         return chain
 
 
@@ -120,7 +122,7 @@ class Explanation:
     typing: Trace | None = None
     #: A big-step run, or the last small step.
     run: Trace | None = None
-    #: Each term of a small-step run, with its type if it has one.
+    #: Each term of a small-step run, with its type: None if it has none, and empty if it was not checked.
     steps: list[tuple[str, str | None]] = field(default_factory=list)
     #: The derivation for the term that lost its type.
     retyping: Trace | None = None

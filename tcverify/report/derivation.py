@@ -121,7 +121,7 @@ def run_table(trace: Trace, longest: int = 30) -> list[Block]:
             outcome = "✗ fails here"
             marked.append(len(rows))
         else:
-            outcome = "✗" if any(judgement is each for each in failing) else f"raises {judgement.raised}".strip()
+            outcome = "✗" if any(judgement is each for each in failing) else f"raises {judgement.raised}"
         given = contexts.brief(listed((*judgement.context, *judgement.inputs), " = "))
         rows.append(("  " * min(depth, 14) + judgement.term, given, "\n".join(wrap(outcome, longest))))
         for premise in judgement.premises:
@@ -135,8 +135,7 @@ def run_table(trace: Trace, longest: int = 30) -> list[Block]:
     if not any(row[1] for row in rows):
         header, rows = header[::2], [row[::2] for row in rows]
     narrow = sum(max(map(len, column)) for column in zip(*rows, strict=True)) < _ROOMY_TABLE
-    legend = _legend([(f"where {name} is", text) for text, name in contexts.names.items()])
-    return [blocks.table(header, rows, marked, wide=len(header) - 1 if narrow else 0), *legend]
+    return [blocks.table(header, rows, marked, wide=len(header) - 1 if narrow else 0), *_legend(contexts.legend())]
 
 
 def step_table(steps: Sequence[tuple[str, str | None]], failed: bool) -> Block:
@@ -147,7 +146,7 @@ def step_table(steps: Sequence[tuple[str, str | None]], failed: bool) -> Block:
     ]
     if len(rows) > _MOST_ROWS:
         rows[10 : 10 - _MOST_ROWS] = [("…", "", "")]
-    columns = 3 if any(type_ for _, type_ in steps) else 2  # a run that is not checked has no types
+    columns = 3 if any(type_ != "" for _, type_ in steps) else 2
     header = ("step", "term", "type")[:columns]
     return blocks.table(header, [row[:columns] for row in rows], [len(rows) - 1] if failed else [])
 

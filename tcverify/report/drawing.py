@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from tcverify.explain.transcript import NodePath
-from tcverify.model.printing import spell, to_sexpr
-from tcverify.model.syntax import Sort, Tree, size_of
+from tcverify.model.printing import omitted_fields, spell, to_sexpr
+from tcverify.model.syntax import Sort, Tree, counted_collection, size_of
 from tcverify.report.blocks import CHARACTER, FULL_WIDTH, Block, figure, width_of
 from tcverify.report.plain import printable
 
@@ -43,7 +43,9 @@ def syntax_tree(
 
     def add(node: Tree, position: Sort, path: NodePath) -> int:
         rule, number = node.rule, len(boxes)
-        children = list(enumerate(node.fields()))
+        if rule.make is counted_collection:
+            return add(node.children[0], rule.fields[0], (*path, 0))
+        children = [(index, child) for index, child in enumerate(node.fields()) if index not in omitted_fields(node)]
         if rule.kind == "atom":
             label = spell(rule.make, position)
         elif rule.kind == "node":
@@ -63,11 +65,9 @@ def syntax_tree(
 
 def _literals(node: Tree) -> list[str]:
     """The fields that hold no node. Empty lists are left out, and a field is named where its value says too little."""
-    rule = node.rule
-    leaves = [(index, child) for index, child in enumerate(node.children) if size_of(child) == 0]
-    words = []
-    for index, child in leaves:
-        if child.rule.kind == "atom" or child.children:
+    rule, omitted, words = node.rule, omitted_fields(node), []
+    for index, child in enumerate(node.children):
+        if size_of(child) == 0 and index not in omitted and (child.rule.kind == "atom" or child.children):
             is_plain = len(rule.field_names) <= 2 or (type(child.rule.make) is str and child.rule.kind == "atom")
             prefix = "" if is_plain or rule.field_names[index] == "op" else f"{rule.field_names[index]}="
             words.append(prefix + to_sexpr(child, rule.fields[index]))

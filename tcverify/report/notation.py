@@ -14,12 +14,15 @@ class Abbreviations:
     def __init__(self, letter: str, longest: int) -> None:
         self._letter, self._longest = letter, longest
         #: By the text.
-        self.names: dict[str, str] = {}
+        self._names: dict[str, str] = {}
 
     def brief(self, text: str) -> str:
         if len(text) <= self._longest:
             return text
-        return self.names.setdefault(text, f"{self._letter}{len(self.names) + 1}")
+        return self._names.setdefault(text, f"{self._letter}{len(self._names) + 1}")
+
+    def legend(self) -> list[tuple[str, str]]:
+        return [(f"where {name} is", text) for text, name in self._names.items()]
 
 
 def listed(bindings: Bindings, joiner: str) -> str:
@@ -31,50 +34,59 @@ class Notation:
 
     def __init__(self, trace: Trace, longest: int) -> None:
         self._judgements = judgements = list(trace.root.walk())
-        self._contexts, self._states = Abbreviations("Γ", longest), Abbreviations("Δ", longest + 12)
+        self._contexts, self._states = Abbreviations("Γ", longest), Abbreviations("Δ", longest + 4)
         self._is_bidirectional = any(each.expected for each in judgements)
-        self._state = [*dict.fromkeys(name for each in judgements for name, _ in (*each.inputs, *each.outputs) if name)]
+        changing = {name for each in judgements for name, _ in each.outputs}
+        first = dict(binding for each in judgements[::-1] for binding in each.inputs)
+        #: An input that no judgement changes is left out where it has its first value.
+        self._usual = {name: text for name, text in first.items() if name not in changing}
+        #: The one piece of state, if there is just one. It then needs no name.
+        self._sole = next(iter(first)) if len(first) == 1 and not self._usual else None
 
     def line(self, judgement: Judgement) -> str:
         context = self._contexts.brief(listed(judgement.context, ": "))
-        words = ["; ".join(filter(None, (context, self._bindings(judgement.inputs)))), "⊢", judgement.term]
+        inputs = tuple((name, text) for name, text in judgement.inputs if self._usual.get(name) != text)
+        words = ["; ".join(filter(None, (context, self._state(inputs)))), "⊢", judgement.term]
+        if judgement.result and judgement.result != judgement.expected:
+            words += ["⇒" if self._is_bidirectional else ":", judgement.result]
         if judgement.expected:
             words += ["⇐", judgement.expected]
-        if judgement.result is None:
-            words.append("✗")
-        elif judgement.result and judgement.result != judgement.expected:
-            words += ["⇒" if self._is_bidirectional else ":", judgement.result]
-        elif not (judgement.expected or judgement.elaborated or judgement.outputs):
-            words.append("ok")
         if judgement.elaborated:
             words += ["⇝", judgement.elaborated]
         if judgement.outputs:
-            words += ["⊣", self._bindings(judgement.outputs)]
+            words += ["⊣", self._state(judgement.outputs)]
+        if judgement.result is None:
+            words.append("✗")
+        elif words[-1] is judgement.term and not judgement.result:
+            words.append("ok")
         return printable(" ".join(filter(None, words)))
 
-    def _bindings(self, bindings: Bindings) -> str:
-        """One piece of state needs no name, which `key` gives."""
-        unnamed = tuple(("", value) for _, value in bindings)
-        return self._states.brief(listed(bindings if len(self._state) > 1 else unnamed, "="))
+    def _state(self, bindings: Bindings) -> str:
+        """One that has no name is a context."""
+        texts = [
+            ("" if name == self._sole else name, (self._states if name else self._contexts).brief(text))
+            for name, text in bindings
+        ]
+        return listed(tuple(texts), "=")
 
     def key(self) -> str:
         """How to read the signs that go beyond `context ⊢ term : type`, if there are any."""
         sentences = []
         if self._is_bidirectional:
-            sentences.append("⇐ checks against a type that is given, and ⇒ synthesises one.")
+            sentences.append("⇒ gives a type that is synthesised, and ⇐ one that the term is checked against.")
         if any(each.elaborated for each in self._judgements):
-            sentences.append("⇝ gives the elaborated term.")
-        if len(self._state) == 1 and any(each.inputs for each in self._judgements):
-            sentences.append(f"Just before ⊢ stands ‘{self._state[0]}’ as it goes in.")
+            sentences.append("⇝ gives the elaborated term, where it differs.")
+        if self._sole:
+            sentences.append(f"Just before ⊢ stands ‘{self._sole}’ as it goes in.")
         if any(each.outputs for each in self._judgements):
-            sentences.append("After ⊣ stands the state that comes out.")
+            sentences.append("After ⊣ stands what else comes out: the context or the state, where it has changed.")
+        if self._usual:
+            sentences.append(f"Unless shown, {listed(tuple(self._usual.items()), '=')}.")
         return " ".join(sentences)
 
     def legend(self) -> list[tuple[str, str]]:
         """What the names in the lines so far stand for."""
-        return [
-            (f"where {name} is", text) for each in (self._contexts, self._states) for text, name in each.names.items()
-        ]
+        return [*self._contexts.legend(), *self._states.legend()]
 
 
 def suspected(trace: Trace, suspects: Iterable[Suspect]) -> list[Judgement]:

@@ -31,12 +31,12 @@ def outline(judgement, depth=0):
 def test_helpers_are_folded_away_and_the_failure_is_placed():
     explanation = explain("arithmetic:unchecked-if", "(succ (pred (if true false zero)))")
     assert outline(explanation.typing.root) == [
-        "(succ (pred (if true false zero))) : Nat",
-        "  (pred (if true false zero)) : Nat",
-        "    (if true false zero) : Nat",
+        "succ (pred (if true then false else 0)) : Nat",
+        "  pred (if true then false else 0) : Nat",
+        "    if true then false else 0 : Nat",
         "      true : Bool",
         "      false : Bool",
-        "      zero : Nat",
+        "      0 : Nat",
     ]
     assert [each.constructor for each in explanation.run.failing] == ["succ", "pred"]
     assert (explanation.message, explanation.culprit, explanation.place.function) == (
@@ -49,9 +49,9 @@ def test_helpers_are_folded_away_and_the_failure_is_placed():
 def test_calls_about_annotations_are_no_part_of_a_derivation():
     explanation = explain("stlc", "(app (lam x nat (var x)) zero)")
     assert outline(explanation.typing.root)[1:] == [
-        "  (lam x Nat (var x)) : (Nat → Nat)",
-        "    x=Nat (var x) : Nat",
-        "  zero : Nat",
+        "  λx:Nat. x : (Nat → Nat)",
+        "    x=Nat x : Nat",
+        "  0 : Nat",
     ]
 
 
@@ -120,8 +120,8 @@ SMALL_STEP = replace(arithmetic.unchecked_if, evaluate=None, step=step, is_value
 
 def test_small_steps_are_listed_up_to_the_one_that_is_stuck():
     explanation = explain(SMALL_STEP, "(if true (succ zero) zero)")
-    assert explanation.steps == [("(if true (succ zero) zero)", "Nat"), ("(succ zero)", "Nat")]
-    assert (explanation.message, explanation.culprit) == ("no rule applies to (succ zero)", (1,))
+    assert explanation.steps == [("if true then succ 0 else 0", "Nat"), ("succ 0", "Nat")]
+    assert (explanation.message, explanation.culprit) == ("no rule applies to succ 0", (1,))
 
 
 @pytest.mark.parametrize(
