@@ -9,8 +9,8 @@ from tcverify.explain.describer import shorten
 from tcverify.explain.transcript import Judgement, Suspect, Trace
 from tcverify.report import blocks
 from tcverify.report.blocks import CHARACTER, FULL_WIDTH, Block, width_of
-from tcverify.report.notation import Abbreviations, Notation, listed, suspected
 from tcverify.report.plain import printable
+from tcverify.report.sequents import Abbreviations, Notation, listed, suspected
 
 # In points, as report.typ sets them.
 _CHARACTER, _RULE_CHARACTER, _GAP, _PADDING, _REFERENCE = 8 * CHARACTER, 6 * CHARACTER, 10, 6, 18

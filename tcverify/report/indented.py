@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from tcverify.explain.transcript import Explanation, Judgement, Suspect, Trace
 from tcverify.report.blocks import Block, width_of
 from tcverify.report.derivation import run_table, step_table
-from tcverify.report.notation import Notation, suspected
 from tcverify.report.plain import printable
+from tcverify.report.sequents import Notation, suspected
 
 _DEEPEST_INDENT, _LONGEST_CONTEXT = 30, 40
 

@@ -14,7 +14,7 @@ from tcverify.report import blocks
 from tcverify.report.blocks import Block
 from tcverify.report.derivation import derivation, run_table, step_table
 from tcverify.report.drawing import syntax_tree
-from tcverify.report.notation import Notation, suspected
+from tcverify.report.sequents import Notation, suspected
 from tcverify.report.text import HEADLINES, replay, settings, size_note
 
 if TYPE_CHECKING:
