@@ -115,6 +115,8 @@ def up_to_renaming(
     def same_type(left: object, right: object) -> bool:
         return alike(left, right, (), [])
 
+    if by_class:  # for a saved suite, which must compare types without this function
+        vars(same_type)["renaming"] = variable, links, binding
     return same_type
 
 

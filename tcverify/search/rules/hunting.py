@@ -33,7 +33,7 @@ def search(job: Job) -> Iterator[Event | Watch]:
     if job.question.has_rules:
         yield from Induction(job).run()
     else:
-        yield Unmet("it takes a checker with a big-step evaluator, or two checkers")
+        yield Unmet("it takes a checker with a big-step evaluator and no `elaborate`, or two checkers")
 
 
 class Induction:
