@@ -49,6 +49,8 @@ class Task:
     cores: tuple[int, ...] | None = None
     #: Bytes of resident memory beyond which the pool ends it, even inside a solver.
     resident: int | None = None
+    #: Strings hash alike on every run, so that sets keep one order. Such a worker is always spawned.
+    fixed_hashes: bool = False
 
 
 class Watch(NamedTuple):
@@ -103,7 +105,7 @@ class Worker:
         self._lifeline = -1
         self.connection: Connection
         try:
-            self.pid = self._fork() if host.forks() else self._spawn()
+            self.pid = self._fork() if host.forks() and not task.fixed_hashes else self._spawn()
         except OSError as error:
             raise exhausted(error) from None
 
@@ -183,7 +185,9 @@ class Worker:
             handle = _winapi.DuplicateHandle(process, handle, process, 0, False, _winapi.DUPLICATE_SAME_ACCESS)
             handle = msvcrt.open_osfhandle(handle, 0)
         command = [sys.executable, "-c", _BOOT, *map(os.fspath, sys.path)]
-        self._spawned = subprocess.Popen(command, stdin=handle, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        fixed = os.environ | {"PYTHONHASHSEED": "0", "TCVERIFY_START": "spawn"} if self.task.fixed_hashes else None
+        nowhere = subprocess.DEVNULL
+        self._spawned = subprocess.Popen(command, stdin=handle, stdout=nowhere, stderr=nowhere, env=fixed)
         if sys.platform == "win32":
             os.close(handle)
         theirs.close()
