@@ -81,8 +81,17 @@ def entry_names(reference: Language) -> list[str]:
     return list(dict.fromkeys(["language", *([own] if own.isidentifier() else []), "typecheck"]))
 
 
-def load_student(given: StudentLike, reference: Language, syntax: Syntax, timeout: float | None = None) -> Student:
-    """`syntax` is the reference's whole grammar. It must have been read before the student's code is imported."""
+def load_student(
+    given: StudentLike,
+    reference: Language,
+    syntax: Syntax,
+    timeout: float | None = None,
+    adapt: Callable[[Callable[..., object]], Callable[..., object]] = lambda typecheck: typecheck,
+) -> Student:
+    """`syntax` is the reference's whole grammar. It must have been read before the student's code is imported.
+
+    `adapt` gives a checker in Python that has another interface the usual one.
+    """
     ours = namespace_of(reference, syntax)
     modules: list[ModuleType] = []
     if isinstance(given, str | os.PathLike):
@@ -96,13 +105,14 @@ def load_student(given: StudentLike, reference: Language, syntax: Syntax, timeou
     typecheck = given.typecheck if isinstance(given, Language) else given
     if isinstance(typecheck, Command):
         return _command_student(typecheck, given if isinstance(given, Language) else None, reference, ours)
-    _require_arguments(typecheck, 1, (), "must take the program as its only argument")
+    adapted = adapt(typecheck)
+    _require_arguments(adapted, 1, (), "must take the program as its only argument")
     declared = _constructors_of(given, reference, syntax) if isinstance(given, Language) else []
     theirs = Namespace([typecheck, *modules, *declared])
     constructors = {rule.make: _counterpart(rule, declared, theirs) for rule in syntax.constructors}
     own_grammar = not isinstance(given, Language) or given.grammar is not reference.grammar
     return Student(
-        typecheck,
+        adapted,
         given.rejects if isinstance(given, Language) else _rejects(reference, theirs),
         constructors,
         translator(ours, theirs) if own_grammar else None,

@@ -48,7 +48,8 @@ class Launcher:
         except OSError as error:
             self.close()
             raise exhausted(error) from None
-        self._keeper = int(self._ask(marshal.dumps((list(words), folder, scratch))))
+        #: The process that all of the command's descend from.
+        self.keeper = int(self._ask(marshal.dumps((list(words), folder, scratch))))
 
     def start(self, streams: Sequence[int]) -> None:
         """With these as its standard input, output and error."""
@@ -75,7 +76,7 @@ class Launcher:
         import psutil
 
         try:
-            processes = psutil.Process(self._keeper).children(recursive=True)
+            processes = psutil.Process(self.keeper).children(recursive=True)
         except psutil.Error:
             raise KeeperLost from None
         seconds, resident, is_asleep = 0.0, 0, True

@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tcverify.external.command import START_UP, TEXT, Command
-from tcverify.external.replies import Outcome, Reply, Role, describe_exit, read_line
+from tcverify.external.replies import KEEPS_STATE, Outcome, Reply, Role, describe_exit, read_line
 from tcverify.external.session import Session
 from tcverify.external.supervising import Process, Stop
 
@@ -27,6 +27,8 @@ _FLOOD = 1_000
 _FLOODED = Reply(Outcome.FLOODED, f"floods its output: it printed over {_FLOOD:,} lines for one program")
 _MOST_REMEMBERED = 10_000
 _UNFLUSHED = "answers only when its input is closed, so it is started again for each batch. Flush after each answer"
+_EXITS = "ends after programs that it has answered, and has to be started again. It should read until its input ends"
+_BROKEN_FENCE = Reply(Outcome.OUT_OF_STEP)
 
 
 class _Known(NamedTuple):
@@ -87,7 +89,12 @@ class LineSession(Session):
         elif failure.outcome is Outcome.NOT_STARTED:
             yield from [failure] * len(batch)
         elif len(batch) == 1:
-            yield self._alone(batch[0])
+            reply = self._alone(batch[0])
+            if failure is _BROKEN_FENCE and not reply.failed and not self.keeps_state:
+                self._examine_fence(batch[0])
+            elif failure.outcome is Outcome.CRASHED and not reply.failed:
+                self.remarks.add(_EXITS)
+            yield reply
         else:
             # It most likely failed on the first program that has no answer.
             self._size = _FIRST_BATCH
@@ -130,9 +137,21 @@ class LineSession(Session):
             # Where the first word will do, the rest may vary, as the names of type variables do.
             telling = 1 if first.reply.outcome is not other.reply.outcome else 2
             if [each[:telling] for each in replies[-3:]] != [each.reply[:telling] for each in (first, first, other)]:
-                return _Exchange([], Reply(Outcome.OUT_OF_STEP))
+                return _Exchange([], _BROKEN_FENCE)
             self._learn(batch, replies)
         return _Exchange(replies[: len(batch)], failure)
+
+    def _examine_fence(self, line: bytes) -> None:
+        """It broke after a program that does no wrong alone. Either it is itself unsound, or the command has state."""
+        first, other = self._first, self._other
+        assert first is not None and other is not None
+        if self._exchange([line]).failure is not _BROKEN_FENCE:
+            return
+        if any(self._alone(each.line)[:2] != each.reply[:2] for each in (first, other)):
+            self._first = self._other = None
+        elif first.reply.outcome is not other.reply.outcome:
+            self.keeps_state = True
+            self.remarks.add(KEEPS_STATE)
 
     def _as_before(self, process: Process, line: bytes) -> _Exchange:
         """While every program has had the same answer there is no fence, and only that answer is believed."""

@@ -9,6 +9,11 @@ from typing import NamedTuple
 from tcverify.external.command import Command
 
 _LONGEST_QUOTATION = 200
+#: It follows a command's name.
+KEEPS_STATE = (
+    "answers a program one way alone, and another way after other programs. "
+    "The likely cause is state that it keeps from one line to the next, or randomness"
+)
 
 
 class Role(Enum):

@@ -26,6 +26,8 @@ class Session(ABC):
         self.command, self.role = command, role
         #: What the command's author should know, in words that follow its name.
         self.remarks: set[str] = set()
+        #: Whether a program was seen to change the answer to a later one. Replies are then still those given alone.
+        self.keeps_state = False
         self._words, self._scratch = command.words, ""
         self._launcher: Launcher | None = None
         self._process: Process | None = None
@@ -37,6 +39,11 @@ class Session(ABC):
     @abstractmethod
     def ask_alone(self, text: str) -> Reply:
         """In a fresh process that sees no other program. The reply has its standard error."""
+
+    @property
+    def keeper(self) -> int:
+        """The process that all of the command's descend from, for measuring what they use in all."""
+        return self._launched().keeper
 
     def __enter__(self) -> Self:
         return self

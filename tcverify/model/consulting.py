@@ -12,10 +12,10 @@ from functools import partial
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from tcverify.errors import UsageError
+from tcverify.errors import Nondeterministic, UsageError
 from tcverify.external.asking import open_session
 from tcverify.external.command import TEXT, Command
-from tcverify.external.replies import Outcome, Reply, Role
+from tcverify.external.replies import KEEPS_STATE, Outcome, Reply, Role
 from tcverify.model.definition import IllTyped, Language, Stuck
 from tcverify.model.hints import SIGNALS, OutOfFuel, Signal
 from tcverify.model.printing import as_source, to_sexpr
@@ -211,6 +211,8 @@ class Conversation:
                 reply = next(replies)
             finally:
                 self.is_waiting = False
+            if session.keeps_state:
+                raise Nondeterministic(f"`{consultant}` {KEEPS_STATE}")
             if reply.failed and len(self._failures) < _MOST_FAILURES:
                 self._failures[id(consultant), text] = reply
             yield reply

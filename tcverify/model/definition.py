@@ -105,6 +105,12 @@ class Language:
         """Those of the checker and the evaluator that are other programs."""
         return [each for each in (self.typecheck, self.evaluate) if isinstance(each, Command)]
 
+    def require_python(self, purpose: str, *names: str) -> None:
+        """Refuse to go on if one of these functions is a command. `purpose` says what needs their source."""
+        for name in names:
+            if isinstance(command := getattr(self, name), Command):
+                raise UsageError(f"{purpose} Python source, and {name} is the command `{command}`. Try check or diff")
+
 
 def _exception_classes(name: str, given: object) -> tuple[type[BaseException], ...]:
     classes = tuple(given) if isinstance(given, tuple | list | set | frozenset) else (given,)

@@ -11,6 +11,7 @@ from collections.abc import Generator, Iterator
 from itertools import islice
 
 from tcverify.errors import Nondeterministic
+from tcverify.external.replies import KEEPS_STATE
 from tcverify.model.outcomes import Ending, Label
 from tcverify.model.printing import to_sexpr
 from tcverify.model.space import UNBOUNDED, Space
@@ -35,7 +36,6 @@ def search(job: Job) -> Iterator[Event | Watch]:
     if job.minimal_at_any_depth and job.bounds.depth is not None and sweep.witness_sizes:
         sweep.part = Part()  # the other parts know nothing of this witness
         yield from sweep.deepen(None, max(sweep.witness_sizes.values()) - 1)
-    yield Progress("finished", {"runs": sweep.runs})
 
 
 class _Shifted(Exception):
@@ -122,6 +122,7 @@ class _Sweep:
                 self._next_progress = time.monotonic() + _PROGRESS_SECONDS
                 yield Progress(f"size {size}, {self.runs:,} runs", {"runs": self.runs})
         self._unbuilt[size] = unbuilt
+        yield Progress("", {"runs": self.runs})
         return is_whole
 
     def _is_suspect(self, tree: Tree) -> bool:
@@ -164,10 +165,7 @@ class _Sweep:
         if self.batches.size > 1:
             raise _Shifted
         commands = " or ".join(f"`{each}`" for each in self._question.commands)
-        raise Nondeterministic(
-            f"{commands} answers {to_sexpr(tree, self._question.syntax.start)} one way alone, and another way after "
-            "other programs. The likely cause is state that it keeps from one line to the next, or randomness"
-        )
+        raise Nondeterministic(f"{commands} {KEEPS_STATE}; see {to_sexpr(tree, self._question.syntax.start)}")
 
     def _covered(self, depth: int | None, size: int | None) -> Covered | PartCovered:
         sought: set[Tag] = {*map(Contains.of, self._unseen), *map(Reaches, self.batches.runner.labels_met)}
