@@ -21,13 +21,14 @@ from tcverify.model.consulting import patience_for
 from tcverify.model.definition import Language
 from tcverify.model.examples import read_examples
 from tcverify.model.grammar import compile_grammar
-from tcverify.model.judging import checker_only
+from tcverify.model.judging import checker_only, runs_untyped
 from tcverify.model.outcomes import Fault
 from tcverify.model.printing import to_sexpr
 from tcverify.model.syntax import Syntax, is_of_sort, size_of
 from tcverify.report.caveats import Subject, result_of
 from tcverify.report.result import Finding
 from tcverify.report.text import replay_command
+from tcverify.runtime.program_text import Reader
 from tcverify.search.answer import Answer, Witness
 from tcverify.search.inquiry import search
 from tcverify.search.options import LanguageLike, Options
@@ -52,7 +53,7 @@ def diff(student: StudentLike, reference: LanguageLike, options: Options) -> Dif
     language, name = options.load(reference)
     syntax = options.syntax(language)
     loaded = load_student(student, language, syntax.whole or syntax, options.timeout)
-    language = _with_examples_of(loaded.language, language)
+    language = _with_examples_of(loaded.language, language, options.timeout)
     started = time.monotonic()
 
     def ask(job: Job) -> Answer:
@@ -67,17 +68,19 @@ def diff(student: StudentLike, reference: LanguageLike, options: Options) -> Dif
     result.language = os.fspath(student) if isinstance(student, str | os.PathLike) else None
     if isinstance(student, Command):
         result.language = str(student)
-    runs = bool(language.evaluate or language.step)
+    runs = runs_untyped(language)
     result.reference, result.replay = name, replay_command(name, options.fuel_for(language), language.fuel, runs)
     return result
 
 
-def _with_examples_of(student: Language | None, reference: Language) -> Language:
+def _with_examples_of(student: Language | None, reference: Language, timeout: float | None) -> Language:
     """The student's may be made of its own classes."""
     if student is None or not student.examples or student.examples is reference.examples:
         return reference
     syntax = compile_grammar(student.grammar, student.width, domains=student.domains)
-    texts = [to_sexpr(tree, syntax.start) for tree in read_examples(student.examples, syntax)]
+    reader = Reader(student, syntax, timeout)
+    trees = read_examples(student.examples, syntax, lambda text, _: reader.read(text))
+    texts = [to_sexpr(tree, syntax.start) for tree in trees]
     return replace(reference, examples=(*reference.examples, *texts))
 
 
@@ -123,7 +126,7 @@ def _finding(
     """For a checker that accepts too much, a program that goes wrong is preferred to the smallest."""
     syntax, fuel = job.question.syntax, job.bounds.fuel
     harmful = None
-    if witness.label == Fault.ACCEPTS_TOO_MUCH and (reference.evaluate or reference.step) and not answer.interrupted:
+    if witness.label == Fault.ACCEPTS_TOO_MUCH and runs_untyped(reference) and not answer.interrupted:
         harmful = _harmful(
             replace(job, question=harm_question(student, reference, syntax, fuel)), witness, answer, ask, notes
         )

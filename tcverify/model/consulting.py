@@ -47,6 +47,10 @@ class CommandCrash(BaseException):
     """It is no `Exception`, so that neither `rejects` nor `allowed` can take it for one of theirs."""
 
 
+class CommandHang(OutOfFuel):
+    """A command's limits on time and memory are its fuel."""
+
+
 class Abort(Signal):
     """No program can be judged, for a reason that is the user's to mend. A runner raises `error` in its place."""
 
@@ -105,7 +109,7 @@ class Consultant(Command):
         if outcome is Outcome.NOT_STARTED:
             raise Abort(UsageError(self.describe(reply)))
         if outcome in (Outcome.HUNG, Outcome.OUT_OF_MEMORY):
-            raise OutOfFuel(self.describe(reply))
+            raise CommandHang(self.describe(reply))
         raise CommandCrash(self.describe(reply))
 
     def describe(self, failure: Reply) -> str:

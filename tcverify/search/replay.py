@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import time
 
-from tcverify.errors import Nondeterministic
+from tcverify.errors import Nondeterministic, Stopped
+from tcverify.model.consulting import Conversation
 from tcverify.model.outcomes import Ending, Label
 from tcverify.model.printing import to_sexpr
 from tcverify.model.syntax import Tree
@@ -77,6 +78,19 @@ def _require_same(job: Job, tree: Tree, first: Label, second: Label, cause: str)
 def run_together(question: Question, trees: list[Tree], fuel: int, timeout: float | None) -> list[Run]:
     """How each ends, in one fresh process. Raises `Stopped` if they do not."""
     return isolated(lambda: list(map(Runner(question, fuel).run, trees)), timeout)
+
+
+def failure_of_a_command(question: Question, tree: Tree, fuel: int, timeout: float | None) -> str | None:
+    """How a command fails in the run of this program, if one does."""
+
+    def run() -> str | None:
+        Runner(question, fuel).run(tree)
+        return Conversation.current().failure
+
+    try:
+        return isolated(run, timeout)
+    except Stopped:
+        return None
 
 
 def run_alone(question: Question, tree: Tree, fuel: int, timeout: float | None) -> Label:
