@@ -31,13 +31,26 @@ def check(language: LanguageLike, *, completeness: bool = False, **options: Any)
     return _query("check", options, lambda parsed: appraisal.check(language, parsed, completeness))
 
 
-def diff(student: StudentLike, reference: LanguageLike, **options: Any) -> Result:
-    """Look for programs on which two checkers disagree. The student may be a bare function of the program."""
+def diff(
+    student: StudentLike | None = None,
+    reference: LanguageLike | None = None,
+    *,
+    command: str | Sequence[str] | None = None,
+    input: str | None = None,
+    accepts: str | None = None,
+    rejects: str | None = None,
+    **options: Any,
+) -> Result:
+    """Look for programs on which two checkers disagree. The student may be a bare function of the program, or a
+    `Command`. With `command`, as in `diff(reference, command="node check.js")`, give only the reference."""
     from tcverify.adequacy.appraisal import appraise_diff
     from tcverify.equivalence import differences
+    from tcverify.equivalence.students import sides
+
+    theirs, ours = sides(student, reference, command, input=input, accepts=accepts, rejects=rejects)
 
     def ask(parsed: Options) -> Result:
-        return appraise_diff(differences.diff(student, reference, parsed), reference, parsed)
+        return appraise_diff(differences.diff(theirs, ours, parsed), ours, parsed)
 
     return _query("diff", options, ask)
 

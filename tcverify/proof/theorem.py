@@ -66,7 +66,9 @@ def prove(
     if isinstance(predicates, str) or not isinstance(predicates, Sequence):
         predicates = [predicates]
     helpers = [_predicate(each, name, options) for each in (predicates if invariant is None else [invariant])]
-    return _Theorem(options.load(subject)[0], name, options).prove(helpers, invariant is not None, smtlib)
+    language = options.load(subject)[0]
+    language.require_python("prove reads", "typecheck", "evaluate")
+    return _Theorem(language, name, options).prove(helpers, invariant is not None, smtlib)
 
 
 def _predicate(given: Predicate, language: str | None, options: Options) -> Callable[..., object]:

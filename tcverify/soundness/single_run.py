@@ -22,7 +22,7 @@ from tcverify.report.text import HEADLINES, describe_place, table
 from tcverify.report.writing import DEFAULT_FOLDER, file_stem, write_page
 from tcverify.search.options import RUN_FUEL, Options
 from tcverify.search.question import Question
-from tcverify.search.replay import run_alone
+from tcverify.search.replay import failure_of_a_command, run_alone
 from tcverify.soundness.claims import NOTHING_TO_ELABORATE, completeness_question
 
 if TYPE_CHECKING:
@@ -170,6 +170,9 @@ def _run(
             label = Ending.SKIPPED if label == Ending.FINE else label
     except Stopped as stop:
         return Ending.OUT_OF_FUEL, Explanation(message=f"the run {stop}")
+    if language.commands and label in (Ending.UNDECIDED, Ending.OUT_OF_FUEL):
+        if cause := failure_of_a_command(Question(syntax, checking(language), conclusion, ()), tree, fuel, timeout):
+            return Ending.OUT_OF_FUEL, Explanation(message=cause)
     if label == Ending.UNDECIDED:
         return Ending.OUT_OF_FUEL, Explanation(message=f"the checker ran out of fuel ({fuel}); try a larger --fuel")
     if label == Ending.OUT_OF_FUEL:
