@@ -9,6 +9,7 @@ from importlib import import_module
 
 from tcverify.errors import Disputed, Halt, InternalError, Nondeterministic, Stopped
 from tcverify.logic.solvers import SOLVERS
+from tcverify.model.consulting import patience_for
 from tcverify.model.examples import abridged
 from tcverify.model.outcomes import Label
 from tcverify.model.printing import to_sexpr
@@ -21,7 +22,7 @@ from tcverify.search.events import Audit, Brief, Event, Found, Stalled
 from tcverify.search.evidence import Evidence
 from tcverify.search.policy import Plan, lineup
 from tcverify.search.question import Bounds, Job
-from tcverify.search.registry import AUTO, CORPUS, ENGINES, EXAMPLES, REFERENCE_ENGINE
+from tcverify.search.registry import AUTO, CORPUS, ENGINES, EXAMPLES, REFERENCE_ENGINE, engines_for
 from tcverify.search.scheduler import Scheduler
 
 _SECONDS_TO_FIND_A_HANG = 0.9
@@ -30,7 +31,8 @@ _AFTER_THE_RACE = "tcverify.search.replay"
 
 def search(job: Job, plan: Plan) -> Answer:
     """Answer the job's question. Raises `UsageError` if the chosen engine cannot take the user's code."""
-    if forks() and ENGINES[lineup(ENGINES, plan)[0]].models:
+    engines = engines_for(job.question, plan.engine)
+    if forks() and engines[lineup(engines, plan)[0]].models:
         import_module(SOLVERS[job.solver])  # as the scheduler imports the engine
     job = replace(job, has_a_spare_core=not plan.repeatable and plan.cores() > 1)
     trials = [(EXAMPLES, job)] if job.examples and job.question.faults else []
@@ -70,12 +72,12 @@ class _Inquiry:
     def __init__(self, evidence: Evidence, plan: Plan) -> None:
         self.evidence, self.job, self.plan = evidence, evidence.job, plan
         self.answer = self.evidence.answer
-        self.scheduler = Scheduler(ENGINES, self.evidence, plan)
+        self.scheduler = Scheduler(engines_for(self.job.question, plan.engine), self.evidence, plan)
         #: The engine whose witness did not replay.
         self.disputed = ""
 
     def patience(self) -> float:
-        return self.plan.patience(self.scheduler.elapsed())
+        return self.plan.patience(self.scheduler.elapsed()) + patience_for(self.job.question.commands)
 
     def pursue(self, trials: Sequence[tuple[str, Job]]) -> Answer:
         self.race(trials=trials)

@@ -8,6 +8,7 @@ from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
 
 from tcverify.cpython import as_written
+from tcverify.model.consulting import Abort, Conversation
 from tcverify.model.hints import SIGNALS, Discarded, listener
 from tcverify.model.outcomes import Ending, Label
 from tcverify.model.source import is_edited
@@ -92,6 +93,7 @@ class Runner:
         self._put_back: Callable[[], None] = self._snapshot.restore
         self._start_instrumenting()
         listener.set(self)
+        Conversation(question.syntax, lambda: self._source).begin()
 
     def run(self, tree: Tree, restore: bool = True) -> Run:
         return self.run_built(build, tree, restore)
@@ -122,6 +124,8 @@ class Runner:
                 label = question.conclusion(program, carried)
         except Discarded:
             self.discard()
+        except Abort as abort:
+            raise abort.error from None
         except SIGNALS:
             meter.steps = -1
         self._source = None
