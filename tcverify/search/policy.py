@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +37,8 @@ MOST_SHARED, MOST_KEPT = 200, 2_000
 HANG = 1.0
 #: Seconds for one piece of work on CPython once the engines have stopped, and how far that may overrun the timeout.
 _AFTERWARDS, _GRACE = 10.0, 1.5
+#: The same where the timeout is not by the wall clock, so that a busy machine does not cut that work short.
+_AFTERWARDS_UNDER_LOAD = 120.0
 #: In a search with no bound, the bytes at which an engine whose memory grows is ended. The others go on.
 _ALLOWANCE = 270_000_000
 #: How often a part is run again after its process was killed.
@@ -65,6 +68,8 @@ class Plan:
     scheduler: str | None = None
     #: The folder in which findings and guided search's programs are saved.
     corpus: Path | None = None
+    #: What the timeout is measured by. It must not run faster than the wall clock.
+    clock: Callable[[], float] = time.monotonic
 
     def cores(self) -> int:
         return min(self.jobs or sys.maxsize, usable_cores())
@@ -76,6 +81,8 @@ class Plan:
 
     def patience(self, elapsed: float) -> float:
         """How long one piece of work may take that comes after the engines have stopped."""
+        if self.clock is not time.monotonic:
+            return _AFTERWARDS_UNDER_LOAD
         return _AFTERWARDS if self.timeout is None else min(_AFTERWARDS, max(self.timeout + _GRACE - elapsed, 0.3))
 
 

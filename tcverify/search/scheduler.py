@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -61,10 +60,10 @@ class Scheduler(Generic[J]):
         ledger.standing.engine = first = policy.lineup(engines, plan)[0]
         if forks():
             import_module(engines[first].module)  # so that a process that makes many searches pays for it once
-        self._started = time.monotonic()
+        self._started = self._plan.clock()
 
     def elapsed(self) -> float:
-        return time.monotonic() - self._started
+        return self._plan.clock() - self._started
 
     def run(
         self, without: str | None = None, meanwhile: str | None = None, trials: Iterable[tuple[str, J]] = ()
@@ -97,7 +96,7 @@ class Scheduler(Generic[J]):
         elapsed = self.elapsed()
         self._pool = cluster = LiveCluster[_Entrant](address)
         self._cores, self._chosen_cores = min(cluster.cores, self._plan.jobs or cluster.cores), None
-        self._started = time.monotonic() - elapsed
+        self._started = self._plan.clock() - elapsed
 
     def withdraw(self, engine: str, dispute: Disputed) -> None:
         self._ledger.forget(engine)
