@@ -1,0 +1,1 @@
+"""Starter code for checkers that are written in other languages."""

@@ -1,0 +1,81 @@
+"""What a reference's checker returns, so that starter code can declare it. Nothing of its rules is looked at."""
+
+from __future__ import annotations
+
+import contextlib
+import operator
+from functools import reduce
+from itertools import islice
+from random import Random
+from typing import get_type_hints
+
+from tcverify.errors import UsageError
+from tcverify.external.command import Command
+from tcverify.model.definition import Language
+from tcverify.model.grammar import compile_grammar
+from tcverify.model.reading import read_program
+from tcverify.model.sampling import Sampler
+from tcverify.model.space import UNBOUNDED, Space
+from tcverify.model.syntax import Syntax, build
+from tcverify.model.type_texts import write_value
+from tcverify.model.wellformed import is_program
+
+_SAMPLES = 500
+#: Where unification leaves what a variable stands for. An s-expression could not say which variable is meant.
+_LINKS = frozenset({"link", "instance", "ref"})
+
+
+def sample_types(language: Language, syntax: Syntax) -> list[object]:
+    """The types of the smallest programs and of some larger ones, the same on every run."""
+    if isinstance(language.typecheck, Command):
+        return []
+    space = Space(syntax)
+    sampler = Sampler(space, Random(0))
+    larger = (sampler.tree(syntax.start, UNBOUNDED, 1 + n % 6) for n in range(_SAMPLES))
+    found = []
+    for tree in (*islice(space.smallest(one_literal=True), _SAMPLES), *larger):
+        with contextlib.suppress(Exception, *language.rejects):
+            if is_program(tree, syntax):
+                found.append(language.typecheck(build(tree)))
+    return found
+
+
+def grammar_of_types(language: Language, syntax: Syntax, samples: list[object]) -> Syntax | None:
+    """The first grammar that can spell every sample. With none, a checker gives its types as text."""
+    if all(each is None or type(each) is str for each in samples) and samples:
+        return None
+    candidates = []
+    for describe in (lambda: get_type_hints(language.typecheck)["return"], lambda: _classes(samples, syntax)):
+        with contextlib.suppress(Exception):  # there is no annotation, or it describes no grammar
+            candidates.append(compile_grammar(describe(), syntax.width, domains=language.domains))
+    returned = {type(each) for each in samples}
+    holders = [
+        sort for sort in syntax.sorts if any(rule.make in returned for rule in sort.rules if rule.kind == "node")
+    ]
+    candidates += [Syntax(sort, syntax.width, {}, {}) for sort in holders]
+    written = {write_value(each, syntax) for each in samples}
+    return next((each for each in candidates if _spells(each, written) and not _has_variables(each)), None)
+
+
+def _classes(samples: list[object], syntax: Syntax) -> object:
+    """The union of the samples' classes. A base class that only types have stands for those that were not met."""
+    of_terms = {base for rule in syntax.start.rules for base in getattr(rule.make, "__mro__", ())}
+    classes = []
+    for cls in dict.fromkeys(map(type, samples)):
+        base = cls.__mro__[1]
+        classes.append(base if base.__module__ == cls.__module__ and base not in {object, *of_terms} else cls)
+    return reduce(operator.or_, classes)
+
+
+def _spells(types: Syntax, written: set[str]) -> bool:
+    try:
+        for text in written:
+            read_program(text, types)
+    except UsageError:
+        return False
+    return any(rule.make is not None for rule in types.start.rules)
+
+
+def _has_variables(types: Syntax) -> bool:
+    cells = [rule for rule in types.constructors if getattr(rule.make, "__eq__", None) is object.__eq__]
+    return any(not _LINKS.isdisjoint(rule.field_names) for rule in cells)
