@@ -1,4 +1,4 @@
-"""Starting and ending a command's processes, through a keeper, and seeing what they use."""
+"""Starting and ending a command's processes, through a keeper."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ import socket
 import subprocess
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from tcverify.errors import UsageError, exhausted, is_exhaustion
 from tcverify.external import keeper
+from tcverify.external.accounting import Usage, usage_below
 
 
 class CannotStart(UsageError):
@@ -23,15 +23,6 @@ class CannotStart(UsageError):
 class KeeperLost(UsageError):
     def __str__(self) -> str:
         return "the process that looks after the command has ended unexpectedly"
-
-
-class Usage(NamedTuple):
-    """Of a process and all its descendants."""
-
-    cpu_seconds: float
-    resident_bytes: int
-    #: No thread is running, or waiting for a core or a disk. A busy machine does not make this true.
-    is_asleep: bool
 
 
 class Launcher:
@@ -76,18 +67,9 @@ class Launcher:
         import psutil
 
         try:
-            processes = psutil.Process(self.keeper).children(recursive=True)
+            return usage_below(self.keeper)
         except psutil.Error:
             raise KeeperLost from None
-        seconds, resident, is_asleep = 0.0, 0, True
-        for process in processes:
-            with contextlib.suppress(psutil.Error):  # it has just ended
-                seconds += sum(process.cpu_times()[:4])
-                resident += process.memory_info().rss
-                threads = [each.id for each in process.threads()] if sys.platform == "linux" else [process.pid]
-                awake = psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP
-                is_asleep = is_asleep and not any(psutil.Process(each).status() in awake for each in threads)
-        return Usage(seconds, resident, is_asleep)
 
     def _ask(self, request: bytes, streams: Sequence[int] = ()) -> bytes:
         with contextlib.suppress(OSError):

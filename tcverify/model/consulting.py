@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from contextvars import ContextVar
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -87,13 +87,18 @@ class Consultant(Command):
         return self.input == TEXT or self.takes_a_file
 
     def __call__(self, program: object) -> object:
-        with _untraced():
-            conversation = _current.get()
+        conversation, tracer = _current.get(), sys.gettrace()
+        if tracer is not None:  # `show` and psutil are no part of a derivation
+            sys.settrace(None)
+        try:
             if conversation is not None and conversation.pid == os.getpid():
                 reply = conversation.reply(self, program)
             else:
                 with closing(Conversation(None, lambda: None)) as conversation:
                     reply = conversation.reply(self, program)
+        finally:
+            if tracer is not None:
+                sys.settrace(tracer)
         return self.act_on(reply)
 
     def act_on(self, reply: Reply) -> TypeText:
@@ -231,17 +236,6 @@ class Conversation:
 
 
 _current: ContextVar[Conversation | None] = ContextVar("tcverify.conversation", default=None)
-
-
-@contextmanager
-def _untraced() -> Iterator[None]:
-    """`show` and psutil are no part of a derivation."""
-    tracer = sys.gettrace()
-    sys.settrace(None)
-    try:
-        yield
-    finally:
-        sys.settrace(tracer)
 
 
 def adaptations(language: Language) -> dict[str, object]:

@@ -30,7 +30,7 @@ class TypeText(str):
     __slots__ = ()
 
     def __str__(self) -> str:
-        return str.__str__(self)
+        return str.__str__(self) or "(not given)"
 
     __repr__ = __str__
 

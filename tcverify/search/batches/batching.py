@@ -9,6 +9,7 @@ from tcverify.external.replies import Role
 from tcverify.model.consulting import Consultant, Conversation
 from tcverify.model.syntax import Tree, build
 from tcverify.model.wellformed import is_program
+from tcverify.runtime.layout import is_inert, layout_of
 from tcverify.runtime.workers import Watch
 from tcverify.search.batches.census import Written
 from tcverify.search.events import Progress, Remark
@@ -33,6 +34,10 @@ class BatchRunner:
         self.conversation = Conversation.current()
         consultants = job.question.commands
         self._checkers = [each for each in consultants if each.role is Role.CHECKER and not each.takes_terms]
+        syntax = job.question.syntax
+        is_plain = all(layout_of(rule, rule.make) or is_inert(rule, rule.make) for rule in syntax.constructors)
+        #: Whether every tree is a program, so that none need be built to see.
+        self._all_build = is_plain and not syntax.has_conditions
         self.size = min(self.conversation.session(each).batch for each in consultants)
 
     def run(self, programs: Sequence[Written]) -> tuple[list[Ran], list[Written]]:
@@ -49,6 +54,18 @@ class BatchRunner:
 
     def _fetch_ahead(self, checker: Consultant, programs: Sequence[Written]) -> int:
         """For how many of the programs it has done so."""
+        numbers, texts = self._texts(checker, programs)
+        fetched = self.conversation.fetched
+        for number, reply in zip(numbers, self.conversation.ask(checker, texts), strict=False):
+            fetched[id(checker), id(programs[number][0])] = reply
+            if reply.failed:
+                return number + 1
+        return len(programs)
+
+    def _texts(self, checker: Consultant, programs: Sequence[Written]) -> tuple[Sequence[int], list[str]]:
+        """The places of the programs that can be built, and what to send for each."""
+        if self._all_build and not checker.is_sent_text:
+            return range(len(programs)), [sexpr for _, sexpr in programs]
         numbers, texts = [], []
         for number, (tree, sexpr) in enumerate(programs):
             self.runner.meter.start()
@@ -60,12 +77,7 @@ class BatchRunner:
                 continue
             numbers.append(number)
             texts.append(sexpr if text is None else text)
-        fetched = self.conversation.fetched
-        for number, reply in zip(numbers, self.conversation.ask(checker, texts), strict=False):
-            fetched[id(checker), id(programs[number][0])] = reply
-            if reply.failed:
-                return number + 1
-        return len(programs)
+        return numbers, texts
 
     def _run_in_rounds(self, programs: Sequence[Written]) -> tuple[list[Ran], list[Written]]:
         conversation, runner, done = self.conversation, self.runner, []

@@ -8,7 +8,7 @@ from __future__ import annotations
 import gc
 import time
 from collections.abc import Generator, Iterator
-from itertools import islice
+from itertools import islice, takewhile
 
 from tcverify.errors import Nondeterministic
 from tcverify.external.replies import KEEPS_STATE
@@ -26,16 +26,31 @@ from tcverify.search.runner import Run
 _PROGRESS_SECONDS = 0.4
 #: How many sizes ahead other programs are run, before those that are likely to fail again.
 _LOOKAHEAD = 4
+#: About as many as the default timeout has room for.
+_BATCHES_IN_REACH = 200
+_LARGEST_ADVISED = 30
 
 
 def search(job: Job) -> Iterator[Event | Watch]:
     gc.set_threshold(50_000)  # runs make many short-lived objects, and few cycles
     sweep = _Sweep(job)
     yield patient(sweep.batches.runner.watch(lambda tree: tree), sweep.batches.conversation)
+    yield from _forecast(job, sweep.batches.size)
     yield from sweep.deepen(job.bounds.depth, job.bounds.size)
     if job.minimal_at_any_depth and job.bounds.depth is not None and sweep.witness_sizes:
         sweep.part = Part()  # the other parts know nothing of this witness
         yield from sweep.deepen(None, max(sweep.witness_sizes.values()) - 1)
+
+
+def _forecast(job: Job, batch: int) -> Iterator[Remark]:
+    """Bounds that suit a checker in Python, which prunes them, may be far out of a command's reach."""
+    space, depth, most = Space(job.question.syntax), job.bounds.depth, _BATCHES_IN_REACH * batch
+    if job.bounds.endless or (count := space.count(depth, job.bounds.size)) <= most:
+        return
+    sizes = takewhile(lambda size: space.count(depth, size) <= most, range(1, _LARGEST_ADVISED))
+    many = f"{count:,}" if count < 10**12 else f"over {10**12:,}"
+    advice = f"--size {max(sizes, default=1)} can be finished sooner"
+    yield Remark(f"a command must be asked about each of the {many} programs in these bounds; {advice}")
 
 
 class _Shifted(Exception):
