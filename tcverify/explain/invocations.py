@@ -22,6 +22,7 @@ CONTAINERS = Mapping, list, set, frozenset, deque
 _MUTABLE = dict, list, set, deque
 #: Calls beyond the first number are kept only if they fail, and those beyond the second have no record of state.
 _MOST_CALLS, _MOST_WITH_STATE = 4000, 600
+_LONGEST_STATE = 300
 _SOLVER = re.compile(r"unif|solve|mgu", re.I)
 
 
@@ -222,7 +223,7 @@ class Recorder:
         if self._typing:
             variables.pop(call.scope, None)
         return {
-            name: describer.value(value)
+            name: describer.value(value, _LONGEST_STATE)
             for name, value in variables.items()
             if not DECLARATIONS.search(name) and self._may_be_state(value)
         }

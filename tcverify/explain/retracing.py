@@ -171,6 +171,8 @@ class _Replay:
             self.stuck(explanation.run, self.run_error)
         elif explanation.run and self.run_error is not None:
             self.blame(explanation.run, self.run_error, (Stuck,))
+            if explanation.culprit is None:  # what ran was made from the program
+                explanation.culprit = _only(self.tree, explanation.run.failing[-1].constructor)
         elif explanation.run and label == Fault.STUCK:
             self.conclude(f"the result, {explanation.run.result}, is not a value")
         elif label in (Fault.NOT_PRESERVED, Fault.CHECKER_CRASH):

@@ -76,15 +76,13 @@ class Tracer:
         return Trace(judgement, result, failure, lines, type(top.value).__name__, origin), top.value, error
 
     def _find_modes(self, top: Call, unifier: Unifier, typing: bool) -> None:
-        top.result = top.value
-        modes.split_results(top, self.describer, unifier, typing)
-        describer, calls = self.describer, list(top.walk())[::-1]
+        describer, top.result = self.describer, top.value
+        modes.split_results(top, describer, unifier, typing)
         if typing:
-            for call in calls:
+            for call in top.walk():
                 describer.note_type(call.result if call.result is not call.value else None)
             modes.find_expected(top, describer)
-        for call in calls:
-            if typing or call.code in self._checker:
+            for call in reversed(list(top.walk())):
                 describer.adopt(call.elaborated, describer.path_of(call.subject))
 
     def _root(self, top: Call, typing: bool) -> tuple[Call, pruning.Ranks]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from textwrap import wrap
 
@@ -14,7 +15,8 @@ from tcverify.report.sequents import Abbreviations, Notation, listed, suspected
 
 # In points, as report.typ sets them.
 _CHARACTER, _RULE_CHARACTER, _GAP, _PADDING, _REFERENCE = 8 * CHARACTER, 6 * CHARACTER, 10, 6, 18
-_TALLEST = 12
+_WIDE_SIGNS = "⇒⇐⇝"
+_TALLEST, _LONG_JUDGEMENT = 12, 56
 #: In characters: a table narrower than this has room to spare on its right.
 _ROOMY_TABLE = 80
 _MOST_JUDGEMENTS, _MOST_ROWS = 150, 45
@@ -38,7 +40,7 @@ def derivation(
 
     def convert(judgement: Judgement) -> Block:
         rule = printable(judgement.constructor[:16])
-        room = int((width - _PADDING - len(rule) * _RULE_CHARACTER) / _CHARACTER)
+        room = int((width - _PADDING - len(rule) * _RULE_CHARACTER) / _CHARACTER) - len(_WIDE_SIGNS)
         fails = bool(failing) and judgement is failing[-1]
         premises = [convert(premise) for premise in judgement.premises if id(premise) in shown]
         if len(premises) < len(judgement.premises):
@@ -47,7 +49,7 @@ def derivation(
             reason = printable(shorten(trace.failure.message or trace.failure.exception, min(room // 2, 48)))
             premises.append({"reference": f"✗ {reason}", "marked": True})
         return {
-            "lines": wrap(notation.line(judgement), room, break_on_hyphens=False),
+            "lines": _broken(notation.line(judgement), room),
             "rule": rule,
             "marked": marked(judgement) if marked else fails,
             "suspect": any(judgement is each for each in likely),
@@ -63,6 +65,12 @@ def derivation(
     return blocks.figure(figure, [*proofs, *_legend(notation.legend())])
 
 
+def _broken(line: str, room: int) -> list[str]:
+    """A long judgement breaks first before what else comes out of it, which leaves room for its neighbours."""
+    pieces = re.split(" (?=[⇝⊣] )", line, maxsplit=1) if len(line) > min(room, _LONG_JUDGEMENT) else [line]
+    return [each for piece in pieces for each in wrap(piece, room, break_on_hyphens=False)]
+
+
 def _legend(rows: Sequence[tuple[str, str]]) -> list[Block]:
     return [blocks.facts(rows)] if rows else []
 
@@ -71,7 +79,7 @@ def _width(node: Block) -> float:
     if "reference" in node:
         return max(_REFERENCE, width_of(node["reference"]) * _CHARACTER)
     above = sum(map(_width, node["premises"])) + _GAP * (len(node["premises"]) - 1)
-    below = max(map(width_of, node["lines"])) * _CHARACTER
+    below = max(width_of(line) + sum(map(line.count, _WIDE_SIGNS)) for line in node["lines"]) * _CHARACTER
     return max(above, below) + _PADDING + width_of(node["rule"]) * _RULE_CHARACTER
 
 

@@ -19,7 +19,8 @@ _PREAMBLE = r"""% Written by tcverify. To use a figure elsewhere, copy it with t
 \newcommand{\tcvfails}[1]{\textcolor{tcvalarm}{#1}}
 \newcommand{\tcvsuspect}[1]{{\setlength{\fboxsep}{1pt}\colorbox{tcvcream}{#1}}}
 % A character that LaTeX has no name for: itself if the font has it, and otherwise its code point.
-\newcommand{\tcvchar}[2]{\iffontchar\font\ifdefined\Umathcode"#1\else-1\fi\relax #2\else{\tiny[U+#1]}\fi}
+\newcommand{\tcvchar}[2]{{\tiny[U+#1]}}
+\ifdefined\Umathcode\renewcommand{\tcvchar}[2]{\iffontchar\font"#1 #2\else{\tiny[U+#1]}\fi}\fi
 \pagestyle{empty}
 \setlength{\parindent}{0pt}
 \begin{document}
@@ -55,15 +56,17 @@ def to_latex(figures: Mapping[str, Sequence[Block]]) -> str:
 
 def _text(words: str) -> str:
     words = unicodedata.normalize("NFC", printable(words))
-    escaped = "".join(map(_character, words))
+    escaped = re.sub(r"([-,'])(?=\1)", r"\1{}", "".join(map(_character, words)))  # a pair would be a ligature
     return rf"\tcvtext{{{re.sub('(?<= ) ', '~', escaped)}}}"
 
 
 def _character(character: str) -> str:
-    if character in '\\{}$%&#_^~<>|"':
+    if character in "%&#":
+        return "\\" + character
+    if character in '\\{}$_^~<>|"':  # the typewriter font has each where ASCII does
         return rf"\symbol{{{ord(character)}}}"
-    if character in "`'-,":  # each can be part of a ligature
-        return character + "{}" if character != "`" else "{`}"
+    if character == "`":
+        return "{`}"
     if character.isascii() or character == "\xa0":
         return " " if character.isspace() else character
     if character in _SYMBOLS:
@@ -88,19 +91,20 @@ def _toned(words: str, node: Block) -> str:
 
 def _drawing(block: Block) -> str:
     """LaTeX's own `picture`, which needs no package. Its y axis points up, and its lines are straight."""
-    height, lines = block["height"], []
+    height, scale, lines = block["height"], block["scale"], []
     for spline in block["edges"]:
         (x0, y0), (x1, y1) = spline[0], spline[-1]
         points = (x0, y0), ((x0 + x1) / 2, (y0 + y1) / 2), (x1, y1)
         lines.append(r"\qbezier" + "".join(f"({x:.1f},{height - y:.1f})" for x, y in points))
     for node in block["nodes"]:
-        corner, size = (
-            f"{node['x']:.1f},{height - node['y'] - node['height']:.1f}",
-            f"{node['width']:.1f},{node['height']:.1f}",
+        corner = f"{node['x']:.1f},{height - node['y'] - node['height']:.1f}"
+        size = f"{node['width']:.1f},{node['height']:.1f}"
+        label = (
+            _toned(node["label"], node) if scale == 1 else rf"\scalebox{{{scale:.3f}}}{{{_toned(node['label'], node)}}}"
         )
-        lines.append(rf"\put({corner}){{\framebox({size}){{{_toned(node['label'], node)}}}}}")
-    opening = rf"\scalebox{{{block['scale']:.3f}}}{{\begin{{picture}}({block['width']:.1f},{height:.1f})"
-    body = [r"\setlength{\unitlength}{1pt}", opening, *(f"  {line}" for line in lines), r"\end{picture}}"]
+        lines.append(rf"\put({corner}){{\framebox({size}){{{label}}}}}")
+    opening = [rf"\setlength{{\unitlength}}{{{scale:.3f}pt}}", rf"\begin{{picture}}({block['width']:.1f},{height:.1f})"]
+    body = [*opening, *(f"  {line}" for line in lines), r"\end{picture}"]
     return "\n".join([r"\begin{center}", *body, r"\end{center}"])
 
 

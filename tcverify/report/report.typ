@@ -24,6 +24,7 @@
 
 #let mono(string, size: 8.5pt, fill: ink) = {
   show raw: set text(size, fill)
+  show regex("[⇒⇐⇝]"): set text(font: "New Computer Modern Math") // the fixed-width ones pass for →
   show regex("\S{50,}"): word => word.text.clusters().join(sym.zws)
   raw(string)
 }
