@@ -15,14 +15,16 @@ from typing import Any
 from tcverify.cpython import is_returning, names_in
 from tcverify.explain.describer import DECLARATIONS, Describer, attributes, is_variable, snapshot
 from tcverify.explain.transcript import Bindings
-from tcverify.explain.turns import Loop, loops_of
-from tcverify.model.source import Sources, is_user_file
+from tcverify.explain.turns import Loop, Loops
+from tcverify.model.source import is_user_file
 
 CONTAINERS = Mapping, list, set, frozenset, deque
 _MUTABLE = dict, list, set, deque
 #: Calls beyond the first number are kept only if they fail, and those beyond the second have no record of state.
 _MOST_CALLS, _MOST_WITH_STATE = 4000, 600
 _LONGEST_STATE = 300
+#: Where a visitor whose methods return nothing may leave their results.
+_REGISTER = re.compile(r"\._?(result|(last|current|result)_(type|value)|type|ty)")
 _SOLVER = re.compile(r"unif|solve|mgu", re.I)
 
 
@@ -92,12 +94,11 @@ class Worded:
 class Recorder:
     """Records one call of a function. Types are kept as objects, for unification to fill in; a run's values as text."""
 
-    def __init__(self, describer: Describer, sources: Sources, typing: bool, watches_state: bool = True) -> None:
-        self._describer, self._sources, self._typing = describer, sources, typing
+    def __init__(self, describer: Describer, loops: Loops, typing: bool, watches_state: bool = True) -> None:
+        self._describer, self._loops, self._typing = describer, loops, typing
         self._most_with_state = _MOST_WITH_STATE if watches_state else 0
         self.top = Call(Call.walk.__code__)
         self._stack, self._count = [self.top], 0
-        self._loops: dict[CodeType, list[Loop]] = {}
         #: The last line that each function ran, the latest last.
         self.lines: dict[CodeType, int] = {}
         #: By id, what may be substitutions, each with the name of the variable or the function that it came from.
@@ -131,9 +132,7 @@ class Recorder:
         if nodes or any(id(value) in describer.blocks for value in arguments.values()):
             listed = {id(item) for value in arguments.values() if isinstance(value, list | tuple) for item in value}
             call = self._begin(Call(code, arguments, nodes, listed), frame)
-        if code not in self._loops:
-            self._loops[code] = loops_of(self._sources.definition(code))
-        return self._follower(call, self._loops[code])
+        return self._follower(call, self._loops.of(code))
 
     def _follower(self, call: Call | None, loops: list[Loop]) -> Callable[..., Any]:
         """What follows one frame, and ends its call and the turns of its loops."""
@@ -192,6 +191,8 @@ class Recorder:
             self._stack[-1].children.pop()
             return
         with suppress(Exception):
+            if value is None and not self._describer.rule_of(visitor := call.arguments.get("self")):
+                call.result = value = _register(visitor, call.code)
             for part in [value, *(value if isinstance(value, tuple) and len(value) <= 4 else ())]:
                 call.snapshots[id(part)] = snapshot(part) if self._typing else Worded(self._describer.result(part))
             if self._count <= self._most_with_state and not raised:
@@ -220,6 +221,7 @@ class Recorder:
                 variables |= held
                 del variables[holder]
         self.tables |= {id(value): (name, value) for name, value in variables.items() if isinstance(value, Mapping)}
+        variables = {name: v for name, v in variables.items() if type(v) in _MUTABLE or not _REGISTER.fullmatch(name)}
         if self._typing:
             variables.pop(call.scope, None)
         return {
@@ -231,3 +233,9 @@ class Recorder:
     def _may_be_state(self, value: object) -> bool:
         describer = self._describer
         return not (callable(value) or is_variable(value) or describer.is_term(value) or id(value) in describer.blocks)
+
+
+def _register(visitor: object, method: CodeType) -> object:
+    """The result that a method has left in an attribute, or None."""
+    used = [(f".{name}", part) for name, part in attributes(visitor).items() if name in names_in(method)]
+    return next((part for name, part in used if _REGISTER.fullmatch(name) and type(part) not in _MUTABLE), None)

@@ -24,6 +24,12 @@ _NOT_INPUTS = re.compile(r"(^|\.)(name|indent)$|fuel|supply|fresh|counter")
 _MOST_STATES, _MOST_INPUTS, _LONGEST_INPUT = 3, 2, 60
 
 
+def types_are_terms(top: Call, describer: Describer) -> bool:
+    """Whether the checker answers with terms, as one for dependent types does."""
+    answers = [top.value] if top.returned else [call.value for call in top.walk() if call.value is not None]
+    return bool(answers) and all(map(describer.is_term, answers))
+
+
 def split_results(top: Call, describer: Describer, unifier: Unifier, typing: bool) -> None:
     """Tell each call's type or value from the elaborated term and the state that it returns beside it."""
     calls = [call for call in list(top.walk())[1:] if call.returned and not call.loop]
@@ -34,10 +40,9 @@ def split_results(top: Call, describer: Describer, unifier: Unifier, typing: boo
     for group in _by(calls, lambda call: call.name):
         if len(found := {_shape(call.value, describer) for call in group}) == 1 and None not in found:
             shapes[found.pop()] += group
-        elif typing and all(type(call.value) is type(group[0].value) for call in group):
-            name = next((passed[id(call.value)] for call in group if id(call.value) in passed), None)
-            for call in group if name and (isinstance(group[0].value, CONTAINERS) or name == group[0].scope) else ():
-                call.result, call.passed_on = None, [(name or "", call.value)]
+        elif typing and (name := _updated(group, passed)):
+            for call in group:
+                call.result, call.passed_on = None, [(name, call.value)]
     for group in shapes.values():
         is_general = len({describer.rule_of(call.subject) for call in group}) >= 3 and 2 * len(group) > len(calls)
         _split(group, top, passed, describer, unifier, typing, is_general)
@@ -50,6 +55,18 @@ def _by(calls: Iterable[Call], key: Callable[[Call], object]) -> Iterable[list[C
     for call in calls:
         groups[key(call)].append(call)
     return groups.values()
+
+
+def _updated(calls: Sequence[Call], passed: dict[int, str]) -> str | None:
+    """The parameter whose next value a function returns, as one that checks a statement may return the context."""
+    first, cls = calls[0], type(calls[0].value)
+    if any(type(call.value) is not cls for call in calls):
+        return None
+    name = next((passed[id(call.value)] for call in calls if id(call.value) in passed), None)
+    if name and (issubclass(cls, CONTAINERS) or name == first.scope):
+        return name
+    sets = [name for name, value in first.arguments.items() if type(value) is cls and cls in (set, frozenset)]
+    return sets[0] if len(sets) == 1 and not _EXPECTED.search(sets[0]) else None
 
 
 def _can_be_threaded(value: object, describer: Describer) -> bool:
@@ -126,12 +143,12 @@ def _read_annotations(calls: Sequence[Call], describer: Describer) -> None:
         found = (part for name, part in attributes(node).items() if TYPE_FIELD.fullmatch(name) and name not in besides)
         return next(found, None)
 
-    made = [call for call in calls if call.result is call.value is not None and type(call.value) is not bool]
+    made = [call for call in calls if call.result is call.value and not isinstance(call.value, bool | None)]
     if len({type(call.value) for call in made}) > 1 and all(annotation(call.value) is not None for call in made):
         for call in made:
             call.result = annotation(call.value)
     for call in calls:
-        if call.value is None and (rule := describer.rule_of(call.subject)):
+        if call.value is None and call.result is None and (rule := describer.rule_of(call.subject)):
             call.result = annotation(call.subject, rule.field_names)
 
 
@@ -143,17 +160,18 @@ def find_expected(top: Call, describer: Describer) -> None:
     calls = list(top.walk())[1:]
     results = [call.result for call in calls if call.result is not None]
     classes = {type(result) for result in results if type(result).__module__ != "builtins"}
+    is_dependent = types_are_terms(top, describer)
     elaborates = any(call.elaborated is not None for call in calls)
 
     def is_elaborated(result: object) -> bool:
         if describer.is_term(result):
-            return elaborates or not describer.is_term(top.value)  # if not, types are terms
+            return elaborates or not is_dependent
         return elaborates and bool(attributes(result)) and not describer.is_type(result)
 
     def is_type(name: str, value: object) -> bool:
         if _EXPECTED.search(name) or _TYPE_PARAMETER.fullmatch(name):
             return True
-        return describer.is_type(value) or (type(value) in classes and not describer.is_term(value))
+        return describer.is_type(value) or (is_dependent if describer.is_term(value) else type(value) in classes)
 
     checks: dict[Call, str] = {}
     for group in _by(calls, lambda call: call.name):

@@ -16,6 +16,7 @@ from typing import NamedTuple, TypeAlias
 
 from tcverify.explain.describer import Describer
 from tcverify.explain.invocations import Call
+from tcverify.explain.modes import types_are_terms
 
 _SIDE_QUESTION = re.compile(r"subst|shift|free|^_*is_|lookup|find|fresh|rename|show|pretty|parse")
 _NORMALISING = re.compile(r"whnf|normali|^nf$|reduce|^eval|equiv|convertible|quote")
@@ -36,7 +37,7 @@ class Rank(NamedTuple):
 Ranks: TypeAlias = dict[str, Rank]
 
 
-def choose_subjects(top: Call, describer: Describer) -> None:
+def choose_subjects(top: Call, describer: Describer, typing: bool) -> None:
     """A function is about the parameter that takes the most different terms, or else the deepest.
 
     A minor function that is given terms side by side, such as both branches of an if, is about none of them.
@@ -47,10 +48,12 @@ def choose_subjects(top: Call, describer: Describer) -> None:
         for name, node in call.nodes.items():
             if describer.is_term(node):
                 seen[call.code][name][id(node)] = len(describer.path_of(node) or ())
+    is_dependent = typing and types_are_terms(top, describer)
     reach = {code: max(map(len, terms.values())) for code, terms in seen.items()}
     for call in calls:
         terms = seen.get(call.code)
-        if terms and not (_has_peers(call, describer) and sum(n >= reach[call.code] for n in reach.values()) > 1):
+        is_minor = bool(terms) and sum(n >= reach[call.code] for n in reach.values()) > 1
+        if terms and not (is_minor and _has_peers(call, describer) and not (is_dependent and "check" in call.name)):
             best = max(terms, key=lambda name: (_of_program(terms[name]), len(terms[name]), max(terms[name].values())))
             call.subject = call.nodes[best] if describer.is_term(call.nodes.get(best)) else None
     for call in top.walk():
@@ -112,7 +115,7 @@ def drop_side_questions(top: Call, describer: Describer, typing: bool) -> None:
     for call in list(top.walk())[1:]:
         if not isinstance(call.value, set | frozenset | bool) and not call.loop:
             judges[id(call.subject)].add(call.name)
-    types_are_terms = describer.is_term(top.value)
+    is_dependent = types_are_terms(top, describer)
     on_program = {call.name for call in top.walk() if describer.path_of(call.subject) is not None}
 
     def is_aside(call: Call) -> bool:
@@ -125,7 +128,7 @@ def drop_side_questions(top: Call, describer: Describer, typing: bool) -> None:
             return is_judged and not call.passed_on
         if type(call.value) is bool:
             return typing and type(top.value) is not bool and (is_judged or call.scope not in call.arguments)
-        return typing and describer.is_term(call.result) and not types_are_terms
+        return typing and describer.is_term(call.result) and not is_dependent
 
     def visit(call: Call, above: frozenset[str]) -> None:
         above |= {call.name}
@@ -210,4 +213,6 @@ def _absorb(call: Call, inner: Call) -> None:
     if not call.scope:
         call.scope, call.environments = inner.scope, inner.environments
     call.before, call.after = inner.before | call.before, inner.after | call.after
+    if call.result is None and inner.value is None:
+        call.result, call.snapshots = inner.result, inner.snapshots | call.snapshots
     call.children += inner.children

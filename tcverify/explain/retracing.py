@@ -87,9 +87,8 @@ class _Replay:
         self.tracer = Tracer(syntax, tree, show, dialect)
         self.describer = self.tracer.describer
         self.explanation = Explanation(self.tracer.shown and self.tracer.shown.strip("\n")[:_LONGEST_LISTING])
-        #: The term or the value that the run has come to, and the latest checking of a term.
+        #: The term or the value that the run has come to.
         self.current: object = self.tracer.program
-        self.checked: tuple[Trace, object, BaseException | None]
         #: What the evaluator, or the latest step, raised; and what any other function of the language did.
         self.run_error: BaseException | None = None
         self.other_error: BaseException | None = None
@@ -132,12 +131,15 @@ class _Replay:
             return self.current
 
         def typecheck(term: object) -> object:
-            self.checked = trace, type_, error = self.check(term)
-            if len(steps) > 1:  # before the first step, it is only asked whether it can check elaborated terms
-                steps[-1] = steps[-1][0], trace.result
-            if error is not None:
-                raise error
-            return type_
+            """It is not traced, since only the last term's derivation may be shown."""
+            text = None
+            try:
+                type_ = language.typecheck(term)
+                text = self.describer.result(type_, _LONGEST_STEP)
+                return type_
+            finally:
+                if len(steps) > 1:  # before the first step, it is only asked whether it can check elaborated terms
+                    steps[-1] = steps[-1][0], text
 
         def elaborate(program: object, checked: object) -> object:
             assert language.elaborate is not None
@@ -193,10 +195,10 @@ class _Replay:
         self.explanation.place, self.explanation.culprit = trace.failure.place, _culprit(trace)
 
     def lost_its_type(self) -> None:
-        explanation, (typing, _, error) = self.explanation, self.checked
+        explanation, (typing, _, error) = self.explanation, self.check(self.current)
         explanation.retyping, when = typing, f"after step {len(explanation.steps) - 1}"
         if error is None:
-            self.conclude(f"{when}, the type is {typing.result} instead of {explanation.steps[-2][1]}")
+            self.conclude(f"{when}, the type is {explanation.steps[-1][1]} instead of {explanation.steps[-2][1]}")
         else:
             self.blame(typing, error, self.language.rejects)
             verb = "rejects" if isinstance(error, self.language.rejects) else "crashes on"

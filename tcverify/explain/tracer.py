@@ -17,9 +17,10 @@ from tcverify.explain import modes, pruning
 from tcverify.explain.describer import Describer, attempt, scopes, shorten
 from tcverify.explain.invocations import Call, Recorder, Worded
 from tcverify.explain.transcript import Bindings, Failure, Judgement, Place, Trace
+from tcverify.explain.turns import Loops
 from tcverify.explain.unifiers import SUBSTITUTION, Unifier
 from tcverify.model.printing import as_source
-from tcverify.model.source import Sources, code_of, is_user_file
+from tcverify.model.source import code_of, is_user_file
 from tcverify.model.syntax import Dialect, Syntax, Tree
 
 #: A judgement keeps no premises below this depth.
@@ -35,7 +36,7 @@ class Tracer:
     ) -> None:
         self.describer = Describer(syntax.whole or syntax, show)
         self.program = self.describer.build(tree, dialect or {})
-        self._sources = Sources()
+        self._loops = Loops()
         #: The functions that the checker has called on nodes.
         self._checker: set[CodeType] = set()
         #: The text of what the program declares under some names, such as a class that does not hold its own.
@@ -50,14 +51,14 @@ class Tracer:
 
         For `typing`, results are put into words at the end, when unification has filled them in.
         """
-        describer, recorder = self.describer, Recorder(self.describer, self._sources, typing)
+        describer, recorder = self.describer, Recorder(self.describer, self._loops, typing)
         term_text = describer.term(term)
         error, top = recorder.record(function, term), recorder.top
         lines = [*starmap(_place, recorder.lines.items())][::-1]
         unifier = Unifier(describer)
         value = unifier.apply(top.value) if typing else top.value
         result = describer.result(value, _LONGEST_RESULT) if top.returned else None
-        pruning.choose_subjects(top, describer)
+        pruning.choose_subjects(top, describer, typing)
         origin = _origin(top) or next((line for line in lines if line.function != "<lambda>"), None)
         if typing:
             describer.note_type(top.value)
@@ -106,7 +107,7 @@ class Tracer:
 
     def _overhear(self, show: Callable[..., str]) -> str | None:
         """Call `show`, and learn the text of each node from what its helpers return for that node."""
-        describer, recorder = self.describer, Recorder(self.describer, self._sources, typing=True, watches_state=False)
+        describer, recorder = self.describer, Recorder(self.describer, self._loops, typing=True, watches_state=False)
         recorder.record(lambda program: attempt(show, program), self.program)
         calls = [call for call in recorder.top.walk() if not call.loop]
         uses = Counter(call.code for call in calls)

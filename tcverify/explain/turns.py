@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Sequence
+from types import CodeType
 from typing import NamedTuple
 
-from tcverify.model.source import Definition
+from tcverify.model.source import Definition, Sources, is_installed
 
 
 class Loop(NamedTuple):
@@ -18,19 +19,30 @@ class Loop(NamedTuple):
     temporaries: frozenset[str]
 
 
-def loops_of(function: Definition | None) -> list[Loop]:
-    """The loops of a function that dispatch on a variable, the outermost first."""
-    loops = []
-    for loop in ast.walk(function) if function else ():
-        if function and isinstance(loop, ast.For | ast.While) and (found := next(_dispatches(loop.body), None)):
+class Loops:
+    """Finds the loops of each function that dispatch on a variable, the outermost first."""
+
+    def __init__(self) -> None:
+        self._sources = Sources()
+        self._known: dict[CodeType, list[Loop]] = {}
+
+    def of(self, code: CodeType) -> list[Loop]:
+        if code not in self._known:
+            function = None if is_installed(code.co_filename) else self._sources.definition(code)
+            self._known[code] = list(_loops(function)) if function else []
+        return self._known[code]
+
+
+def _loops(function: Definition) -> Iterator[Loop]:
+    for loop in ast.walk(function):
+        if isinstance(loop, ast.For | ast.While) and (found := next(_dispatches(loop.body), None)):
             line, test = found
             stores = [name for name in _names(function) if isinstance(name.ctx, ast.Store)]
             earlier = {name.id for name in stores if name.lineno < loop.lineno}
             earlier |= {node.arg for node in ast.walk(function) if isinstance(node, ast.arg)}
             temporaries = frozenset(name.id for name in stores) - earlier
             subjects = tuple(name.id for name in _names(test))
-            loops.append(Loop(range(line, (loop.body[-1].end_lineno or line) + 1), subjects, temporaries))
-    return loops
+            yield Loop(range(line, (loop.body[-1].end_lineno or line) + 1), subjects, temporaries)
 
 
 def _dispatches(body: Sequence[ast.stmt]) -> Iterator[tuple[int, ast.expr]]:

@@ -74,7 +74,7 @@ def _block(block: Block) -> str:
             return _table([_row(block["header"], f"color:{QUIET};border-bottom:1px solid {FAINT}"), *rows])
         case "proof":
             name = f'<i style="color:{ACCENT}">{block["name"]}</i>' if block["name"] else ""
-            centred = f'<div style="width:max-content;margin:0 auto">{_proof(block["root"])}</div>'
+            centred = f'<div style="width:max-content;margin:6px auto 0">{_proof(block["root"])}</div>'
             return f'<div style="overflow-x:auto;margin:1em 0">{name}{centred}</div>'
         case "drawing":
             return f'<div style="overflow-x:auto;text-align:center">{to_svg([block])}</div>'
