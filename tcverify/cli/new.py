@@ -7,7 +7,7 @@ from pathlib import Path
 from string import Template
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from tcverify.errors import UsageError
 from tcverify.report import terminal
@@ -15,16 +15,38 @@ from tcverify.report import terminal
 
 def command(
     name: Annotated[str, Argument(metavar="NAME", help="The file to write; .py is added if it is missing.")],
+    source: Annotated[
+        str | None,
+        Option("--from", metavar="MODULE", help="Draft an adapter for the checker in this file or dotted module."),
+    ] = None,
 ) -> None:
-    """Write a commented starter language. It never overwrites."""
+    """Write a commented starter language, or an adapter for an existing checker. It never overwrites."""
     if os.path.basename(name).removesuffix(".py").strip(". ") == "":
         raise UsageError(f"{name!r} is not a file name; try `tcverify new my_lang`")
     path = Path(name.removesuffix(".py") + ".py")
     spelt = f"./{path}" if str(path).startswith("-") else str(path)
     file, broken = shlex.quote(spelt), shlex.quote(f"{spelt}:broken")
+    if source is not None:
+        return _adapt(source, path, file)
     template = Template(Path(__file__).with_name("starter.txt").read_text(encoding="utf-8"))
     _create(path, template.substitute(file=_in_docstring(file), broken=_in_docstring(broken)))
     terminal.say(f"Wrote {path}. Next:\n  tcverify check {file}\n  tcverify check {broken}")
+
+
+def _adapt(source: str, path: Path, file: str) -> None:
+    from tcverify.drafting.adapter import draft_adapter
+
+    if os.path.lexists(path):
+        raise _exists(path)
+    draft = draft_adapter(source, path)
+    _create(path, draft.text)
+    following = f"check {file} --all" if draft.can_be_checked else f"diff OTHER_CHECKER.py {file}"
+    rows = "".join(f"\n  {line}" for line in draft.summary)
+    terminal.say(f"Wrote {path}.{rows}\nRead the lines marked GUESS, and correct them. Next:\n  tcverify {following}")
+
+
+def _exists(path: Path) -> UsageError:
+    return UsageError(f"{path} already exists, and is left as it is; choose another name")
 
 
 def _in_docstring(text: str) -> str:
@@ -41,7 +63,7 @@ def _create(path: Path, text: str) -> None:
             created = True
             file.write(text)
     except FileExistsError:
-        raise UsageError(f"{path} already exists, and is left as it is; choose another name") from None
+        raise _exists(path) from None
     except OSError as error:
         if created:
             with contextlib.suppress(OSError):

@@ -1,0 +1,1 @@
+"""A package with annotated dataclasses, source positions, statements, and classes for the two passes."""
