@@ -14,13 +14,37 @@ from tcverify.report import terminal
 
 
 def command(
-    name: Annotated[str, Argument(metavar="NAME", help="The file to write; .py is added if it is missing.")],
+    name: Annotated[
+        str,
+        Argument(
+            metavar="NAME", help="The file to write; .py is added if it is missing. With --driver, the reference."
+        ),
+    ],
     source: Annotated[
         str | None,
         Option("--from", metavar="MODULE", help="Draft an adapter for the checker in this file or dotted module."),
     ] = None,
+    driver: Annotated[
+        str | None,
+        Option(
+            metavar="LANGUAGE",
+            help="Write starter code for a checker of the reference's programs: ocaml, haskell, racket, scala, java or "
+            "javascript.",
+        ),
+    ] = None,
+    out: Annotated[
+        str | None, Option(metavar="DIR", help="The folder for --driver; by default, the language's name.")
+    ] = None,
 ) -> None:
-    """Write a commented starter language, or an adapter for an existing checker. It never overwrites."""
+    """Write a starter language, an adapter for a checker, or starter code in another language. It never overwrites."""
+    if driver is not None and source is not None:
+        raise UsageError("give either --from or --driver, not both")
+    if driver is not None:
+        from tcverify.drivers.scaffold import write_driver
+
+        return terminal.say(write_driver(driver, name, out))
+    if out is not None:
+        raise UsageError("--out goes with --driver; without it, NAME says where to write")
     if os.path.basename(name).removesuffix(".py").strip(". ") == "":
         raise UsageError(f"{name!r} is not a file name; try `tcverify new my_lang`")
     path = Path(name.removesuffix(".py") + ".py")

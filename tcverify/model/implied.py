@@ -65,9 +65,9 @@ class _Chooser:
             nodes = [rule for rule in sort.rules if rule.kind == "node"]
             for rule in nodes:
                 own = [n for n in range(len(rule.fields)) if not self._is_incidental(rule, n)]
-                is_leaf = own and all(_is_constant(rule.fields[n]) for n in own)
-                if is_leaf and not (len(nodes) > 1 and all(self._has_the_like(each, rule, own[0]) for each in nodes)):
-                    self._subjects.add(rule.fields[own[0]])
+                if all(_is_constant(rule.fields[n]) for n in own):
+                    rare = [n for n in own if len(nodes) == 1 or not all(_has_the_like(o, rule, n) for o in nodes)]
+                    self._subjects.update(rule.fields[n] for n in rare[:1])
 
     def usual_fields(self, rule: Rule) -> dict[int, Tree]:
         """The fields that may be left out, each with the value that it then has."""
@@ -90,10 +90,12 @@ class _Chooser:
         return isinstance(sort.rules[0].make, _WORDS) and sort in self._subjects
 
     def _is_incidental(self, rule: Rule, number: int) -> bool:
-        """Whether the field is a source position, or a constant that the constructor does not need to be given."""
+        """Whether the field is a source position, or a constant that is a default or repeats the constructor's name."""
         parameter = self._parameter(rule, number)
         has_default = parameter is not None and parameter.default is not parameter.empty
-        return number in rule.positions or (has_default and _is_constant(rule.fields[number]))
+        sort = rule.fields[number]
+        is_tag = _is_constant(sort) and (has_default or str(sort.rules[0].make).lower() == rule.name)
+        return is_tag or number in rule.positions
 
     def _is_position(self, rule: Rule, number: int) -> bool:
         sort, parameter = rule.fields[number], self._parameter(rule, number)
@@ -115,15 +117,16 @@ class _Chooser:
         is_recursive = any(sort in rule.fields for each in below for rule in each.rules)
         return not is_recursive and all(sum(rule.kind == "node" for rule in each.rules) <= 1 for each in below)
 
-    def _has_the_like(self, other: Rule, rule: Rule, number: int) -> bool:
-        """Whether another constructor has such a field too, as all have a tag."""
-        if rule.field_names:
-            return rule.field_names[number] in other.field_names
-        return other.fields[-1:] == (rule.fields[number],)
-
     def _parameter(self, rule: Rule, number: int) -> Parameter | None:
         known = self._parameters.get(rule, ())
         return known[number] if number < len(known) else None
+
+
+def _has_the_like(other: Rule, rule: Rule, number: int) -> bool:
+    """Whether another constructor has such a field too, as all have a tag."""
+    if rule.field_names:
+        return rule.field_names[number] in other.field_names
+    return other.fields[-1:] == (rule.fields[number],)
 
 
 def _is_constant(sort: Sort) -> bool:

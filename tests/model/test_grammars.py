@@ -165,10 +165,10 @@ def test_constants_and_positions_are_left_out_and_the_long_form_still_reads():
 
 def test_a_position_is_still_searched_and_is_printed_where_it_is_unusual():
     assert sorted(texts(Number, domains={Span: [Span(0, 0)]}), key=len) == [
-        "number",
+        "(number 7)",
         "(number number 7 Span_start=0,_end=0_ 0)",
     ]
-    assert texts(Number, domains={"span": [None], "Number.line": [5]}) == ["number"]
+    assert texts(Number, domains={"span": [None], "Number.line": [5]}) == ["(number 7)"]
 
 
 def test_a_constant_that_says_something_is_printed():
