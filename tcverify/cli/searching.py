@@ -16,7 +16,7 @@ from tcverify.logic.solvers import SOLVERS
 from tcverify.model.outcomes import Verdict
 from tcverify.report import terminal
 from tcverify.report.result import Result
-from tcverify.report.writing import DEFAULT_FOLDER, write_pdfs
+from tcverify.report.writing import DEFAULT_FOLDER, export_formats, write_reports
 from tcverify.search.options import TAKEN_ONLY_BY, Options
 from tcverify.search.policy import DEFAULT_TIMEOUT
 from tcverify.search.registry import AUTO, ENGINES
@@ -56,12 +56,25 @@ _FLAGS: dict[str, tuple[object, Any]] = {
         Annotated[str | None, Option(metavar="DIR", help="Save findings and programs here, and carry on from them.")],
         None,
     ),
+    "all": (Annotated[bool, Option("--all", help="Keep searching, and report each distinct cause once.")], False),
+    "known": (
+        Annotated[str | None, Option(metavar="FILE", help="Pass over the findings of this earlier --json report.")],
+        None,
+    ),
     "strict": (Annotated[bool, Option("--strict", help="Count a pass that has a warning as inconclusive.")], False),
     "out": (Annotated[str, Option(metavar="DIR", help="The folder for PDF reports.")], DEFAULT_FOLDER),
     "no_pdf": (Annotated[bool, Option("--no-pdf", help="Write no PDF.")], False),
+    "export": (
+        Annotated[
+            list[str] | None,
+            Option(metavar="FORMAT", help="Also write the tree and the derivation as svg or tex; repeatable."),
+        ],
+        None,
+    ),
     "as_json": (AsJson, False),
     "stats": (Annotated[bool, Option("--stats", help="Show where the time went.")], False),
 }
+_TAKEN_ONLY_BY = {**TAKEN_ONLY_BY, "export": ("check", "diff", "verify")}
 
 
 def searching(without: tuple[str, ...] = ()) -> Callable[[Callable[..., Result]], Callable[..., int]]:
@@ -75,7 +88,7 @@ def searching(without: tuple[str, ...] = ()) -> Callable[[Callable[..., Result]]
         name = function.__module__.rpartition(".")[2]
         names = inspect.signature(function, eval_str=True).parameters
         own = [parameter for parameter in names.values() if parameter.name not in ("options", "out")]
-        absent = {*without, *(flag for flag, commands in TAKEN_ONLY_BY.items() if name not in commands)}
+        absent = {*without, *(flag for flag, commands in _TAKEN_ONLY_BY.items() if name not in commands)}
         shared = [
             inspect.Parameter(flag, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
             for flag, (annotation, default) in _FLAGS.items()
@@ -105,12 +118,14 @@ def _conduct(
     limit: list[str] | None,
     out: str,
     no_pdf: bool,
+    export: list[str] | None,
     as_json: bool,
     stats: bool,
     **bounds: Any,
 ) -> int:
     progress = terminal.StatusLine()
     try:
+        formats = export_formats(export)
         options = Options(limits=dict(map(_limit, limit or ())), announce=progress.announce, **bounds)
         result = ask(options=options)
     except KeyboardInterrupt:
@@ -125,8 +140,8 @@ def _conduct(
         result.judge_strictly()
     if not as_json:
         terminal.say(result.text())
-    if not no_pdf and not result.interrupted:
-        _write_reports(result, Path(out), as_json)
+    if not result.interrupted and (formats or not no_pdf):
+        _write_reports(result, Path(out), not no_pdf, formats, as_json)
         result.seconds["total"] = time.monotonic() - options.started
     if as_json:
         terminal.say_json(result.to_json() | ({"stats": result.counters} if stats else {}))
@@ -139,18 +154,20 @@ def _conduct(
     return terminal.USAGE if result.error else terminal.EXIT_CODES[result.verdict]
 
 
-def _write_reports(result: Result, folder: Path, as_json: bool) -> None:
+def _write_reports(result: Result, folder: Path, pdf: bool, formats: tuple[str, ...], as_json: bool) -> None:
     """The verdict stands whatever happens here."""
-    said = len(result.warnings)
+    said, exports = len(result.warnings), []
     try:
-        write_pdfs(result, folder)
+        exports = write_reports(result, folder, pdf, formats)
     except KeyboardInterrupt:
         result.stopped = Stopped(Halt.INTERRUPTED)
     for warning in result.warnings[said:]:
         terminal.remark(f"warning: {warning}")
     if not as_json:
-        for pdf in dict.fromkeys(finding.pdf for finding in result.findings if finding.pdf):
-            terminal.say(f"Report: {pdf}")
+        for path in dict.fromkeys(finding.pdf for finding in result.findings if finding.pdf):
+            terminal.say(f"Report: {path}")
+        for path in exports:
+            terminal.say(f"Export: {path}")
 
 
 def _limit(text: str) -> tuple[str, int]:

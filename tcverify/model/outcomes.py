@@ -60,13 +60,15 @@ class Fault(Word):
 class Verdict(Word):
     NO_COUNTEREXAMPLE = "no-counterexample"
     PROVED = "proved"
+    #: A search that went on past the findings of an earlier report found no other.
+    ONLY_KNOWN = "only-known"
     COUNTEREXAMPLE = "counterexample"
     INCONCLUSIVE = "inconclusive"
     ERROR = "error"
 
     @property
     def is_pass(self) -> bool:
-        return self in (Verdict.NO_COUNTEREXAMPLE, Verdict.PROVED)
+        return self in (Verdict.NO_COUNTEREXAMPLE, Verdict.PROVED, Verdict.ONLY_KNOWN)
 
 
 #: Every run ends with exactly one.

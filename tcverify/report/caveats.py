@@ -23,6 +23,7 @@ class Subject(NamedTuple):
     admitted: str = "is well typed"
     premise: str = "the checker"
     conclusion: str = "the evaluator"
+    noun: str = "program"
 
 
 def result_of(
@@ -32,6 +33,7 @@ def result_of(
     first = min((witness.seconds for witness in answer.witnesses.values()), default=None)
     result = summary_of(command, name, answer, findings, reason, started, first)
     result.searched, result.warnings = searched(job, answer), [] if findings else caveats(job, answer)
+    result.warnings += job.question.syntax.warnings
     if not findings:
         add_induction(result, job, answer)
     return result
@@ -118,7 +120,7 @@ def why_inconclusive(job: Job, answer: Answer, subject: Subject = Subject()) -> 
         program = _example(job, answer, Ending.UNDECIDED) or "some program"
         return f"{subject.premise} ran out of fuel ({job.bounds.fuel}) on {program}; it loops, or needs more --fuel"
     if not covered.admitted:
-        return f"no program in these bounds {subject.admitted}, so nothing was tested"
+        return f"no {subject.noun} in these bounds {subject.admitted}, so nothing was tested"
     if obstacle := _why_no_value(job, answer, subject):
         return f"no run reached a value, so nothing was tested: {obstacle}"
     return None

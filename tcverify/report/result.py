@@ -10,12 +10,12 @@ from tcverify.errors import Halt, Stopped
 from tcverify.model.outcomes import Label, Verdict
 from tcverify.model.printing import to_sexpr
 from tcverify.model.syntax import Syntax, Tree, build, size_of
-from tcverify.report.text import describe
+from tcverify.report.text import HEADLINES, describe, finding_rows
 from tcverify.search.answer import Witness
 from tcverify.search.events import AnySize, Counters
 
 if TYPE_CHECKING:
-    from tcverify.explain.transcript import Explanation
+    from tcverify.explain.transcript import Explanation, Suspect
     from tcverify.report.blocks import Block
     from tcverify.report.strength import Strength
 
@@ -37,11 +37,29 @@ class Finding:
     explanation: Explanation = field(repr=False)
     #: The path of its report, once that is written.
     pdf: str | None = None
+    #: The paths of its figures as SVG or LaTeX, once those are written.
+    exports: list[str] = field(default_factory=list)
+    #: A fingerprint of its cause, and the ways in which the rule at fault was seen to go wrong.
+    id: str | None = None
+    ways: tuple[str, ...] = ()
+
+    @property
+    def blame(self) -> tuple[Suspect, ...]:
+        """The rules most likely at fault, the likeliest first."""
+        return self.explanation.blame.suspects
 
     @property
     def extra(self) -> Json:
         """A command's own JSON keys."""
         return {}
+
+    @property
+    def headline(self) -> str:
+        return HEADLINES.get(self.kind, self.kind.replace("-", " "))
+
+    def rows(self) -> list[tuple[str, str]]:
+        """What a terminal shows of it, each part with a label."""
+        return finding_rows(self)
 
     @classmethod
     def of(cls, witness: Witness, syntax: Syntax, explanation: Explanation) -> Self:
@@ -55,8 +73,13 @@ class Finding:
     def to_json(self) -> Json:
         place = self.explanation.place
         return {
+            "id": self.id,
             "kind": self.kind.value,
+            "blame": [{key: getattr(each, key) for key in ("file", "line", "end_line", "rule")} for each in self.blame],
+            "story": self.explanation.blame.story or None,
+            "ways": list(self.ways),
             **{key: getattr(self, key) for key in ("program", "python", "size", "minimal", "message", "pdf")},
+            "exports": self.exports,
             "type": self.explanation.type,
             "shown": self.explanation.shown,
             "file": place and place.file,
@@ -100,6 +123,8 @@ class Result:
     #: What a pass establishes about the programs searched, as in "no well-typed program goes wrong".
     claim: str = ""
     about: str = ""
+    #: What was searched.
+    noun: str = "programs"
     #: Asides about the search, and warnings about the language or the report. One line each.
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -115,6 +140,13 @@ class Result:
     strength: Strength | None = None
     #: The warning that a pass is weak, which is also among `warnings`.
     weakness: str | None = None
+    #: The search went on past each finding, so they are reported together, under a summary.
+    lists_all: bool = False
+    #: What a reader could do next, in one line.
+    advice: str | None = None
+    #: The findings of an earlier report that still hold, and that the search went past; and those that do not.
+    known: list[Finding] = field(default_factory=list)
+    fixed: list[Json] = field(default_factory=list)
 
     @classmethod
     def extending(cls, base: Result, command: str, **own: Any) -> Self:
@@ -169,6 +201,8 @@ class Result:
             "verdict": self.verdict.value,
             "engine": self.engine,
             "findings": [finding.to_json() for finding in self.findings],
+            "known": [finding.to_json() for finding in self.known],
+            "fixed": self.fixed,
             "searched": self.searched and asdict(self.searched),
             "any_size": self.any_size and {"type_depth": self.any_size.type_depth},
             "strength": self.strength and self.strength.to_json(),

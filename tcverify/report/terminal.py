@@ -19,6 +19,7 @@ USAGE, OUR_FAULT, INTERRUPTED = 2, 70, 130
 EXIT_CODES = {
     Verdict.NO_COUNTEREXAMPLE: 0,
     Verdict.PROVED: 0,
+    Verdict.ONLY_KNOWN: 0,
     Verdict.COUNTEREXAMPLE: 1,
     Verdict.ERROR: USAGE,
     Verdict.INCONCLUSIVE: 3,
@@ -26,7 +27,11 @@ EXIT_CODES = {
 
 _LONGEST_STATUS = 100
 _ASCII = {"→": "->", "λ": "\\", "⊢": "|-", "…": "...", "×": "*", "∀": "forall ", "⇓": "=>", "↦": "->", "Γ": "G"}
-_COLOURS = {"Counterexample": 31, "No counterexample": 32, "Proved": 32, "Inconclusive": 33, "warning": 33, "error": 31}
+_COLOURS = {
+    **dict.fromkeys(("Counterexample", "error"), 31),
+    **dict.fromkeys(("No counterexample", "No new counterexample", "Proved"), 32),
+    **dict.fromkeys(("Inconclusive", "warning"), 33),
+}
 
 
 def prepare() -> None:

@@ -18,7 +18,7 @@ from tcverify.model.grammar import compile_grammar
 from tcverify.model.reading import counted, nearest
 from tcverify.model.sketch import narrow, within
 from tcverify.model.space import UNBOUNDED, Space
-from tcverify.model.syntax import Syntax
+from tcverify.model.syntax import Syntax, Tree
 from tcverify.model.transition_system import System
 from tcverify.runtime.loading import load_language
 from tcverify.search.policy import DEFAULT_TIMEOUT, Plan
@@ -32,10 +32,13 @@ TAKEN_ONLY_BY = {
     "sketch": ("check", "diff", "verify", "cover", "mutate"),
     "corpus": ("check", "diff", "verify"),
     "scheduler": ("check", "diff", "verify"),
+    "all": ("check", "diff", "verify"),
+    "known": ("check", "diff", "verify"),
 }
 _TEXTS = (
     ("sketch", "an s-expression with ? for its holes", (str,)),
     ("corpus", "the path of a folder", (str, os.PathLike)),
+    ("known", "the path of an earlier --json report", (str, os.PathLike)),
     ("scheduler", "an address such as tcp://127.0.0.1:8786", (str,)),
 )
 _WIDEST = 100
@@ -68,6 +71,10 @@ class Options:
     corpus: str | os.PathLike[str] | None = None
     #: The address of a Dask scheduler.
     scheduler: str | None = None
+    #: Go on past each finding, and report each distinct cause.
+    all: bool = False
+    #: An earlier JSON report, whose findings are passed over.
+    known: str | os.PathLike[str] | None = None
     #: A pass that has a warning is inconclusive.
     strict: bool = False
     #: Told an engine's name and a few words, whenever it reports progress.
@@ -86,6 +93,8 @@ class Options:
             object.__setattr__(self, "timeout", None)
         if type(self.seed) is not int:
             raise UsageError(f"seed must be a whole number, not {self.seed!r}")
+        if type(self.all) is not bool:
+            raise UsageError(f"all must be True or False, not {self.all!r}")
         for name, known in (("engine", [AUTO, *ENGINES]), ("solver", [*SOLVERS])):
             if (value := getattr(self, name)) not in known:
                 raise UsageError(f"there is no {name} {value!r}.{nearest(str(value), known)} Choose {', '.join(known)}")
@@ -102,7 +111,7 @@ class Options:
 
     def require_taken_by(self, command: str) -> None:
         for name, commands in TAKEN_ONLY_BY.items():
-            if getattr(self, name) is not None and command not in commands:
+            if getattr(self, name) not in (None, False) and command not in commands:
                 raise UsageError(f"{command} has no option {name!r}; that is for {', '.join(commands)}")
 
     def load(self, language: LanguageLike) -> tuple[Language, str | None]:
@@ -132,7 +141,7 @@ class Options:
             notes.append("the language's default bounds leave the sketch no room, so they were lifted")
             depth = size = None
         _require_room(syntax, depth, size)
-        examples = [within(tree, syntax) for tree in read_examples(language.examples, syntax.whole or syntax)]
+        examples = [within(tree, syntax) for tree in self._examples(language, syntax.whole or syntax)]
         if None in examples and syntax.sketch is not None:
             notes.append(f"skipped {counted(examples.count(None), 'example')} outside the sketch")
         widths = self.width, language.width
@@ -148,6 +157,13 @@ class Options:
             and all(each is None for each in (language.depth, language.size, *widths, syntax.sketch)),
             notes=tuple(notes),
         )
+
+    def _examples(self, language: Language, syntax: Syntax) -> list[Tree]:
+        if not language.examples:
+            return []
+        from tcverify.runtime.program_text import Reader
+
+        return read_examples(language.examples, syntax, lambda text, _: Reader(language, syntax, self.timeout).read(text))
 
     def require_whole_programs(self, command: str) -> None:
         if is_inductive(self.engine):

@@ -74,7 +74,11 @@ def conclude_check(
 
 
 def verify(
-    grammar: object, assume: Callable[..., object], guarantee: Callable[..., object], options: Options
+    grammar: object,
+    assume: Callable[..., object],
+    guarantee: Callable[..., object],
+    options: Options,
+    subject: Subject = Subject("meets the assumption", "the assumption", "the guarantee"),
 ) -> Result:
     """Look for a program for which `assume` holds and `guarantee` does not."""
     for name, function in (("assume", assume), ("guarantee", guarantee)):
@@ -90,7 +94,6 @@ def verify(
 
         return explain_guarantee(assume, guarantee, syntax, tree)
 
-    subject = Subject("meets the assumption", "the assumption", "the guarantee")
     result = result_of("verify", None, job, answer, _findings(answer, syntax, explained), options.started, subject)
     result.claim = "the guarantee holds wherever the assumption does"
     return result
