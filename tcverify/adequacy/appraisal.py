@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from tcverify.adequacy.horizon import WIDTH, Distance, Horizon, beyond
 from tcverify.errors import Halt, InternalError, Stopped, UsageError
+from tcverify.external.command import Command
 from tcverify.model.definition import Language
 from tcverify.model.judging import always_fine, checking
 from tcverify.model.outcomes import GOES_WRONG, Label
@@ -87,6 +88,9 @@ class _Appraisal:
     def measure(self, kept: tuple[Tree, ...], comparing: bool = False) -> Measure | None:
         """None, with a note in the result, if it fails."""
         if self.result.interrupted:
+            return None
+        if isinstance(self.language.typecheck, Command):
+            self.result.notes.append("the strength of this pass was not measured: no bug can be planted in a command")
             return None
         from tcverify.adequacy.measuring import Measurement, failure
 

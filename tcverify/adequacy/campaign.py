@@ -46,6 +46,7 @@ def mutate(given: LanguageLike, options: Options, scheduler: str | None = None) 
         raise UsageError(f"mutate needs an engine that can pass a language, and {options.engine} only samples programs")
     options.require_whole_programs("mutate")
     language, _ = options.load(given)
+    language.require_python("mutate edits", "typecheck")
     job = options.job(language, soundness_question(language, options.syntax(language), options.fuel_for(language)))
     first = min((options.timeout or UNBOUNDED) / 4, _UNBOUNDED_SECONDS) if job.bounds.endless else options.timeout
     result = MutateResult.extending(check(given, replace(options, timeout=first), by_rules=False), "mutate")

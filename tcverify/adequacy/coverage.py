@@ -58,6 +58,7 @@ def cover(given: LanguageLike, options: Options) -> CoverResult:
     if answer.witnesses and options.depth is None and options.size is None and job.bounds.depth is not None:
         answer.witnesses[0] = replace(answer.witnesses[0], minimal=False)  # a smaller one may be deeper
     result = conclude_check(language, name, job, answer, options)
+    result.notes += [f"the branches of `{each}` cannot be seen, and are not listed" for each in language.commands]
 
     entered = {each for each, entry in branches.entries.items() if Reaches(entry.label) in witnesses}
     used = code.with_callees(entered)

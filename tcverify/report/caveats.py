@@ -118,6 +118,8 @@ def why_inconclusive(job: Job, answer: Answer, subject: Subject = Subject()) -> 
         return f"the search {answer.stopped or 'ended'} before it had covered {'its' if covered else 'any'} bounds"
     if covered.undecided:
         program = _example(job, answer, Ending.UNDECIDED) or "some program"
+        if job.question.commands:  # a note gives the cause
+            return f"{subject.premise} does not finish on {program}"
         return f"{subject.premise} ran out of fuel ({job.bounds.fuel}) on {program}; it loops, or needs more --fuel"
     if not covered.admitted:
         return f"no {subject.noun} in these bounds {subject.admitted}, so nothing was tested"
