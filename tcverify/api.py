@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast, get_origin
 
 from tcverify.errors import Nondeterministic, Refusal, UsageError
 from tcverify.model.outcomes import Verdict
@@ -94,16 +94,28 @@ def prove(
     return _query("prove", options, lambda parsed: theorem.prove(language, parsed, invariant, predicates, smtlib))
 
 
+def _anything(program: object) -> bool:
+    return True
+
+
 def verify(
     grammar: object,
-    assume: Callable[[Any], object] = lambda program: True,
+    assume: Callable[[Any], object] = _anything,
     guarantee: Callable[[Any], object] | None = None,
     **options: Any,
 ) -> Result:
-    """Look for a program for which `assume` holds and `guarantee` does not."""
-    if guarantee is None:
-        raise UsageError("verify needs a guarantee: a function of the program")
-    return _query("verify", options, partial(counterexamples.verify, grammar, assume, guarantee))
+    """Look for a program for which `assume` holds and `guarantee` does not.
+
+    Given only a function, or "FILE:FUNCTION", look for arguments for which it returns `False` or raises.
+    """
+    if guarantee is not None:
+        return _query("verify", options, partial(counterexamples.verify, grammar, assume, guarantee))
+    is_function = callable(grammar) and not isinstance(grammar, type) and get_origin(grammar) is None
+    if assume is not _anything or not (is_function or isinstance(grammar, str | os.PathLike)):
+        raise UsageError("verify needs a guarantee: a function of the program. Or give it a lemma alone")
+    from tcverify.soundness.lemma_search import verify_lemma
+
+    return _query("verify", options, partial(verify_lemma, cast("Callable[..., object] | str", grammar)))
 
 
 def run(

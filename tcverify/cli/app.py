@@ -14,6 +14,7 @@ from tcverify.report import terminal
 #: In the order of --help.
 COMMANDS = (
     "check",
+    "verify",
     "run",
     "cover",
     "mutate",

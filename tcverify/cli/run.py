@@ -97,8 +97,10 @@ class _Runner:
         if self.as_json:
             terminal.say_json(result.to_json())
         else:
-            for path in filter(None, (result.pdf, *result.exports)):
-                terminal.say(f"Report: {path}")
+            if result.pdf:
+                terminal.say(f"Report: {result.pdf}")
+            for path in result.exports:
+                terminal.say(f"Export: {path}")
         return terminal.EXIT_CODES[result.verdict]
 
     def run_all(self, text: str) -> int:

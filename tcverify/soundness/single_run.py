@@ -123,7 +123,7 @@ class RunResult(Result):
         stem = (out or Path(DEFAULT_FOLDER)) / file_stem(self.language, suffix)
         self.pdf, self.exports = write_page(self, stem, self.whole_page, pdf and out is not None, export)
         for finding in self.findings:
-            finding.pdf = self.pdf
+            finding.pdf, finding.exports = self.pdf, self.exports
 
 
 def run_program(
@@ -162,17 +162,17 @@ def _run(
     language: Language, syntax: Syntax, tree: Tree, fuel: int, timeout: float | None, unchecked: bool
 ) -> tuple[Outcome | Label, Explanation]:
     runs = bool(language.evaluate or language.step) or unchecked
-    conclusion = running(language, fuel) if runs else always_fine
+    question = Question(syntax, checking(language), running(language, fuel) if runs else always_fine, ())
     try:
-        label = run_alone(Question(syntax, checking(language), conclusion, ()), tree, fuel, timeout)
+        label = run_alone(question, tree, fuel, timeout)
         if label == Ending.SKIPPED and unchecked:
             label = run_alone(completeness_question(language, syntax, fuel), tree, fuel, timeout)
             label = Ending.SKIPPED if label == Ending.FINE else label
     except Stopped as stop:
         return Ending.OUT_OF_FUEL, Explanation(message=f"the run {stop}")
-    if language.commands and label in (Ending.UNDECIDED, Ending.OUT_OF_FUEL):
-        if cause := failure_of_a_command(Question(syntax, checking(language), conclusion, ()), tree, fuel, timeout):
-            return Ending.OUT_OF_FUEL, Explanation(message=cause)
+    is_unfinished = label in (Ending.UNDECIDED, Ending.OUT_OF_FUEL)
+    if is_unfinished and language.commands and (cause := failure_of_a_command(question, tree, fuel, timeout)):
+        return Ending.OUT_OF_FUEL, Explanation(message=cause)
     if label == Ending.UNDECIDED:
         return Ending.OUT_OF_FUEL, Explanation(message=f"the checker ran out of fuel ({fuel}); try a larger --fuel")
     if label == Ending.OUT_OF_FUEL:

@@ -92,7 +92,7 @@ def test_preservation_is_checked_when_elaboration_stays_in_the_language():
 
 def test_a_crash_in_elaboration_is_a_finding():
     (finding,) = tcverify.check(replace(BROKEN, elaborate=lambda program, type_: {}[type_])).findings
-    assert finding.kind == "crash"
+    assert (finding.kind, "KeyError" in finding.message) == ("crash", True)
 
 
 def test_a_lazy_result_is_noticed_behind_elaboration():
@@ -109,11 +109,13 @@ def test_a_rejected_program_is_never_run():
     assert [(each.kind, each.goes_wrong) for each in findings] == [("accepts-too-much", None)]
 
 
-def test_run_cover_and_mutate_follow_elaboration():
+def test_run_and_cover_follow_elaboration():
     assert tcverify.run(COERCING, Inc(Lit(True))).value == "2"
     assert tcverify.cover(COERCING).to_json()["unreached"] == []
 
 
 @pytest.mark.slow
-def test_a_mutant_that_drops_a_coercion_is_killed():
-    assert "killed" in str(tcverify.mutate(COERCING, jobs=1).to_json())
+def test_mutants_are_judged_by_the_elaborated_term():
+    wrapped = replace(BROKEN, elaborate=lambda program, type_: [program], evaluate=lambda cores: evaluate(cores[0]))
+    kinds = {mutant.get("kind") for mutant in tcverify.mutate(wrapped, jobs=1).extra["mutants"]}
+    assert ("stuck" in kinds, "crash" in kinds) == (True, False)

@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import pytest
+from tcverify.languages import arithmetic, stlc
 from test_notation import LANGUAGES, samples
 
 import tcverify
 from tcverify import Grammar, Language, UsageError
-from tcverify.languages import arithmetic, stlc
 from tcverify.model.grammar import compile_grammar
 from tcverify.model.python_form import read_python
 from tcverify.model.rebuilding import to_python
@@ -147,7 +147,7 @@ def test_a_file_holds_one_program_or_several(name, text, count):
 def test_explain_shows_the_derivation_and_the_run_and_writes_them(cli, tmp_path):
     ran = cli("run stlc '(λx:Nat. succ x) 0' --explain --out pages --export tex")
     assert ran.code == 0
-    for part in ("⊢ succ x : Nat", "Run:", "Report: pages/stlc-run.pdf", "Report: pages/stlc-run.tex"):
+    for part in ("⊢ succ x : Nat", "Run:", "Report: pages/stlc-run.pdf", "Export: pages/stlc-run.tex"):
         assert part in ran.out
     assert (tmp_path / "pages/stlc-run.pdf").read_bytes().startswith(b"%PDF")
 

@@ -5,9 +5,9 @@ import sys
 from random import Random
 
 import pytest
+from tcverify.languages import imp, stlc
 
 from tcverify import Language
-from tcverify.languages import imp, stlc
 from tcverify.model.grammar import compile_grammar
 from tcverify.model.sampling import Sampler
 from tcverify.model.space import Space
