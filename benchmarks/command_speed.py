@@ -1,4 +1,4 @@
-"""How many programs a second go through a checker in OCaml, and one in JavaScript: `python benchmarks/command_speed.py`.
+"""How many programs a second go through a checker in OCaml, and one in JavaScript. It needs Linux.
 
 "alone" is the command and its pipes. "diff" is an exhaustive search on one core against the course's reference, which
 also makes each program and checks it in Python. CPU time counts every process, the command's included.

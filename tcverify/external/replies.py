@@ -67,7 +67,7 @@ class Reply(NamedTuple):
     def gist_of_stderr(self) -> str:
         """Its last lines, without the frames of a stack trace."""
         lines = [line for line in self.stderr.splitlines() if line.strip() and not line.startswith("Traceback (")]
-        gist = [line for line in lines if not line[0].isspace()] or lines
+        gist = [line for line in lines if not line[0].isspace() and re.search(r"\w", line)] or lines
         return " | ".join(map(quotable, list(dict.fromkeys(gist))[-3:]))
 
     def with_stderr(self, words: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -17,8 +17,10 @@ from tcverify.external.asking import open_session
 from tcverify.external.command import TEXT, Command
 from tcverify.external.replies import KEEPS_STATE, Outcome, Reply, Role
 from tcverify.model.definition import IllTyped, Language, Stuck
+from tcverify.model.examples import tree_of
 from tcverify.model.hints import SIGNALS, OutOfFuel, Signal
 from tcverify.model.printing import as_source, to_sexpr
+from tcverify.model.reading import Unreadable
 from tcverify.model.source import blame, is_own_file
 from tcverify.model.syntax import Syntax, Tree, build
 from tcverify.model.type_texts import TypeText, given_types, write_value
@@ -26,7 +28,7 @@ from tcverify.model.type_texts import TypeText, given_types, write_value
 if TYPE_CHECKING:
     from tcverify.external.session import Session
 
-_MOST_FAILURES = 1_000
+_MOST_FAILURES, _FAILURES_BEFORE_GIVING_UP = 1_000, 12
 #: A run may start a command twice, and see it hang twice, on a machine that is several times oversubscribed.
 _PATIENCE = 30
 
@@ -150,6 +152,7 @@ class Conversation:
         self._sessions: dict[int, Session] = {}
         self._closing = ExitStack()
         self._failures: dict[tuple[int, str], Reply] = {}
+        self.has_an_answer = False
         #: Replies that were fetched ahead, by the identity of the consultant, and the tree's identity or the text.
         self.fetched: dict[tuple[int, int | str], Reply] = {}
         #: If not None, a reply that is missing is not asked for. Its text is put here, and the run ends.
@@ -178,6 +181,11 @@ class Conversation:
     def close(self) -> None:
         self._closing.close()
         self._sessions.clear()
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether there have been many failures and not one answer, as from a script that has a syntax error."""
+        return not self.has_an_answer and len(self._failures) >= _FAILURES_BEFORE_GIVING_UP
 
     def remarks(self) -> list[str]:
         sessions = list(self._sessions.values())
@@ -222,6 +230,7 @@ class Conversation:
                 self.is_waiting = False
             if session.keeps_state:
                 raise Nondeterministic(f"`{consultant}` {KEEPS_STATE}")
+            self.has_an_answer = self.has_an_answer or not reply.failed
             if reply.failed and len(self._failures) < _MOST_FAILURES:
                 self._failures[id(consultant), text] = reply
             yield reply
@@ -231,8 +240,12 @@ class Conversation:
         if isinstance(tree, Tree) and self._syntax is not None:
             text = consultant.text_of(build(tree)) if consultant.is_sent_text else None
             return to_sexpr(tree, self._syntax.start) if text is None else text
-        text = consultant.text_of(program)
-        return write_value(program, self._syntax) if text is None else text
+        if (text := consultant.text_of(program)) is not None:
+            return text
+        if syntax := self._syntax and (self._syntax.whole or self._syntax):
+            with suppress(Unreadable):  # a run may make terms that the grammar does not have
+                return to_sexpr(tree_of(program, syntax.start), syntax.start)
+        return write_value(program, syntax)
 
 
 _current: ContextVar[Conversation | None] = ContextVar("tcverify.conversation", default=None)

@@ -55,7 +55,7 @@ def _shape(value: Any, syntax: Syntax | None) -> tuple[str | None, list[object]]
         return spell(value, _ANYWHERE), []
     rule = next((rule for rule in syntax.constructors if rule.make is cls), None) if syntax else None
     is_named = rule and rule.field_names and all(hasattr(value, name) for name in rule.field_names)
-    names = fields_of(cls)
+    names = fields_of(cls)[: len(rule.fields) if rule else None]
     if rule and is_named:
         names = tuple(name for number, name in enumerate(rule.field_names) if number not in rule.implied)
     return rule.name if rule else _name_of(cls), [getattr(value, name, None) for name in names]

@@ -6,18 +6,18 @@ import builtins
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from tcverify.model.consulting import Consultant, consultants_in
-from tcverify.model.hints import sometimes
+from tcverify.model.hints import assume, sometimes
 from tcverify.model.judging import Conclusion, Premise
 from tcverify.model.outcomes import Ending, Fault, Label
 from tcverify.model.source import register_edit
 from tcverify.model.syntax import Dialect, Rule, Syntax, Tree
 
 DEFAULT_FUEL = 64
-#: The name by which edited code reaches `sometimes`.
-MARK = "_tcverify_mark"
+#: The names by which edited code reaches `sometimes` and `assume`.
+MARK, ASSUME = "_tcverify_mark", "_tcverify_assume"
 
 
 @dataclass(frozen=True)
@@ -115,6 +115,9 @@ class Question:
     #: The question is about the user's code as it would be if each of these files had this text.
     edits: Mapping[str, str] = field(default_factory=dict)
     functions: Functions | None = None
+    #: Given a runner and a program that it has just seen to meet a fault: whether to pass over it, as SKIPPED.
+    #: Only runs on CPython that have fuel ask, so an engine that models the user's code must not be used with it.
+    excuse: Callable[[Any, Tree, Label], bool] | None = None
 
     @property
     def commands(self) -> list[Consultant]:
@@ -137,6 +140,7 @@ class Question:
         for file, text in self.edits.items():
             register_edit(file, text)
             setattr(builtins, MARK, sometimes)
+            setattr(builtins, ASSUME, assume)
 
 
 @dataclass(frozen=True)

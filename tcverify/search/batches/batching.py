@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 from tcverify.external.replies import Role
 from tcverify.model.consulting import Consultant, Conversation
@@ -15,6 +15,8 @@ from tcverify.search.batches.census import Written
 from tcverify.search.events import Progress, Remark
 from tcverify.search.question import Job
 from tcverify.search.runner import Run, Runner
+
+T = TypeVar("T")
 
 
 class Ran(NamedTuple):
@@ -118,6 +120,15 @@ class BatchRunner:
 def patient(watch: Watch, conversation: Conversation) -> Watch:
     """Waiting for a command is no stall, however busy the machine: it has limits of its own."""
     return Watch(lambda: Progress("") if conversation.is_waiting else watch.look())
+
+
+def until_hopeless(events: Iterable[T]) -> Iterator[T | Remark]:
+    """An engine's events, for as long as there is any point."""
+    for event in events:
+        yield event
+        if Conversation.current().is_hopeless:
+            yield Remark("the search gave up, because the command failed on every program that it was given")
+            return
 
 
 def new_remarks(conversation: Conversation, made: set[str]) -> Iterator[Remark]:

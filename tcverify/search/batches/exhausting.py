@@ -17,7 +17,7 @@ from tcverify.model.printing import to_sexpr
 from tcverify.model.space import UNBOUNDED, Space
 from tcverify.model.syntax import Rule, Tree, constructors_in, size_of
 from tcverify.runtime.workers import Watch
-from tcverify.search.batches.batching import BatchRunner, Ran, new_remarks, patient
+from tcverify.search.batches.batching import BatchRunner, Ran, new_remarks, patient, until_hopeless
 from tcverify.search.batches.census import Census, Written
 from tcverify.search.events import NOTABLE, Covered, Event, Found, PartCovered, Progress, Remark
 from tcverify.search.question import Contains, Job, Part, Reaches, Tag
@@ -36,6 +36,10 @@ def search(job: Job) -> Iterator[Event | Watch]:
     sweep = _Sweep(job)
     yield patient(sweep.batches.runner.watch(lambda tree: tree), sweep.batches.conversation)
     yield from _forecast(job, sweep.batches.size)
+    yield from until_hopeless(_both_sweeps(job, sweep))
+
+
+def _both_sweeps(job: Job, sweep: _Sweep) -> Iterator[Event]:
     yield from sweep.deepen(job.bounds.depth, job.bounds.size)
     if job.minimal_at_any_depth and job.bounds.depth is not None and sweep.witness_sizes:
         sweep.part = Part()  # the other parts know nothing of this witness
@@ -122,7 +126,7 @@ class _Sweep:
         while not self._is_settled(size) and (
             batch := [*left, *islice(programs, max(self.batches.size - len(left), 0))]
         ):
-            if put_off and self._suspects:
+            if put_off and self._suspects and self.batches.conversation.has_an_answer:
                 count, batch = len(batch), [each for each in batch if not self._is_suspect(each[0])]
                 is_whole = is_whole and len(batch) == count
             done, left = self.batches.run(batch)
