@@ -13,7 +13,8 @@ from types import CodeType, FrameType
 from typing import Any
 
 from tcverify.cpython import is_returning, names_in
-from tcverify.explain.describer import DECLARATIONS, Describer, attributes, is_variable, snapshot
+from tcverify.explain.describer import Describer
+from tcverify.explain.inspecting import attributes, is_variable, scopes, snapshot
 from tcverify.explain.transcript import Bindings
 from tcverify.explain.turns import Loop, Loops
 from tcverify.model.source import is_user_file
@@ -25,6 +26,8 @@ _MOST_CALLS, _MOST_WITH_STATE = 4000, 600
 _LONGEST_STATE = 300
 #: Where a visitor whose methods return nothing may leave their results.
 _REGISTER = re.compile(r"\._?(result|(last|current|result)_(type|value)|type|ty)")
+_DECLARATIONS = re.compile(r"table|classes|decl|defs|^ct$|^sigs?$|signatures|^funs$|functions|cache|memo", re.I)
+_ENVIRONMENT = re.compile(r"env|ctx|context|gamma|Γ|scope|symb|locals|variables|bindings|store|state|frame", re.I)
 _SOLVER = re.compile(r"unif|solve|mgu", re.I)
 
 
@@ -208,7 +211,7 @@ class Recorder:
         outer |= {name: value for name in names_in(code) if type(value := frame.f_globals.get(name)) in _MUTABLE}
         if not describer.rule_of(own.get("self")):
             outer |= {f".{name}": value for name, value in attributes(own.get("self")).items()}
-        call.scope, environment = describer.environment(own, outer)
+        call.scope, environment = self._environment(own, outer)
         is_worded = not self._typing and self._count <= _MOST_CALLS
         call.environments.append(Worded(bindings=describer.context(environment)) if is_worded else environment)
         if self._count > self._most_with_state:
@@ -227,8 +230,24 @@ class Recorder:
         return {
             name: describer.value(value, _LONGEST_STATE)
             for name, value in variables.items()
-            if not DECLARATIONS.search(name) and self._may_be_state(value)
+            if not _DECLARATIONS.search(name) and self._may_be_state(value)
         }
+
+    def _environment(self, arguments: Mapping[str, object], outer: Mapping[str, object]) -> tuple[str, object]:
+        """The variable that holds the environment, and a snapshot of it. `outer` has those that are no arguments."""
+        describer = self._describer
+        variables = {
+            name: value
+            for name, value in (*arguments.items(), *outer.items())
+            if not (describer.rule_of(value) or callable(value) or id(value) in describer.blocks)
+        }
+        named = [name for name in variables if _ENVIRONMENT.search(name)]
+        named.sort(key=lambda name: (name not in arguments, isinstance(variables[name], set | frozenset)))
+        tables = [
+            name for name in arguments if isinstance(variables.get(name), Mapping) and not _DECLARATIONS.search(name)
+        ]
+        name = next(iter(named + tables), "")
+        return name, scopes(variables.get(name))
 
     def _may_be_state(self, value: object) -> bool:
         describer = self._describer

@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from tcverify.cpython import names_in, nested_code
-from tcverify.explain.describer import TYPE_FIELD, Describer, attributes
+from tcverify.explain.describer import Describer
+from tcverify.explain.inspecting import TYPE_FIELD, attributes
 from tcverify.explain.invocations import CONTAINERS, Call
 from tcverify.explain.unifiers import SUBSTITUTION, Unifier
 
@@ -177,7 +178,7 @@ def find_expected(top: Call, describer: Describer) -> None:
     for group in _by(calls, lambda call: call.name):
         found = {}
         for call in group:
-            given = {name: value for name, value in call.arguments.items() if value not in _Same(None, call.subject)}
+            given = {name: value for name, value in call.arguments.items() if not _is_among(value, None, call.subject)}
             names = [name for name in given if is_type(name, given[name]) and not _ENCLOSING.search(name)]
             if len(names := [name for name in names if name != call.scope]) == 1:
                 found[call] = names[0]
@@ -185,7 +186,7 @@ def find_expected(top: Call, describer: Describer) -> None:
             if call.result is not None and is_elaborated(call.result):
                 call.elaborated, call.result = call.result, None
         if all(
-            _EXPECTED.search(name) or call.result in _Same(None, True, call.arguments[name])
+            _EXPECTED.search(name) or _is_among(call.result, None, True, call.arguments[name])
             for call, name in found.items()
         ):
             checks |= found
@@ -195,14 +196,9 @@ def find_expected(top: Call, describer: Describer) -> None:
             call.against, call.expected = name, call.arguments[name]
 
 
-class _Same:
-    """Holds objects by identity, since the user's `==` may do anything."""
-
-    def __init__(self, *objects: object) -> None:
-        self._objects = objects
-
-    def __contains__(self, value: object) -> bool:
-        return any(value is each for each in self._objects)
+def _is_among(value: object, *objects: object) -> bool:
+    """By identity, since the user's `==` may do anything."""
+    return any(value is each for each in objects)
 
 
 def _is_recursive(call: Call) -> bool:

@@ -14,7 +14,8 @@ from itertools import starmap
 from types import CodeType
 
 from tcverify.explain import modes, pruning
-from tcverify.explain.describer import Describer, attempt, scopes, shorten
+from tcverify.explain.describer import Describer, attempt, shorten
+from tcverify.explain.inspecting import scopes
 from tcverify.explain.invocations import Call, Recorder, Worded
 from tcverify.explain.transcript import Bindings, Failure, Judgement, Place, Trace
 from tcverify.explain.turns import Loops
@@ -212,7 +213,7 @@ class _Writer:
         if returned and not self._unifier:
             text = self._text(call, returned[0])
             return () if text == call.before.get(call.scope) else (("", text),)
-        latest = [scopes(call.snapshots.get(id(value), value), 0) for value in returned] or call.environments[1:]
+        latest = [scopes(call.snapshots.get(id(value), value)) for value in returned] or call.environments[1:]
         if not latest or not call.environments:
             return ()
         context, new = self._context(call.environments[0]), self._context(latest[0])

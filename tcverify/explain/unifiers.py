@@ -7,7 +7,8 @@ import re
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
 
-from tcverify.explain.describer import Describer, attributes, is_variable, link_of
+from tcverify.explain.describer import Describer
+from tcverify.explain.inspecting import attributes, is_variable, link_of
 
 SUBSTITUTION = re.compile(r"subst?s?$|substitution|unifier|solution|solved|theta|θ", re.I)
 _MOST_PARTS = 400

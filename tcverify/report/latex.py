@@ -73,7 +73,7 @@ def _character(character: str) -> str:
         return rf"\ensuremath{{\{_SYMBOLS[character]}}}"
     if character in _LETTERS:
         return rf"\{_LETTERS[character]}{{}}"
-    base, *marks = unicodedata.normalize("NFKD", character)
+    base, *marks = list(unicodedata.normalize("NFKD", character))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return rf"\{_ACCENTS[marks[0]]}{{{base}}}"
     for form, script in (("<sub>", "_"), ("<super>", "^")):
