@@ -45,13 +45,14 @@ def _describe(result: Result) -> str:
     if result.verdict != Verdict.COUNTEREXAMPLE:
         return text.describe(result)
     subject = f" in {result.language}" if result.language else ""
-    parts = []
+    parts = text.summary_lines(result)
     for finding in result.findings:
         assert isinstance(finding, Disagreement)
         shown = rows(finding) + [("replay", command) for command in [text.replay(result, finding)] if command]
         parts += [f"Counterexample{subject}: the checker {FAULTS[finding.kind]}.", "", text.table(shown), ""]
+    is_by_kind = not (result.lists_all or result.known)
     unseen = FAULTS.keys() - {Fault.DIFFERENT_ERROR} - {finding.kind for finding in result.findings}
-    if result.searched and result.searched.depth != 0 and unseen and not result.stopped:
+    if result.searched and result.searched.depth != 0 and unseen and is_by_kind and not result.stopped:
         parts.append(f"No other kind of disagreement among {text.extent(result.searched)}.")
     return "\n".join(parts + text.footer(result))
 
@@ -60,6 +61,7 @@ def rows(finding: Disagreement, student: str = "student") -> list[tuple[str, str
     """The program, both verdicts, the run and the student's line. None of it quotes the reference's source."""
     explanation = finding.explanation
     listed = [
+        *text.blame_rows(explanation.blame),
         ("program", finding.program),
         ("written", explanation.shown if explanation.shown != finding.program else None),
         ("size", _size_note(finding)),
@@ -89,7 +91,7 @@ def _run_lines(finding: Disagreement) -> list[str]:
 
 
 def _page(result: DiffResult, finding: Finding) -> list[Block]:
-    from tcverify.report.page import blame_section, closing, key_to, run_section, source_section, tree_section
+    from tcverify.report.page import blame_section, closing, key_to, label_of, run_section, source_section, tree_section
 
     assert isinstance(finding, Disagreement)
     explanation, ours = finding.explanation, finding.reference
@@ -114,12 +116,15 @@ def _page(result: DiffResult, finding: Finding) -> list[Block]:
     gloss += ["They part at the red one."] if explanation.culprit is not None else []
     gloss += [key_to(explanation.typing, suspects)] if explanation.typing else []
     run = run_section(ours) if finding.goes_wrong else []
-    names = result.language or "The student", result.reference or "the reference"
+    subtitle = (
+        f"{result.language or 'The student'} against {result.reference or 'the reference'}",
+        label_of(result, finding),
+    )
     return [
-        blocks.title(f"The checker {FAULTS[finding.kind]}", " against ".join(names)),
+        blocks.title(f"The checker {FAULTS[finding.kind]}", " · ".join(filter(None, subtitle))),
+        *blame_section(explanation.blame),
         blocks.code(explanation.shown or finding.program),
         blocks.facts([(label, words) for label, words in facts if words], marked=["Student", "When run"]),
-        *blame_section(explanation.blame),
         *source_section(explanation.place, "The student's line"),
         blocks.heading("The two derivations", " ".join(gloss).strip()),
         blocks.columns(side("Student", explanation.typing, suspects), side("Reference", ours.typing)),

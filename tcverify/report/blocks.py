@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from textwrap import dedent
@@ -18,6 +19,7 @@ HALF_WIDTH = 230
 #: The advance of a character of the fixed-width font, as a fraction of its size.
 CHARACTER = 0.6021
 _MOST_SOURCE_LINES = 24
+_CODE_SPAN = re.compile(r"(?<![^\s(])`(.+?)`(?![^\s.,;:)'])")
 
 
 def width_of(text: str) -> int:
@@ -31,11 +33,12 @@ def title(text: str, subtitle: str = "") -> Block:
 
 def heading(text: str, gloss: str = "") -> Block:
     """A section's heading, with a sentence on how to read the section."""
-    return {"kind": "heading", "text": text, "gloss": gloss}
+    return {"kind": "heading", "spans": _CODE_SPAN.split(text), "gloss": gloss}
 
 
 def paragraph(text: str) -> Block:
-    return {"kind": "paragraph", "text": text}
+    """Here and in a heading, what stands between backticks is code. That is every second span."""
+    return {"kind": "paragraph", "spans": _CODE_SPAN.split(text)}
 
 
 def code(text: str) -> Block:

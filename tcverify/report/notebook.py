@@ -50,11 +50,9 @@ def _block(block: Block) -> str:
         case "title":
             return f"<h3>{_text(block['text'])}</h3>{_gloss(block['subtitle'])}"
         case "heading":
-            return (
-                f'<h4 style="color:{ACCENT};margin:1.2em 0 0.3em">{_text(block["text"])}</h4>{_gloss(block["gloss"])}'
-            )
+            return f'<h4 style="color:{ACCENT};margin:1.2em 0 0.3em">{_prose(block)}</h4>{_gloss(block["gloss"])}'
         case "paragraph":
-            return f'<div style="margin:0.5em 0">{_text(block["text"])}</div>'
+            return f'<div style="margin:0.5em 0">{_prose(block)}</div>'
         case "code":
             return f'<div style="{_CODE};background:{PAPER};padding:0.8em;margin:0.5em 0">{_text(block["text"])}</div>'
         case "facts":
@@ -111,6 +109,10 @@ def _table(rows: Sequence[str]) -> str:
 def _row(cells: Sequence[str], style: str) -> str:
     columns = "".join(f'<td style="{_CODE};padding:1px 8px;vertical-align:top">{_text(cell)}</td>' for cell in cells)
     return f'<tr style="background:white;{style}">{columns}</tr>'
+
+
+def _prose(block: Block) -> str:
+    return "".join(f"<code>{_text(span)}</code>" if n % 2 else _text(span) for n, span in enumerate(block["spans"]))
 
 
 def _gloss(text: str) -> str:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Sequence
+from textwrap import wrap
 from typing import TYPE_CHECKING
 
+from tcverify.explain.describer import shorten
 from tcverify.explain.transcript import Blame, Explanation, Place, Suspect, Trace
 from tcverify.model.outcomes import Fault
 from tcverify.model.syntax import Tree
@@ -15,13 +17,13 @@ from tcverify.report.blocks import Block
 from tcverify.report.derivation import derivation, run_table, step_table
 from tcverify.report.drawing import syntax_tree
 from tcverify.report.sequents import Notation, suspected
-from tcverify.report.text import HEADLINES, replay, settings, size_note
+from tcverify.report.text import replay, settings, size_note, summary, summary_title
 
 if TYPE_CHECKING:
     from tcverify.report.result import Finding, Result
 
 _REJECTED = Fault.SAFE_BUT_REJECTED
-_COMMAND_WIDTH = 84
+_COMMAND_WIDTH, _SUMMARY_CELL, _OTHER_SUSPECTS = 84, 34, 2
 
 
 def page(result: Result, finding: Finding) -> list[Block]:
@@ -41,9 +43,9 @@ def program_page(result: Result, headline: str, program: str, tree: Tree, explan
     rows = [("Type", explanation.type), ("Value", explanation.value), (verb, explanation.message)]
     return [
         blocks.title(headline[0].upper() + headline[1:], " · ".join(filter(None, (result.language, result.about)))),
+        *blame_section(explanation.blame),
         blocks.code(explanation.shown or program),
         blocks.facts([(label, text) for label, text in rows if text], marked=[verb]),
-        *blame_section(explanation.blame),
         *source_section(explanation.place),
         *tree_section(tree, explanation),
         *typing_section(explanation, crashed),
@@ -51,11 +53,30 @@ def program_page(result: Result, headline: str, program: str, tree: Tree, explan
     ]
 
 
+def summary_section(result: Result) -> list[Block]:
+    """The first page of a report of several findings."""
+    section = [blocks.title(summary_title(result), result.about), _summary_table(result.findings)]
+    if result.known:
+        section += [
+            blocks.heading("Already known", "These still hold, and have no pages here."),
+            _summary_table(result.known),
+        ]
+    return section
+
+
+def _summary_table(findings: list[Finding]) -> Block:
+    rows = []
+    for finding, (name, kind, rule, where, _, program) in zip(findings, summary(findings)[1], strict=True):
+        cause = "\n".join([*wrap(rule, _SUMMARY_CELL), *wrap(where, _SUMMARY_CELL)])
+        rows.append((f"{name}\n{kind}", cause, shorten(finding.explanation.shown or program, 3 * _SUMMARY_CELL)))
+    return blocks.table(("finding", "likely cause", "program"), rows, wide=2)
+
+
 def opening(result: Result, finding: Finding) -> list[Block]:
-    """The title, the program, and what is wrong with it."""
+    """The title, the likely cause, the program, and what is wrong with it."""
     explanation = finding.explanation
-    headline = HEADLINES.get(finding.kind, finding.kind.replace("-", " "))
-    subtitle = " · ".join(filter(None, (result.language, result.about)))
+    headline = finding.headline
+    subtitle = " · ".join(filter(None, (result.language, label_of(result, finding) or result.about)))
     verb = "Rejected" if finding.kind == _REJECTED else "Failure"
     rows = [
         ("Type", explanation.type),
@@ -65,22 +86,30 @@ def opening(result: Result, finding: Finding) -> list[Block]:
     ]
     return [
         blocks.title(headline[0].upper() + headline[1:], subtitle),
+        *blame_section(explanation.blame),
         blocks.code(explanation.shown or finding.program),
         blocks.facts([(label, text) for label, text in rows if text], marked=[verb]),
-        *blame_section(explanation.blame),
         *source_section(explanation.place),
     ]
 
 
+def label_of(result: Result, finding: Finding) -> str:
+    """What ties a finding's page to its row of the summary."""
+    return f"finding {finding.id}" if result.lists_all and finding.id else ""
+
+
 def blame_section(blame: Blame) -> list[Block]:
-    """The story, the source of the likeliest suspect, and the names of the others."""
-    story = [blocks.paragraph(blame.story)] if blame.story else []
+    """The likeliest suspect with its source, the story and the other suspects; then a heading for the program."""
     if not blame.suspects:
-        return [blocks.heading("The likely cause"), *story] if story else []
+        return []
     first, *others = blame.suspects
-    rows = [("Or else", "\n".join(f"{each.rule} ({_lines_of(each)})" for each in others))] if others else []
-    heading = blocks.heading(f"The likely cause: {first.rule}", _lines_of(first))
-    return [heading, *story, *blocks.rule_source(first), *([blocks.facts(rows)] if rows else [])]
+    alternatives = "; ".join(f"{each.rule} ({_lines_of(each)})" for each in others[:_OTHER_SUSPECTS])
+    return [
+        blocks.heading(f"The likely cause: {first.rule}", _lines_of(first)),
+        *blocks.rule_source(first),
+        *map(blocks.paragraph, filter(None, (blame.story, alternatives and f"Or else: {alternatives}."))),
+        blocks.heading("The program"),
+    ]
 
 
 def _lines_of(suspect: Suspect) -> str:

@@ -29,6 +29,7 @@
   raw(string)
 }
 #let lines(string, ..style) = string.split("\n").map(line => mono(line, ..style)).join(linebreak())
+#let prose(spans) = spans.enumerate().map(((n, span)) => if calc.odd(n) { raw(span) } else { span }).join()
 #let tone(marked) = if marked { alarm } else { ink }
 #let wash(marked) = if marked { blush } else { none }
 
@@ -94,11 +95,11 @@
   })
 } else if item.kind == "heading" {
   block(above: 17pt, below: 10pt, sticky: true, breakable: false, {
-    heading(item.text)
+    heading(prose(item.spans))
     if item.gloss != "" { text(9.5pt, quiet, item.gloss) }
   })
 } else if item.kind == "paragraph" {
-  block(item.text)
+  block(prose(item.spans))
 } else if item.kind == "code" {
   block(width: 100%, fill: paper, inset: 9pt, radius: 3pt, lines(item.text, size: 9pt))
 } else if item.kind == "facts" {

@@ -163,7 +163,9 @@ def footer(result: Result) -> list[str]:
     lines += [f"Language: {result.about}"] if result.about else []
     if searched := result.searched:
         if result.verdict == Verdict.INCONCLUSIVE and searched.depth != 0:
-            lines.append(f"Finished with no {'new ' if result.known else ''}counterexample: {extent(searched, result.noun)}.")
+            lines.append(
+                f"Finished with no {'new ' if result.known else ''}counterexample: {extent(searched, result.noun)}."
+            )
         if claim := result.any_size:
             is_headline = result.verdict.is_pass and searched.depth == 0
             untested = f" None of them contains {', '.join(claim.untested)}." if claim.untested else ""

@@ -42,27 +42,29 @@ def export_formats(given: object) -> tuple[str, ...]:
 
 
 def write_reports(result: Result, folder: Path, pdf: bool = True, export: Sequence[str] = ()) -> list[str]:
-    """Write each finding's PDF, whose path is noted there, and its exports, whose paths are returned.
+    """Write the findings' PDFs and exports, and note their paths there. Returns the paths of the exports.
 
     What goes wrong becomes a warning of the result.
     """
-    exports = []
-    for finding in result.findings:
-        plain = result.command in ("check", "reach") and finding.kind != Fault.SAFE_BUT_REJECTED
-        stem = folder / file_stem(result.language, "" if plain else finding.kind)
-        written = write_page(result, stem, partial(result.page, finding), pdf, export)
-        finding.pdf, pdf = written.pdf, written.pdf is not None
-        exports += written.exports
-    return exports
-
-
-def write_pdfs(result: Result, folder: Path) -> None:
-    write_reports(result, folder)
+    shared = None
+    if result.lists_all and result.findings:
+        shared = write_page(result, folder / file_stem(result.language, ""), partial(document, result), pdf).pdf
+    for number, finding in enumerate(result.findings, 1):
+        is_plain = result.command in ("check", "reach") and finding.kind != Fault.SAFE_BUT_REJECTED
+        suffix = (finding.id or str(number)) if result.lists_all else "" if is_plain else finding.kind
+        stem, page = folder / file_stem(result.language, suffix), partial(result.page, finding)
+        own, finding.exports = write_page(result, stem, page, pdf and not result.lists_all, export)
+        finding.pdf, pdf = own or shared, own is not None  # one warning is enough
+    return [path for finding in result.findings for path in finding.exports]
 
 
 def document(result: Result) -> list[Block]:
-    """The pages of all the findings."""
-    return [block for finding in result.findings for block in ({"kind": "break"}, *result.page(finding))][1:]
+    """The pages of all the findings, under a summary if the search went on past each."""
+    from tcverify.report.blocks import page_break
+    from tcverify.report.page import summary_section
+
+    pages = [block for finding in result.findings for block in (page_break(), *result.page(finding))]
+    return [*summary_section(result), *pages] if result.lists_all else pages[1:]
 
 
 def write_page(result: Result, stem: Path, page: Page, pdf: bool = True, export: Sequence[str] = ()) -> Written:
@@ -113,7 +115,7 @@ def _write(result: Result, name: str, typeset: Callable[[], Mapping[Path, str | 
         warning = f"no {name}: {error}. Choose another folder with --out{', or pass --no-pdf' if name == 'PDF' else ''}"
     except (InternalError, Stopped) as error:
         warning = f"no {name}: typesetting failed: {error}"
-    if warning:
+    if warning and warning not in result.warnings:
         result.warnings.append(warning)
     return written
 

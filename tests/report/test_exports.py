@@ -40,7 +40,7 @@ def blamed():
     result = tcverify.check("arithmetic:unchecked-if", engine="enumerate", sketch="(succ (if true true ?))")
     line = stuck.__code__.co_firstlineno
     suspect = Suspect(__file__, line, line + 1, "the rule for if", (0,))
-    result.findings[0].explanation.blame = Blame((suspect, replace(suspect, rule="another rule")), "The story.")
+    result.findings[0].explanation.blame = Blame((suspect, replace(suspect, rule="another rule")), "The `if` story.")
     return result
 
 
@@ -102,7 +102,7 @@ def test_formats_are_checked():
 
 def test_a_notebook_has_the_likely_cause_then_the_tree_and_the_rules(blamed):
     html = blamed._repr_html_()
-    landmarks = ["The likely cause", "The story.", "def stuck(term):", "another rule", "Where it happens", "<svg"]
+    landmarks = ["The likely cause", "def stuck(term):", "The <code>if</code> story.", "another rule", "Where it happens", "<svg"]
     assert [html.index(each) for each in landmarks] == sorted(html.index(each) for each in landmarks)
     assert html.count('class="inference-rule"') == 5
 

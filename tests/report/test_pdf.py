@@ -15,7 +15,7 @@ from tcverify.model.grammar import compile_grammar
 from tcverify.model.reading import read_program
 from tcverify.report import blocks, derivation
 from tcverify.report.drawing import syntax_tree
-from tcverify.report.writing import write_pdfs
+from tcverify.report.writing import write_reports
 from tcverify.runtime.pool import isolated
 
 SYNTAX = compile_grammar(arithmetic.Term)
@@ -71,6 +71,6 @@ def test_a_derivation_is_cut_to_fit_and_loses_nothing(program, width):
 def test_a_failure_to_typeset_is_only_a_warning(tmp_path):
     result = tcverify.check(arithmetic.unchecked_if, engine="enumerate")
     result.page = lambda finding: [{"kind": "unknown"}]
-    write_pdfs(result, tmp_path)
+    write_reports(result, tmp_path)
     assert (result.verdict, result.findings[0].pdf, list(tmp_path.iterdir())) == ("counterexample", None, [])
     assert result.warnings[0].startswith("no PDF")
