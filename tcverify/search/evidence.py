@@ -123,6 +123,8 @@ class Evidence(Ledger[Job]):
         return self._parts.disagree
 
     def suits(self, engine: Engine) -> bool:
+        if self.job.question.excuse is not None and engine.models:
+            return False
         return self.job.question.has_rules or not engine.inductive
 
     def awaits_induction(self) -> float:
@@ -155,6 +157,9 @@ class Evidence(Ledger[Job]):
         ):
             largest = max((size_of(found.tree) for found, _ in self.best.values()), default=0)
             self.deadline = self._last_gain + policy.seconds_without_a_gain(largest)
+        if self._plan.hurried and self.best:
+            largest = max(size_of(found.tree) for found, _ in self.best.values())
+            self.deadline = self._last_gain + policy.seconds_without_a_gain(largest) / 3
 
     def is_settled(self) -> bool:
         return all(

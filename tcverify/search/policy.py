@@ -58,6 +58,8 @@ class Plan:
     repeatable: bool = False
     #: Once some goal has a witness, how many seconds without a new one end the search for the others.
     linger: float | None = None
+    #: Further searches will follow, so this one ends soon after its witnesses have ceased to shrink.
+    hurried: bool = False
     #: Bytes that each engine may allocate; by default, most of what is free.
     memory: int | None = None
     #: Told the engine's name and a few words, whenever it reports progress.

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from tcverify.cpython import as_written
 from tcverify.model.consulting import Abort, Conversation
 from tcverify.model.hints import SIGNALS, Discarded, listener
-from tcverify.model.outcomes import Ending, Label
+from tcverify.model.outcomes import Ending, Fault, Label
 from tcverify.model.source import is_edited
 from tcverify.model.space import UNBOUNDED
 from tcverify.model.syntax import Dialect, Tree, build, constructors_in
@@ -65,6 +65,8 @@ class Runner:
         self.question = question
         question.adopt_edits()
         self.meter, self._metered = Meter(fuel or UNBOUNDED), fuel is not None
+        self._full_cap = self.meter.cap
+        self._tree_of: Callable[[Any], Tree] = lambda source: source
         #: Every label that `sometimes` has been given, in any run.
         self.labels_met: set[str] = set()
         #: Of the last run, if `logging`: its `Call`s, how many are the premise's, and what `sometimes_each` got.
@@ -133,10 +135,23 @@ class Runner:
             if meter.discarded:
                 return _SKIPPED
             label = question.overflow if admitted else Ending.UNDECIDED
+        if question.excuse is not None and isinstance(label, Fault) and self._is_excused(source, label):
+            return _SKIPPED
         if admitted and self._marks and label != Ending.SKIPPED:
             return Run(label, True, frozenset(self._marks))
         known = self._admissions if admitted else self._refusals
         return known.get(label) or known.setdefault(label, Run(label, admitted, _NO_MARKS))
+
+    def _is_excused(self, source: object, label: Label) -> bool:
+        """The excuse may run the program again, so what is kept of the last run is put back afterwards."""
+        if not self._metered or self.question.excuse is None:
+            return False
+        kept = self.log[:], self.states[:], set(self._marks), self.premise_calls, self.meter.cap
+        self.meter.cap = self._full_cap
+        try:
+            return self.question.excuse(self, source if isinstance(source, Tree) else self._tree_of(source), label)
+        finally:
+            self.log[:], self.states[:], self._marks, self.premise_calls, self.meter.cap = kept
 
     @property
     def capped(self) -> bool:
@@ -152,7 +167,7 @@ class Runner:
 
     def watch(self, tree_of: Callable[[Any], Tree]) -> Watch:
         """Names the program of a run that goes on and on. `tree_of` is given the run's source."""
-        latest, since = 0, 0.0
+        latest, since, self._tree_of = 0, 0.0, tree_of
 
         def look() -> Stalled | None:
             nonlocal latest, since
