@@ -12,7 +12,7 @@ SOURCE = Path(__file__).parent.parent / "tcverify"
 LAYERS = [
     ["__main__"],
     ["cli", "api"],
-    ["grading", "proof", "drivers"],
+    ["grading", "proof", "drivers", "drafting"],
     ["conformance"],
     ["equivalence", "adequacy", "systems"],
     ["soundness"],
