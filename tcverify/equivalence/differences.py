@@ -59,7 +59,8 @@ def diff(student: StudentLike, reference: LanguageLike, options: Options) -> Dif
     def ask(job: Job) -> Answer:
         plan = options.plan()
         if plan.timeout is not None and len(job.question.goals) == 1:  # the second search has what the first left
-            plan = replace(plan, timeout=max(plan.timeout - (time.monotonic() - started), min(plan.timeout / 4, 5)))
+            left = round(plan.timeout - (time.monotonic() - started), 1)
+            plan = replace(plan, timeout=max(left, min(plan.timeout / 4, 5)))
         if is_inductive(plan.engine) and len(job.question.goals) == 1:
             plan = replace(plan, engine=AUTO, timeout=min(plan.timeout or _LINGER_WITH_NO_BOUND, _LINGER_WITH_NO_BOUND))
         return search(job, replace(plan, linger=_linger(job, plan)))

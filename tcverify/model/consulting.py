@@ -146,7 +146,7 @@ class Conversation:
     """One process's sessions with a question's commands. `source()` is the tree of the run in progress, if any is."""
 
     def __init__(self, syntax: Syntax | None, source: Callable[[], object]) -> None:
-        self._syntax, self._source = syntax, source
+        self._syntax, self.source = syntax, source
         #: A forked worker must not speak through its parent's pipes.
         self.pid = os.getpid()
         self._sessions: dict[int, Session] = {}
@@ -201,7 +201,7 @@ class Conversation:
         return self._sessions[id(consultant)]
 
     def reply(self, consultant: Consultant, program: object) -> Reply:
-        tree = None if consultant.takes_terms else self._source()
+        tree = None if consultant.takes_terms else self.source()
         reply = self.fetched.get((id(consultant), id(tree)))
         if reply is None:
             text = self._text(consultant, tree, program)

@@ -13,7 +13,6 @@ from tcverify.runtime.layout import is_inert, layout_of
 from tcverify.runtime.workers import Watch
 from tcverify.search.batches.census import Written
 from tcverify.search.events import Progress, Remark
-from tcverify.search.question import Job
 from tcverify.search.runner import Run, Runner
 
 T = TypeVar("T")
@@ -31,12 +30,11 @@ class BatchRunner:
     """A checker is asked about every program beforehand. What else a run needs, such as an evaluator's reply, ends
     the run; those replies are then fetched together, and the runs made again."""
 
-    def __init__(self, job: Job) -> None:
-        self.runner = Runner(job.question, job.bounds.fuel)
-        self.conversation = Conversation.current()
-        consultants = job.question.commands
+    def __init__(self, runner: Runner) -> None:
+        """`runner` is the latest that was made."""
+        self.runner, self.conversation = runner, Conversation.current()
+        consultants, syntax = runner.question.commands, runner.question.syntax
         self._checkers = [each for each in consultants if each.role is Role.CHECKER and not each.takes_terms]
-        syntax = job.question.syntax
         is_plain = all(layout_of(rule, rule.make) or is_inert(rule, rule.make) for rule in syntax.constructors)
         #: Whether every tree is a program, so that none need be built to see.
         self._all_build = is_plain and not syntax.has_conditions

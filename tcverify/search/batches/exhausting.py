@@ -21,7 +21,7 @@ from tcverify.search.batches.batching import BatchRunner, Ran, new_remarks, pati
 from tcverify.search.batches.census import Census, Written
 from tcverify.search.events import NOTABLE, Covered, Event, Found, PartCovered, Progress, Remark
 from tcverify.search.question import Contains, Job, Part, Reaches, Tag
-from tcverify.search.runner import Run
+from tcverify.search.runner import Run, Runner
 
 _PROGRESS_SECONDS = 0.4
 #: How many sizes ahead other programs are run, before those that are likely to fail again.
@@ -66,7 +66,7 @@ class _Sweep:
         self._question, self.part = job.question, job.part
         self._space = Space(job.question.syntax)
         self._census = Census(self._space)
-        self.batches = BatchRunner(job)
+        self.batches = BatchRunner(Runner(job.question, job.bounds.fuel))
         self.runs = 0
         #: By goal.
         self.witness_sizes: dict[int, int] = {}
