@@ -72,6 +72,11 @@ class TermReader:
         return self._class_of(cls), *[read(part, depth) for part in self._shapes.parts(value)]
 
 
+def head_of(sequence: Rule) -> type:
+    """The class that heads the term of what a sequence builds."""
+    return dict if sequence.make is dict else frozenset if sequence.make in (set, frozenset) else tuple
+
+
 def kind_of(term: Term) -> Hashable:
     """A type's constructor: its class, with its tag if it has one."""
     if type(term) is not tuple:
@@ -146,7 +151,7 @@ def with_part(term: Term, position: Position, new: Term) -> Term:
 def weight(term: Term) -> int:
     """How many constructors it has."""
     if type(term) is tuple:
-        is_bare_list = term[0] is tuple and not (len(term) > 1 and type(term[1]) is str)
+        is_bare_list = term[0] in (tuple, dict, frozenset) and not (len(term) > 1 and type(term[1]) is str)
         return (0 if is_bare_list else 1) + sum([weight(part) for part in term if type(part) is tuple])
     return 0 if type(term) is Meta else 1
 
@@ -195,7 +200,7 @@ class Writer:
                     return Tree(rule)
                 continue
             holes, bindings = [Meta(number) for number in range(len(rule.fields))], Bindings()
-            pattern = (tuple, *holes) if rule.kind == "sequence" else self._patterns.get(rule)
+            pattern = (head_of(rule), *holes) if rule.kind == "sequence" else self._patterns.get(rule)
             if pattern is not None and match(pattern, term, bindings):
                 children = [self.write(bindings[hole], field) for hole, field in zip(holes, rule.fields, strict=True)]
                 if all(children):

@@ -61,6 +61,8 @@ class Typer:
                 ):
                     return Tree(rule)
             elif rule.make in type(value).__mro__ or (rule.kind == "sequence" and type(value) in (tuple, list)):
+                if rule.kind == "sequence" and isinstance(value, dict | set | frozenset):
+                    value = [*value.items()] if isinstance(value, dict) else sorted(value, key=repr)
                 parts = value if isinstance(value, tuple | list) else [*self._shapes.parts(value)][: len(rule.fields)]
                 if len(parts) == len(rule.fields):
                     children = [
