@@ -52,7 +52,7 @@ class Student:
 
 
 def sides(
-    student: StudentLike | None, reference: Any, command: str | Sequence[str] | None, **keywords: Any
+    student: StudentLike | None, reference: Any, command: Command | str | Sequence[str] | None, **keywords: Any
 ) -> tuple[StudentLike, Any]:
     """The student and the reference of `diff`, where a `command` and its `keywords` may take the student's place."""
     given = {name: value for name, value in keywords.items() if value is not None}
@@ -64,11 +64,10 @@ def sides(
         return student, reference
     if (student is None) == (reference is None):
         raise UsageError("--command takes the place of STUDENT, so give it with a REFERENCE alone")
+    reference = student if reference is None else reference
     if isinstance(command, Command):
-        command = replace(command, **given)
-    else:
-        command = Command(split_words(command) if isinstance(command, str) else command, folder=os.curdir, **given)
-    return command, student if reference is None else reference
+        return replace(command, **given), reference
+    return Command(split_words(command) if isinstance(command, str) else command, folder=os.curdir, **given), reference
 
 
 def namespace_of(language: Language, syntax: Syntax) -> Namespace:

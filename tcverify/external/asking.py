@@ -18,7 +18,10 @@ _KEPT_OUTPUT = 64 << 10
 
 
 def open_session(command: Command, role: Role = Role.CHECKER) -> Session:
-    """Use it in a `with`. `session.ask(texts)` yields a `Reply` to each program, and sends them in batches."""
+    """Use it in a `with`. `session.ask(texts)` yields a `Reply` to each program, and sends them in batches.
+
+    Fork no worker while it is open: that would hold the command's input open too.
+    """
     _require_posix()
     from tcverify.external.file_each import FileSession
     from tcverify.external.lines import LineSession

@@ -35,7 +35,7 @@ class Launcher:
         try:
             with theirs:
                 script, nowhere = [sys.executable, "-I", "-S", keeper.__file__], subprocess.DEVNULL
-                subprocess.run(script, stdin=theirs, stdout=nowhere, stderr=nowhere, start_new_session=True)
+                subprocess.run(script, stdin=theirs.fileno(), stdout=nowhere, stderr=nowhere, start_new_session=True)
         except OSError as error:
             self.close()
             raise exhausted(error) from None

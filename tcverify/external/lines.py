@@ -8,7 +8,6 @@ A batch that fails is narrowed down, and a program is blamed only for what it do
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -162,7 +161,7 @@ class LineSession(Session):
     def _counted(self, process: Process, batch: list[bytes]) -> _Exchange:
         replies, failure = self._answers(process, batch)
         if failure is None:
-            if (surplus := _last_lines(process)) and len(surplus) > self._farewell:
+            if (surplus := _last_lines(process)) and not self._is_farewell(surplus):
                 return _Exchange(replies, self._surplus(surplus))
             self._learn(batch, replies)
         return _Exchange(replies, failure)
@@ -192,16 +191,25 @@ class LineSession(Session):
             return _Exchange(replies, self._surplus(_last_lines(process)))
         return _Exchange(replies)
 
+    def _is_farewell(self, lines: list[bytes]) -> bool:
+        """Whether it prints the like whenever its input ends: a summary, or an answer to an empty last line."""
+        usual = self._farewell
+        if len(lines) != len(usual) and min(len(lines), len(usual)) < _FLOOD:
+            return False
+        return all(line == same or self._reply(line).failed for line, same in zip(lines, usual, strict=False))
+
     @cached_property
-    def _farewell(self) -> float:
-        """How many lines it prints when its input ends, such as a summary, or an answer to an empty last line."""
+    def _farewell(self) -> list[bytes]:
+        """What it prints for no programs at all, unless that comes at the start."""
         process = self._start()
         if isinstance(process, Reply):
-            return 0
+            return []
+        seconds = START_UP * self.command.seconds
+        is_banner = process.wait(1, seconds, _NUDGE) is Stop.ANSWERED
         process.close_input()
-        process.wait(_FLOOD, START_UP * self.command.seconds)
+        process.wait(_FLOOD, seconds)
         self._stop()
-        return len(process.take_lines()) if process.lines < _FLOOD else math.inf
+        return [] if is_banner else process.take_lines()
 
     def _reply(self, line: bytes) -> Reply:
         if len(self._read) >= _MOST_REMEMBERED:

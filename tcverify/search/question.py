@@ -13,11 +13,13 @@ from tcverify.model.hints import assume, sometimes
 from tcverify.model.judging import Conclusion, Premise
 from tcverify.model.outcomes import Ending, Fault, Label
 from tcverify.model.source import register_edit
-from tcverify.model.syntax import Dialect, Rule, Syntax, Tree
+from tcverify.model.syntax import Dialect, Rule, Syntax, Tree, counted_collection
 
 DEFAULT_FUEL = 64
 #: The names by which edited code reaches `sometimes` and `assume`.
 MARK, ASSUME = "_tcverify_mark", "_tcverify_assume"
+#: Names that say nothing of which constructor a function is.
+_SHARED_NAMES = "<lambda>", "format", counted_collection.__name__
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,8 @@ class Contains:
 
     @classmethod
     def of(cls, rule: Rule) -> Contains:
-        return cls(getattr(rule.make, "__name__", rule.name))
+        name = getattr(rule.make, "__name__", rule.name)
+        return cls(rule.name if name in _SHARED_NAMES else name)
 
 
 Tag: TypeAlias = Label | Reaches | Contains

@@ -14,6 +14,7 @@ Written: TypeAlias = tuple[Tree, str]
 
 #: The longest list that is kept, and the most subtrees in all of them. Others are made again each time.
 _LONGEST, _MOST_KEPT = 20_000, 300_000
+_ALWAYS_KEPT = 100
 
 
 class Census:
@@ -63,7 +64,7 @@ class Census:
         """None if there are too many to keep."""
         key = sort, UNBOUNDED if depth >= size else depth, size
         if key not in self._lists:
-            room = max(min(_LONGEST, _MOST_KEPT - self._kept), 100)
+            room = min(_LONGEST, max(_MOST_KEPT - self._kept, _ALWAYS_KEPT))
             found = list(islice(self._make(*key), room + 1))
             self._lists[key] = found if len(found) <= room else None
             self._kept += len(self._lists[key] or ())
