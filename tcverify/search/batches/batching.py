@@ -83,7 +83,9 @@ class BatchRunner:
         conversation, runner, done = self.conversation, self.runner, []
         has_failed = False
         while True:
-            wanted = conversation.wanted = []
+            wanted: list[tuple[Consultant, str]] = []
+            # An excuse runs further programs, and would take a run that was put off for one that has ended.
+            conversation.wanted = wanted if runner.question.excuse is None else None
             waiting = []
             for program in programs:
                 conversation.failure, before = None, len(wanted)
