@@ -1,0 +1,274 @@
+"""What a program tests, as facts about its run. A suite is the least program for each fact, as far as there is room."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from enum import Enum, auto
+from itertools import combinations, islice
+from typing import NamedTuple, TypeAlias
+
+from tcverify.conformance.watching import Anatomy, Sight
+from tcverify.model.syntax import Rule, Tree
+from tcverify.search.synthesis.type_terms import Meta, Term, differences
+
+#: How deep inside two types a difference is told from others, and how many uses of one name are compared.
+_DEEPEST_WAY, _MOST_OCCURRENCES, _MOST_SLOTS, _MOST_WAYS = 3, 6, 6, 6
+
+
+class Family(Enum):
+    #: A rule is used; one of its premises fails; a function of the checker takes some branches.
+    RULE = auto()
+    PREMISE = auto()
+    BRANCH = auto()
+    #: A subterm is ill typed, in one place of a rule.
+    BURIED = auto()
+    #: One slot of a rule has a type of some kind, or a literal; and all its slots have types of some kinds.
+    KIND = auto()
+    KINDS = auto()
+    #: Which of the types in a rule instance, and of their parts, are equal.
+    PATTERN = auto()
+    #: Two types in a rule instance differ at one place inside, or have such a place and agree.
+    DIFFERENCE = auto()
+    #: A helper, such as subtyping or unification, takes some branches under callers that took others.
+    CHAIN = auto()
+    #: A variable is used under one place of a rule; two uses of a name stand in some way to each other; three do.
+    THROUGH = auto()
+    SCOPE = auto()
+    SHADOW = auto()
+    #: One rule is used in a place of another.
+    NESTING = auto()
+
+
+#: Its family, whether the program is accepted, and then whatever tells it from others.
+Fact: TypeAlias = tuple[Hashable, ...]
+#: With the rule that a program tests by having it.
+Trait: TypeAlias = tuple[Fact, Rule]
+
+
+class _Slot(NamedTuple):
+    place: tuple[int, ...]
+    #: A type, or None if it was given none; or else a literal.
+    type: Term
+    literal: Rule | None
+
+
+class Traits:
+    """Much is the same from one program to the next, so what has been seen at no greater cost is passed over."""
+
+    def __init__(self) -> None:
+        self._seen: dict[Hashable, int] = {}
+
+    def of(self, sight: Sight, cost: int) -> Iterator[Trait]:
+        """Of a rejected program, only the rejection counts: all else in it goes unseen by whoever runs it."""
+        anatomy, accepted, seen = sight.anatomy, sight.accepted, self._seen
+        for number in anatomy.slots if accepted else [sight.culprit]:
+            rule, slots = anatomy.trees[number].rule, _slots(sight, number)
+            key = rule, accepted, slots, sight.types.get(number), sight.premise
+            if cost < seen.get(key, cost + 1):
+                seen[key] = cost
+                yield from ((fact, rule) for fact in _of_instance(*key))
+        for path, caller, grand_caller, number in sight.calls:
+            rule = anatomy.trees[number].rule
+            if (accepted or number == sight.culprit) and cost < seen.get(
+                call := (accepted, path, caller, grand_caller, rule), cost + 1
+            ):
+                seen[call] = cost
+                yield (Family.BRANCH, accepted, path), rule
+                if caller is not None:
+                    yield (Family.CHAIN, accepted, path, caller, rule), rule
+                if grand_caller is not None:
+                    yield (Family.CHAIN, accepted, path, caller, grand_caller), rule
+        yield from _of_structure(sight)
+        yield from _of_names(sight)
+
+
+def _slots(sight: Sight, number: int) -> tuple[_Slot, ...]:
+    trees, places, types = sight.anatomy.trees, sight.anatomy.places, sight.types
+    return tuple(
+        [
+            _Slot(places[slot], types.get(slot), trees[slot].rule if trees[slot].rule.kind == "atom" else None)
+            for slot in sight.anatomy.slots[number][:_MOST_SLOTS]
+        ]
+    )
+
+
+def _is_data(literal: Rule, slot: _Slot, rule: Rule) -> bool:
+    """Whether a literal is a name or a number, and not an operator, a flag or a type, which makes a rule of its own."""
+    sort = rule.fields[slot.place[0]]
+    return len(slot.place) > 1 or type(literal.make) in (int, float) or (str in sort.open_to and _has_names(sort.rules))
+
+
+def _has_names(rules: list[Rule]) -> bool:
+    return all(type(rule.make) is not str or rule.make.isidentifier() for rule in rules)
+
+
+def kind(type_: Term) -> Hashable:
+    """A type's constructor, with its tag unless that is a fresh name."""
+    if type(type_) is not tuple:
+        return Meta if type(type_) is Meta else str if type(type_) is str and type_[-1:].isdigit() else type_
+    return type_[0], kind(type_[1]) if len(type_) > 1 and type(type_[1]) is str else None
+
+
+def _of_instance(rule: Rule, accepted: bool, slots: tuple[_Slot, ...], result: Term, premise: Hashable) -> list[Fact]:
+    data = [slot for slot in slots if slot.literal and _is_data(slot.literal, slot, rule)]
+    form = rule, *[slot.literal for slot in slots if slot.literal and slot not in data]
+    typed = [slot for slot in slots if not slot.literal]
+    facts: list[Fact] = []
+    if accepted:
+        facts += [(Family.RULE, True, rule), (Family.KIND, True, form, kind(result))]
+    else:
+        facts.append((Family.PREMISE, False, rule, premise, min(sum(slot.type is not None for slot in typed), 3)))
+        facts.append((Family.KIND, False, form, premise))
+    facts += [(Family.KIND, accepted, form, slot.place, kind(slot.type), premise) for slot in typed]
+    facts += [
+        (Family.KIND, accepted, rule, s.place, s.literal)
+        for s in data
+        if s.literal and s.literal.make != str(s.literal.make)
+    ]
+    facts.append((Family.KINDS, accepted, form, kind(result), *[(slot.place, kind(slot.type)) for slot in typed]))
+    parts = [(slot.place, way, part) for slot in typed if slot.type is not None for way, part in _parts(slot.type)]
+    equal = [part for _, _, part in parts] + [result] + [slot.literal for slot in data]
+    needed = [index for index, (_, way, part) in enumerate(parts) if not way or equal.count(part) > 1]
+    pattern = [(parts[index][:2], equal.index(parts[index][2])) for index in needed]
+    facts.append((Family.PATTERN, accepted, form, *pattern, *[equal.index(each) for each in equal[len(parts) :]]))
+    for (place, way, one), (other_place, other_way, other) in combinations(parts, 2):
+        if place != other_place and type(one) is tuple and type(other) is tuple and kind(one) == kind(other):
+            ways = [each[:_DEEPEST_WAY] for each, _ in islice(differences(one, other), 2)]
+            pair = Family.DIFFERENCE, accepted, rule, place, way, other_place, other_way
+            if len(ways) == 1 and ways[0]:
+                facts.append((*pair, _divergence(one, other, _DEEPEST_WAY)))
+            elif not ways and accepted:
+                facts += [(*pair, each) for each in islice(_ways(one, _DEEPEST_WAY), _MOST_WAYS) if each]
+    return facts
+
+
+def _parts(type_: Term) -> list[tuple[tuple[int, ...], Term]]:
+    """The type, and those that it is directly made of, through any lists."""
+    found: list[tuple[tuple[int, ...], Term]] = [((), type_)]
+    for way, part in found:
+        if type(part) is tuple and (not way or _is_list(part)):
+            found += [((*way, n), each) for n, each in enumerate(part[:4]) if n and not (n == 1 and type(each) is str)]
+    return [(way, part) for way, part in found if not (way and _is_list(part))]
+
+
+def _is_list(part: Term) -> bool:
+    return type(part) is tuple and part[0] in (tuple, dict, frozenset) and not (len(part) > 1 and type(part[1]) is str)
+
+
+def _ways(type_: Term, depth: int) -> Iterator[Hashable]:
+    """The way to each leaf."""
+    inner = [(way, part) for way, part in _parts(type_) if way] if depth else []
+    for way, part in inner:
+        yield from ((kind(type_), way, below) for below in _ways(part, depth - 1))
+    if not inner:
+        yield ()
+
+
+def _divergence(one: Term, other: Term, depth: int) -> Hashable:
+    """The way to where two types first differ, and how they do."""
+    if type(one) is tuple and type(other) is tuple and one[0] is other[0] and depth:
+        if len(one) != len(other):
+            return kind(one), len(one) < len(other)
+        index = next(n for n in range(1, len(one)) if one[n] != other[n])
+        return one[0], index, _divergence(one[index], other[index], depth - (not _is_list(one)))
+    return len(_parts(one)) > 1, len(_parts(other)) > 1
+
+
+def _of_structure(sight: Sight) -> Iterator[Trait]:
+    anatomy, trees = sight.anatomy, sight.anatomy.trees
+    if sight.accepted:
+        for number in islice(anatomy.slots, 1, None):
+            above = trees[anatomy.owners[number]].rule
+            yield (Family.NESTING, True, above, anatomy.places[number], trees[number].rule), above
+    else:
+        for number, place in anatomy.above(sight.culprit):
+            yield (Family.BURIED, False, trees[number].rule, place), trees[number].rule
+
+
+def _is_name(anatomy: Anatomy, number: int) -> bool:
+    rule, sort = anatomy.trees[number].rule, anatomy.sorts[number]
+    return rule.kind == "atom" and type(rule.make) is str and rule.make.isidentifier() and len(sort.rules) > 1
+
+
+def _of_names(sight: Sight) -> Iterator[Trait]:
+    """No name is known to be a binder. Facts about those that are not do no harm."""
+    anatomy, trees, accepted = sight.anatomy, sight.anatomy.trees, sight.accepted
+    occurrences: dict[object, list[int]] = {}
+    for number, tree in enumerate(trees):
+        if _is_name(anatomy, number):
+            occurrences.setdefault(tree.rule.make, []).append(number)
+        elif type(tree.rule.make) is int and _is_leaf(anatomy, anatomy.owners[number]):  # perhaps an index
+            yield from _of_an_index(sight, number)
+    for numbers in occurrences.values():
+        numbers = numbers[:_MOST_OCCURRENCES]
+        for use in numbers if len(numbers) > 1 else ():
+            user = anatomy.owners[use]
+            if not (accepted or user == sight.culprit):
+                continue
+            above, is_variable = dict(anatomy.above(use)), _is_leaf(anatomy, user)
+            others = [
+                n for n in numbers if n < use or (n > use and is_variable and not _is_leaf(anatomy, anatomy.owners[n]))
+            ]
+            for other in others:
+                yield from _of_a_pair(sight, use, above, other)
+            binders = [other for other in others if not _is_leaf(anatomy, anatomy.owners[other])]
+            for pair in combinations(binders, 2) if accepted and is_variable else ():
+                roles = [_role(sight, user, above, other) for other in pair]
+                is_nested = anatomy.owners[pair[0]] in dict(anatomy.above(pair[1]))
+                yield (Family.SHADOW, True, *roles, is_nested), trees[anatomy.owners[pair[1]]].rule
+
+
+def _is_leaf(anatomy: Anatomy, term: int) -> bool:
+    return term >= 0 and len(anatomy.trees[term].children) == 1 and not anatomy.trees[term].children[0].children
+
+
+def _of_an_index(sight: Sight, number: int) -> Iterator[Trait]:
+    """Where it stands matters only if it is rejected there, or has several types: a number has neither."""
+    anatomy, user = sight.anatomy, sight.anatomy.owners[number]
+    if (sight.accepted or user == sight.culprit) and _is_index(anatomy.trees[user].rule):
+        chain = [(anatomy.trees[term].rule, place) for term, place in anatomy.above(user)]
+        fact = sight.accepted, anatomy.trees[user].rule, anatomy.trees[number].rule
+        for step in chain:
+            yield (Family.THROUGH, *fact, step), step[0]
+        for inner, outer in combinations(chain[:4], 2):
+            yield (Family.SHADOW, *fact, inner, outer, kind(sight.types.get(user))), inner[0]
+
+
+def _is_index(rule: Rule) -> bool:
+    return bool(rule.indices) or "var" in rule.name or any("ind" in name or "idx" in name for name in rule.field_names)
+
+
+def _of_a_pair(sight: Sight, use: int, above: dict[int, tuple[int, ...]], other: int) -> Iterator[Trait]:
+    """How the other occurrence stands to the use: at a term above it, or in another part of one."""
+    anatomy, trees = sight.anatomy, sight.anatomy.trees
+    holder, user = anatomy.owners[other], anatomy.owners[use]
+    common, place = next(each for each in anatomy.above(other) if each[0] in above)
+    ends = trees[holder].rule, anatomy.places[other], trees[user].rule, anatomy.places[use]
+    rule = trees[common if _is_leaf(anatomy, holder) else holder].rule
+    meeting = None if common == holder else trees[common].rule, place, above[common]
+    yield (Family.SCOPE, sight.accepted, *ends, meeting), rule
+    if common == holder:
+        parts = [(anatomy.places[n], sight.types[n]) for n in anatomy.slots[holder] if n in sight.types]
+        source = [(at, way) for at, type_ in parts for way, part in _parts(type_) if part == sight.types.get(user)]
+        yield (Family.SCOPE, sight.accepted, *ends, meeting, *source), rule
+        for term, way in above.items():
+            if holder < term < user:
+                yield (Family.THROUGH, sight.accepted, trees[term].rule, way, trees[user].rule), trees[term].rule
+
+
+def _role(sight: Sight, user: int, above: dict[int, tuple[int, ...]], other: int) -> Hashable:
+    """Of one of two rival binders: where the use is, and whether this one could have given it its type."""
+    anatomy = sight.anatomy
+    holder = anatomy.owners[other]
+    slots = [slot for slot in anatomy.slots[holder] if anatomy.trees[slot].rule.kind == "node"]
+    if user in sight.types and slots and slots[0] in sight.types:
+        clue: Hashable = any(part == sight.types[user] for _, part in _parts(sight.types[slots[0]]))
+    else:
+        clue = _first_leaf(anatomy.trees[slots[0]]) if slots else None
+    return anatomy.trees[holder].rule, anatomy.places[other], above.get(holder, other < user), clue
+
+
+def _first_leaf(tree: Tree) -> Hashable:
+    if any(child.rule.kind == "node" for child in tree.children):
+        return _first_leaf(next(child for child in tree.children if child.rule.kind == "node"))
+    return tree.rule, *[type(child.rule.make) for child in tree.children]
