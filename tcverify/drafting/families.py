@@ -14,7 +14,9 @@ from tcverify.drafting.project import Project, nodes_in
 from tcverify.model.constructors import BadConstructor, parameters_of
 
 _MACHINERY = re.compile(
-    r"pars|lex|token|visitor|print|^(type)?(env|context|scope)|env(ironment)?$|symbol.?table|bind$", re.I
+    rf"(parser|lexer|token|visitor|printer|env(ironment)?|context|symbol_?table)$|^(type)?scope$"
+    rf"|({CHECKER.owner}|{EVALUATOR.owner}).*(er|or|ence|ate)$|^(machine|typeof)$",
+    re.I,
 )
 _TYPE = re.compile(r"^(Ty|T|Type)[A-Z_]|(Type|Ty|Typ|Scheme)$|[a-z]T$|^(Arrow|Forall)$")
 _VALUE = re.compile(r"^V[A-Z]|[a-z](V|Val|Value)$|^Val(ue)?$|Closure|Thunk")
@@ -66,16 +68,14 @@ class Families:
             return False
         is_base = any(other is not cls and issubclass(other, cls) for other in self._classes)
         has_own_fields = any(each.default is each.empty for each in fields_of(cls) or ())
-        is_tool = re.search(
-            f"(checker|{CHECKER.owner}|{EVALUATOR.owner}).*(er|or|ence|ine|of|ate)$", cls.__name__, re.I
-        )
-        is_tool = is_tool or _MACHINERY.search(cls.__name__) or any(name.startswith("visit") for name in dir(cls))
+        is_tool = any(_MACHINERY.search(base.__name__) for base in cls.__mro__)
+        is_tool = is_tool or any(name.startswith("visit") for name in dir(cls))
         is_own_arm = has_own_fields and cls.__name__ in self._checked and not self._has_bare_children(cls)
         return not is_tool and (not is_base or is_own_arm)
 
     def _has_bare_children(self, cls: type) -> bool:
         """Whether it only lends its fields, as `Binary` does to `Add` and `Sub`."""
-        return all("__init__" not in vars(sub) or fields_of(sub) == fields_of(cls) for sub in type.__subclasses__(cls))
+        return all(fields_of(sub) == fields_of(cls) for sub in self._classes if issubclass(sub, cls))
 
     def _family(self, cls: type) -> str | None:
         name = cls.__name__

@@ -46,11 +46,13 @@ class Project:
         for sibling in sorted(file.parent.glob("*.py")):
             if sibling != file and _SIBLING.search(sibling.stem.lower()) and "test" not in sibling.stem:
                 with contextlib.suppress(UsageError):
-                    if "tcverify" not in source_of(str(sibling)):  # an earlier adapter
+                    if "Language(" not in source_of(str(sibling)):  # as an earlier adapter has
                         self.modules.append(self._load(sibling, sibling.name))
         for module in self.modules:
             homes = [each if isinstance(each, ModuleType) else _home(each) for each in list(vars(module).values())]
-            self.modules += [each for each in dict.fromkeys(homes) if self._owns(each) and each not in self.modules]
+            self.modules += [
+                each for each in dict.fromkeys(homes) if each and self._owns(each) and each not in self.modules
+            ]
         self.modules = list(dict.fromkeys(self.modules))
         self.sources = {module: _parsed(module) for module in self.modules}
         self._used: dict[ModuleType, str] = {}
@@ -122,7 +124,7 @@ class Project:
                 raise UsageError(f"cannot import {target}: {cause}") from None
         return found
 
-    def _owns(self, module: ModuleType | None) -> bool:
+    def _owns(self, module: ModuleType) -> bool:
         file = getattr(module, "__file__", None)
         if not file or not is_user_file(file):
             return False
@@ -131,7 +133,7 @@ class Project:
                 Path(file).is_relative_to(self._root)
                 and "site-packages" not in Path(file).relative_to(self._root).parts
             )
-        return _name_of(module).partition(".")[0] == _name_of(self.modules[0]).partition(".")[0]  # type: ignore[arg-type]
+        return _name_of(module).partition(".")[0] == _name_of(self.modules[0]).partition(".")[0]
 
 
 def nodes_in(trees: Iterable[ast.AST]) -> Iterator[ast.AST]:

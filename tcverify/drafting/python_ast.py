@@ -38,9 +38,9 @@ _ASSIGN = "def assign(name, value):\n    return ast.Assign([ast.Name(name, ast.S
 
 def python_grammar(checking: Sequence[ast.AST]) -> Guessed | None:
     """None unless the checker handles expressions of Python's."""
-    words = {getattr(node, "attr", None) or getattr(node, "id", None) for node in nodes_in(checking)}
+    words = {getattr(node, "attr", "") or getattr(node, "id", "") for node in nodes_in(checking)}
     words |= {node.name.removeprefix("visit_") for node in nodes_in(checking) if isinstance(node, ast.FunctionDef)}
-    known = {word for word in words if isinstance(getattr(ast, word or "", None), type)}
+    known = {word for word in words if isinstance(getattr(ast, word, None), type)}
     if "Constant" not in known:
         return None
     table = {name: [form for form in forms if _class_of(form) in known] for name, forms in _FORMS.items()}

@@ -24,6 +24,16 @@ class Use:
     #: The built-in classes that it is tested for.
     classes: list[str] = field(default_factory=list)
 
+    def add(self, other: Use) -> None:
+        self.words = list(dict.fromkeys([*self.words, *other.words]))
+        self.classes = list(dict.fromkeys([*self.classes, *other.classes]))
+        if other.items is not None and len(other.items) >= len(self.items or ()):
+            self.items = other.items
+        self.is_dict |= other.is_dict
+        self.is_optional |= other.is_optional
+        self.is_term |= other.is_term
+        self.is_key |= other.is_key
+
 
 class Usage:
     """A use of `x.name` counts for each class with such a field, unless it is in the arm for one class."""
@@ -68,41 +78,38 @@ class Usage:
                 bound[name] = self._held(value, arm, bound)
         for expression, note in self._notes(node):
             for use in self._held(expression, arm, bound):
-                for key, value in note.items():
-                    old = getattr(use, key)
-                    setattr(
-                        use, key, list(dict.fromkeys([*old, *value])) if key in ("words", "classes") else old or value
-                    )  # type: ignore[misc]
+                use.add(note)
         if isinstance(node, ast.Call):
             for name, argument in zip(self._fields.get(_last_name(node.func), ()), node.args, strict=False):
                 if isinstance(argument, ast.Constant):
-                    self._made_from(self.of(_last_name(node.func), name), argument)
+                    self.of(_last_name(node.func), name).add(Use(_words(argument, {})))
         for child in ast.iter_child_nodes(node):
             self._walk(child, arm, bound)
 
-    def _notes(self, node: ast.AST) -> Iterator[tuple[ast.AST, dict[str, object]]]:
+    def _notes(self, node: ast.AST) -> Iterator[tuple[ast.AST, Use]]:
+        """The expressions that a node uses, and how."""
         match node:
             case ast.Compare(left=left, comparators=[ast.Constant(value=None)]):
-                yield left, {"is_optional": True}
+                yield left, Use(is_optional=True)
             case ast.Compare(left=left, ops=[ast.In() | ast.NotIn()], comparators=[right]):
-                yield left, {"words": _words(right, self._tables), "is_key": True}
+                yield left, Use(_words(right, self._tables), is_key=True)
             case ast.Compare(left=left, comparators=[right]):
-                yield left, {"words": _words(right, {})}
+                yield left, Use(_words(right, {}))
             case ast.Subscript(value=table, slice=key) | ast.Call(ast.Attribute(table, "get" | "lookup"), [key, *_]):
-                yield key, {"words": _words(table, self._tables), "is_key": True}
+                yield key, Use(_words(table, self._tables), is_key=True)
             case ast.Match(subject=subject, cases=cases):
-                yield subject, {"words": [word for case in cases for word in _words(case.pattern, {})]}
+                yield subject, Use([word for case in cases for word in _words(case.pattern, {})])
             case ast.Call(func=ast.Attribute(value=table, attr="items" | "keys" | "values")):
-                yield table, {"is_dict": True}
+                yield table, Use(is_dict=True)
             case ast.Call(func=ast.Name(id="isinstance"), args=[value, classes]):
                 names = [each.id for each in ast.walk(classes) if isinstance(each, ast.Name)]
-                yield value, {"classes": [name for name in names if name in ("int", "bool", "float", "str")]}
+                yield value, Use(classes=[name for name in names if name in ("int", "bool", "float", "str")])
             case ast.Call(func=ast.Name(id="zip" | "len" | "enumerate" | "reversed"), args=arguments):
-                yield from ((each, {"items": []}) for each in arguments)
+                yield from ((each, Use(items=[])) for each in arguments)
             case ast.Call(func=function, args=arguments) if _last_name(function) in self._recursive:
-                yield from ((each, {"is_term": True}) for each in (*arguments, getattr(function, "value", function)))
+                yield from ((each, Use(is_term=True)) for each in (*arguments, getattr(function, "value", function)))
             case ast.For(target=target, iter=items) | ast.comprehension(target=target, iter=items):
-                yield items, {"items": [ast.unparse(each) for each in getattr(target, "elts", [target])]}
+                yield items, Use(items=[ast.unparse(each) for each in getattr(target, "elts", [target])])
 
     def _held(self, node: ast.AST, arm: list[str], bound: dict[str, list[Use]]) -> list[Use]:
         if isinstance(node, ast.Attribute):
@@ -118,12 +125,9 @@ class Usage:
     ) -> None:
         for name, pattern in (*zip(self._fields.get(cls, ()), patterns, strict=False), *named):
             if use := self._uses.get((cls, name)):
-                self._made_from(use, pattern)
+                use.add(Use(_words(pattern, {})))
                 if isinstance(pattern, ast.MatchAs) and pattern.name:
                     bound[pattern.name] = [use]
-
-    def _made_from(self, use: Use, node: ast.AST) -> None:
-        use.words = list(dict.fromkeys([*use.words, *_words(node, {})]))
 
 
 def _last_name(node: ast.AST) -> str:

@@ -180,7 +180,8 @@ class Objects:
         pool = self.pool
         table: Value = tables.empty(pool)
         for item in map(position.child, position.shape.fields[rule]):
-            key, value = self.value(item), pool.none
+            key = self.value(item)
+            value: Value = pool.none
             if rule.make is dict:
                 key, value = (sequences.item(pool, key, number)[1] for number in (0, 1))
             if key.flags & (SLOW_EQ | NO_IDENTITY | UNHASHABLE | HAS_REF):

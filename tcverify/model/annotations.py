@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import builtins
 import enum
 import inspect
 import re
@@ -201,7 +202,7 @@ class AnnotationReader:
             names.update(other)
         names.update({name: cls for name, cls in self._seen.items() if "<locals>" in cls.__qualname__})
         for word in re.findall(r"(?<![\w.'\"])[^\W\d]\w*", text):
-            if word not in names and (homes := homes_of(self._aliases, word)):
+            if word not in names and not hasattr(builtins, word) and (homes := homes_of(self._aliases, word)):
                 if any(home[word] != homes[0][word] for home in homes):
                     modules = " and ".join(home["__name__"] for home in homes)
                     raise UnreadableAnnotation(f"{word!r} means different things in {modules}; write it unquoted")
@@ -217,7 +218,7 @@ class AnnotationReader:
             case ("atom", _, value):
                 return [self._rules.setdefault(member, Rule("atom", value))]
             case ("domain", key):
-                values = self.domains_used[getattr(key, "__name__", key)] = list(self._domains[key])
+                values = self.domains_used[key if isinstance(key, str) else key.__name__] = list(self._domains[key])
                 sort.open_to += (key,) if key is not Index and isinstance(key, type) else (type(values[0]),)
                 return [self._atom(value) for value in values]
             case ("class", cls):
@@ -232,12 +233,13 @@ class AnnotationReader:
 
     def _collection(self, member: Member, scope: Scope) -> Sort:
         collection = self._collections[member] = Sort("[...]")
+        arguments = member[1 if member[0] == "tuple" else 2]
         try:
-            parts = tuple(self._sort(each, scope) for each in member[1 if member[0] == "tuple" else 2])
+            parts = tuple(self._sort(each, scope) for each in arguments)
         except UnreadableAnnotation:
             del self._collections[member]
             raise
-        names = [part.name or "..." for part in parts]
+        names = [part.name or self._alias(each, scope) or "..." for part, each in zip(parts, arguments, strict=True)]
         if member[0] == "tuple":
             collection.name, collection.rules = f"[{' '.join(names)}]", [Rule("sequence", tuple, parts)]
             return collection

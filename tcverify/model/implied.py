@@ -98,16 +98,25 @@ class _Chooser:
         return is_tag or number in rule.positions
 
     def _is_position(self, rule: Rule, number: int) -> bool:
+        """Its name must say so. If it varies, so must something else, since a game too may have lines and columns."""
         sort, parameter = rule.fields[number], self._parameter(rule, number)
         names = [sort.name, parameter.name if parameter else ""]
-        has_default = parameter is not None and parameter.default is not parameter.empty
-        if number in rule.indices:
+        is_uncompared = names[1] in _uncompared(rule.make)
+        is_named = any(map(_POSITION.fullmatch, names))
+        is_hinted = is_named or is_uncompared or any(map(_PERHAPS_A_POSITION.fullmatch, names))
+        if number in rule.indices or not is_hinted or not self._is_flat(sort):
             return False
-        if any(map(_PERHAPS_A_POSITION.fullmatch, names)):
-            is_compound = any(each.kind != "atom" for each in sort.rules)
-            return (has_default or is_compound or len(sort.rules) == 1) and self._is_flat(sort)
-        is_named = any(map(_POSITION.fullmatch, names)) or names[1] in _uncompared(rule.make)
-        return is_named and self._is_flat(sort)
+        if len(sort.rules) == 1 and not sort.rules[0].fields:
+            return True
+        if any(each.kind == "atom" and type(each.make) not in (int, type(None)) for each in sort.rules):
+            return False
+        if is_uncompared or (parameter is not None and parameter.default is not parameter.empty):
+            return True
+        owners = sum(any(each.name == names[1] for each in own) for own in self._parameters.values())
+        has_a_line = any(each.name.lower().startswith("line") for each in self._parameters.get(rule, ()))
+        is_compound = any(each.kind != "atom" for each in sort.rules)
+        is_likely = owners > 1 and ((is_named and has_a_line) or is_compound)
+        return is_likely and self._space.extent()[0] == UNBOUNDED  # unlike the moves of a game, terms nest
 
     def _is_flat(self, sort: Sort) -> bool:
         """Whether it is made of numbers and the like, and holds no terms."""

@@ -7,6 +7,7 @@ import copy
 import enum
 import json
 import re
+from typing import Any
 
 from tcverify.model.syntax import Rule, Sort, Tree, counted_collection
 
@@ -51,7 +52,7 @@ def as_source(program: object) -> str | None:
     """The text of a program that is source text or Python's `ast`, for a language that has no `show`."""
     if isinstance(program, str):
         return program
-    statements = program if type(program) is list else [program]
+    statements: list[Any] = program if type(program) is list else [program]
     if not statements or not all(isinstance(each, ast.AST) for each in statements):
         return None
     return "\n".join(ast.unparse(ast.fix_missing_locations(copy.deepcopy(each))) for each in statements)

@@ -43,6 +43,11 @@ def well_formed(tree: Tree, syntax: Syntax) -> Tree:
     return tree
 
 
+def implied_tree(rule: Rule, number: int) -> Tree:
+    """The value of a field that the short form leaves out."""
+    return _tree(parse(rule.implied[number]), rule.fields[number])
+
+
 def nearest(word: str, known: Iterable[str]) -> str:
     """A sentence that suggests the closest of `known`, or nothing."""
     from difflib import get_close_matches

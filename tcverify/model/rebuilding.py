@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import dataclasses
 import enum
 import functools
@@ -13,7 +14,7 @@ from types import BuiltinMethodType, FunctionType, MethodType
 
 from tcverify.cpython import as_written
 from tcverify.model.source import Sources
-from tcverify.model.syntax import Tree, counted_collection
+from tcverify.model.syntax import Tree, build, counted_collection
 
 
 def to_python(tree: Tree) -> str:
@@ -39,7 +40,11 @@ class _Writer:
             return _display(rule.make, parts)
         if rule.by_keyword:
             parts = [f"{name}={part}" for name, part in zip(rule.field_names, parts, strict=True)]
-        return f"{self.value(rule.make)}({', '.join(parts)})"
+        make = self.value(rule.make)
+        if make == "<lambda>":  # it has no source, as at a prompt, so only what it makes can be written
+            with contextlib.suppress(Exception):
+                return self.value(build(tree))
+        return f"{make}({', '.join(parts)})"
 
     def value(self, value: object) -> str:
         """A literal or a constructor."""

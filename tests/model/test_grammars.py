@@ -171,6 +171,14 @@ def test_a_position_is_still_searched_and_is_printed_where_it_is_unusual():
     assert texts(Number, domains={"span": [None], "Number.line": [5]}) == ["(number 7)"]
 
 
+def test_a_varying_line_is_a_position_in_a_term_and_not_in_a_move():
+    def leaf(line): ...
+    def wrap(inner, line): ...
+
+    assert texts(Grammar("t", t=[(leaf, "n"), (wrap, "t", "n")], n=[0, 1]), 1) == ["leaf", "(leaf 1)"]
+    assert texts(Grammar("t", t=[(leaf, "n"), (wrap, "n", "n")], n=[0, 1]))[0] == "(leaf 0)"
+
+
 def test_a_constant_that_says_something_is_printed():
     def var(name, line): ...
     def lam(name, body, line): ...

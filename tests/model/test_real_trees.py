@@ -3,8 +3,9 @@
 import ast
 import importlib.util
 import sys
-from dataclasses import replace
+from dataclasses import make_dataclass, replace
 from itertools import product
+from typing import Annotated
 
 import pytest
 import real_trees
@@ -14,6 +15,7 @@ from real_trees import PAIRS, Catch, Get, Io, Num, Raise, Record
 from symbolic_support import differences
 
 import tcverify
+from tcverify import Binds, Grammar, Index, Items
 from tcverify.model.examples import read_object
 from tcverify.model.outcomes import Ending
 from tcverify.model.printing import to_sexpr
@@ -27,6 +29,10 @@ from tcverify.search.enumerate.sweeping import Enumeration
 
 slow = pytest.mark.slow
 each_pair = pytest.mark.parametrize("name", PAIRS)
+
+
+def stuck(program):
+    raise tcverify.Stuck
 
 
 def syntax_of(name):
@@ -65,6 +71,43 @@ def test_the_circuit_labels_each_tree_as_brute_force_does(name):
     expected = brute_force(job.question, size=job.bounds.size)
     assert len(set(expected.values())) > 1
     assert isolated(lambda: differences(job, expected, "cadical"), PATIENCE) == {}
+
+
+def node(*parts):
+    return parts
+
+
+UNREAD = {
+    "distinct nodes": Grammar("t", t=[(node,), (node, ["t", Items(min=2, distinct=True)]), (node, bool, "t")]),
+    "distinct fields": Grammar(
+        "top", top=[(node, ["t", Items(distinct_by=0)])], t=[(node, "k"), (node, int, "k")], k=[1, "a"]
+    ),
+    "two kinds of index": Grammar(
+        "t",
+        t=[
+            (node, Index()),
+            (node, Index("type"), None),
+            (node, Annotated["t", Binds("type"), Binds()], 0, 0),  # noqa: F821
+            (node, "t", Annotated[list["t"], Binds(), Items(max=1)], 0, 0),  # noqa: F821
+        ],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", UNREAD)
+@pytest.mark.parametrize("bound", [{"size": 4}, {"depth": 2}])
+def test_conditions_hold_where_no_code_looks(name, bound):
+    job = job_for(tcverify.Language(UNREAD[name], lambda _: "unit", stuck), **bound)
+    expected = brute_force(job.question, **bound)
+    assert 0 < len(expected) < len(all_trees(job.question.syntax, **bound))
+    assert isolated(lambda: differences(job, expected, "cadical"), PATIENCE) == {}
+
+
+@pytest.mark.parametrize("engine", ["symbolic", "enumerate"])
+def test_a_witness_is_a_program_though_the_least_tree_is_none(engine):
+    holder = make_dataclass("Holder", [("flags", Annotated[list[bool], Items(min=2, distinct=True)])])
+    (finding,) = tcverify.check(tcverify.Language(holder, lambda _: "unit", stuck), engine=engine, jobs=1).findings
+    assert finding.program in ("(holder [false true])", "(holder [true false])")
 
 
 @each_pair
@@ -166,20 +209,17 @@ def test_a_saved_finding_with_a_dict_is_replayed(tmp_path):
     assert again.engine == "corpus"
 
 
-def stuck(program):
-    raise tcverify.Stuck
-
-
 @pytest.mark.parametrize(
     ("alternative", "python"),
     [
         ((lambda n: f"-{n}", "n"), "-7"),
+        ((eval("lambda n: f'-{n}'"), "n"), "-7"),
         (("-{}".format, "n"), "-7"),
         ((ast.UnaryOp, ast.USub(), (ast.Constant, "n")), ast.parse("-7", mode="eval").body),
     ],
 )
 def test_source_text_and_python_trees_are_shown_as_source(alternative, python):
-    language = tcverify.Language(tcverify.Grammar("e", e=[alternative], n=[7]), lambda _: "int", stuck)
+    language = tcverify.Language(Grammar("e", e=[alternative], n=[7]), lambda _: "int", stuck)
     (finding,) = tcverify.check(language, engine="enumerate", jobs=1).findings
     assert finding.to_json()["shown"] == "-7"
     rebuilt = eval(finding.python)

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from tcverify.model.hints import SIGNALS
 from tcverify.model.space import UNBOUNDED, Space
-from tcverify.model.syntax import HASHED, Dialect, Rule, Sort, Syntax
+from tcverify.model.syntax import HASHED, Dialect, Rule, Sort, Syntax, counted_collection
 from tcverify.model.wellformed import key_position
 from tcverify.search.rules import anatomy
 from tcverify.search.rules.intervals import Integer
@@ -204,6 +204,8 @@ class Nodes:
         if rule.kind == "atom":
             part.value = make
             return
+        if make is counted_collection:
+            raise Unmodelled("looks at a collection that holds itself, or is one of several in a union")
         children = self._items(part, rule) if rule.kind == "sequence" else list(part.children)
         try:
             part.value = rule.apply(children, self.callee(make) if rule.kind == "node" else None)
