@@ -55,7 +55,7 @@ class Answerer:
         first, spelling = self.case(tree, rule, uses), self.spelling
         second = self.case(tree, rule, uses)
         if first != second or spelling != self.spelling:
-            said = [_said(case) for case in (first, second)]
+            said = [case.verdict if case else "gives no answer" for case in (first, second)]
             problem = f"the reference {said[0]} and then {said[1]}" if said[0] != said[1] else "two runs differ"
             program = to_sexpr(tree, self._syntax.start)
             raise Nondeterministic(f"a suite must be the same on every run, but for {program}, {problem}")
@@ -71,11 +71,3 @@ class Answerer:
         if not isinstance(text, str):
             raise UsageError(f"show must return a string, but returns {type(text).__name__} for {program}")
         return text
-
-
-def _said(case: Case | None) -> str:
-    if case is None:
-        return "gives no answer"
-    if case.accepted:
-        return f"accepts it with type {case.type}" if case.type else "accepts it"
-    return f"rejects it as {case.error_kind}" if case.error_kind else "rejects it"

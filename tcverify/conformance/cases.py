@@ -24,6 +24,13 @@ class Case(NamedTuple):
     rule: str
     uses: tuple[str, ...]
 
+    @property
+    def verdict(self) -> str:
+        """The answer, in words that follow the checker's name."""
+        if self.accepted:
+            return f"accepts it, with type {self.type}" if self.type else "accepts it"
+        return f"rejects it as {self.error_kind}" if self.error_kind else "rejects it"
+
 
 @dataclass(frozen=True)
 class Suite:
