@@ -44,8 +44,6 @@ class Target:
     def rename(self, datatypes: list[Datatype]) -> None:
         """Give everything a name that the language allows, and that nothing else has in any letter case."""
         types = _Names([*self.reserved_types.split(), *_SHAPES])
-        constructors = types if self.one_namespace else _Names(())
-        constructors.reserve(self.reserved_constructors.split())
         records = [each for each in datatypes if each.is_record]
         for datatype in datatypes:
             own = datatype.name
@@ -54,6 +52,8 @@ class Target:
                 fields = _Names(self.reserved_fields.split())
                 for field in case.fields:
                     field.name = fields.first(self.field_style, field.name, f"{field.name} part")
+        hidden = [*self.reserved_types.split(), *(each.name for each in datatypes)] if self.one_namespace else []
+        constructors = _Names([*self.reserved_constructors.split(), *hidden])
         for datatype in datatypes:
             for case in datatype.cases:
                 if self.one_namespace and datatype in records:
@@ -75,17 +75,13 @@ def find_target(language: str) -> Target:
 
 class _Names:
     def __init__(self, reserved: Iterable[str]) -> None:
-        self._taken: set[str] = set()
-        self.reserve(reserved)
-
-    def reserve(self, names: Iterable[str]) -> None:
-        self._taken.update(name.lower() for name in names)
+        self._taken = {name.lower() for name in reserved}
 
     def first(self, style: str, name: str, second_choice: str) -> str:
         """Take the name if it is free, or else the second choice, or else the name with a number."""
         choices = chain((name, second_choice), (f"{name}{n}" for n in count(2)))
         chosen = next(each for choice in choices if (each := _styled(choice, style)).lower() not in self._taken)
-        self.reserve([chosen])
+        self._taken.add(chosen.lower())
         return chosen
 
 

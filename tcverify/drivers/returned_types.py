@@ -12,15 +12,16 @@ from typing import get_type_hints
 from tcverify.errors import UsageError
 from tcverify.external.command import Command
 from tcverify.model.definition import Language
+from tcverify.model.examples import tree_of
 from tcverify.model.grammar import compile_grammar
-from tcverify.model.reading import read_program
 from tcverify.model.sampling import Sampler
 from tcverify.model.space import UNBOUNDED, Space
 from tcverify.model.syntax import Syntax, build
-from tcverify.model.type_texts import write_value
 from tcverify.model.wellformed import is_program
 
 _SAMPLES = 500
+#: How much larger than the smallest program a sample may be.
+_SPARE_NODES = 6
 #: Where unification leaves what a variable stands for. An s-expression could not say which variable is meant.
 _LINKS = frozenset({"link", "instance", "ref"})
 
@@ -31,9 +32,10 @@ def sample_types(language: Language, syntax: Syntax) -> list[object]:
         return []
     space = Space(syntax)
     sampler = Sampler(space, Random(0))
-    larger = (sampler.tree(syntax.start, UNBOUNDED, 1 + n % 6) for n in range(_SAMPLES))
+    larger = (sampler.tree(syntax.start, UNBOUNDED, 1 + n % _SPARE_NODES) for n in range(_SAMPLES))
+    smallest = space.smallest(size=space.least_size(syntax.start) + _SPARE_NODES, one_literal=True)
     found = []
-    for tree in (*islice(space.smallest(one_literal=True), _SAMPLES), *larger):
+    for tree in (*islice(smallest, _SAMPLES), *larger):
         with contextlib.suppress(Exception, *language.rejects):
             if is_program(tree, syntax):
                 found.append(language.typecheck(build(tree)))
@@ -41,7 +43,7 @@ def sample_types(language: Language, syntax: Syntax) -> list[object]:
 
 
 def grammar_of_types(language: Language, syntax: Syntax, samples: list[object]) -> Syntax | None:
-    """The first grammar that can spell every sample. With none, a checker gives its types as text."""
+    """The first grammar that can make every sample. With none, a checker gives its types as text."""
     if all(each is None or type(each) is str for each in samples) and samples:
         return None
     candidates = []
@@ -53,8 +55,7 @@ def grammar_of_types(language: Language, syntax: Syntax, samples: list[object]) 
         sort for sort in syntax.sorts if any(rule.make in returned for rule in sort.rules if rule.kind == "node")
     ]
     candidates += [Syntax(sort, syntax.width, {}, {}) for sort in holders]
-    written = {write_value(each, syntax) for each in samples}
-    return next((each for each in candidates if _spells(each, written) and not _has_variables(each)), None)
+    return next((each for each in candidates if _makes(each, samples) and not _has_variables(each)), None)
 
 
 def _classes(samples: list[object], syntax: Syntax) -> object:
@@ -67,10 +68,10 @@ def _classes(samples: list[object], syntax: Syntax) -> object:
     return reduce(operator.or_, classes)
 
 
-def _spells(types: Syntax, written: set[str]) -> bool:
+def _makes(types: Syntax, samples: list[object]) -> bool:
     try:
-        for text in written:
-            read_program(text, types)
+        for sample in samples:
+            tree_of(sample, types.start)
     except UsageError:
         return False
     return any(rule.make is not None for rule in types.start.rules)
