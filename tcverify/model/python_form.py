@@ -8,7 +8,7 @@ import warnings
 from functools import cache
 
 from tcverify.model.examples import abridged, tree_of
-from tcverify.model.reading import Unreadable, counted, nearest, sequence_rule
+from tcverify.model.reading import Unreadable, counted, implied_tree, nearest, sequence_rule
 from tcverify.model.rebuilding import to_python
 from tcverify.model.syntax import Rule, Sort, Syntax, Tree, counted_collection
 
@@ -125,12 +125,14 @@ def _parts(node: ast.expr, rule: Rule) -> list[ast.expr]:
     if rule.kind == "sequence":
         return _items(node) or []
     assert isinstance(node, ast.Call)
-    named = {keyword.arg: keyword.value for keyword in node.keywords}
+    named = {keyword.arg or "**": keyword.value for keyword in node.keywords}
     rest = rule.field_names[len(node.args) :]
-    if len(node.args) + len(node.keywords) == len(rule.fields) and named.keys() == set(rest):
-        return [*node.args, *(named[name] for name in rest)]
+    omitted = [n for n in rule.implied if rule.field_names and rule.field_names[n] in rest]
+    known = {rule.field_names[n]: _expression(to_python(implied_tree(rule, n))) for n in omitted} | named
+    if len(node.args) + len(known) == len(rule.fields) and known.keys() == set(rest):
+        return [*node.args, *(known[name] for name in rest)]
     name = abridged(ast.unparse(node.func))
     shape = f"{name}({', '.join(rule.field_names or [field.name for field in rule.fields])})"
-    strangers = [keyword or "**" for keyword in named if keyword not in rest]
+    strangers = [keyword for keyword in named if keyword not in rest]
     has = f"{strangers[0]}=" if strangers else len(node.args) + len(named)
     raise Unreadable(f"{name} takes {counted(len(rule.fields), 'argument')}, as in {shape}, but has {has}")

@@ -60,6 +60,16 @@ def test_the_python_form_of_collections_and_of_builders_reads_back(grammar):
         assert read_python(to_python(tree), syntax) == tree
 
 
+@dataclass(frozen=True)
+class Located:
+    value: bool
+    line: int = 0
+
+
+def test_the_python_form_may_leave_out_a_source_position():
+    assert build(read_python("Located(True)", compile_grammar(Located))) == Located(True)
+
+
 @pytest.mark.parametrize("name", ["stlc:unchecked-argument", "imp:no-definite-assignment"])
 def test_each_form_of_a_finding_replays_it(cli, name):
     (finding,) = cli(f"check {name} --json --no-pdf --jobs 1").json["findings"]
