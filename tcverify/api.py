@@ -42,17 +42,33 @@ def diff(
     **options: Any,
 ) -> Result:
     """Look for programs on which two checkers disagree. The student may be a bare function of the program, or a
-    `Command`. With `command`, as in `diff(reference, command="node check.js")`, give only the reference."""
+    `Command`. With `command`, as in `diff(reference, command="node check.js")`, give only the reference.
+    The folder of a saved suite may take the reference's place."""
     from tcverify.adequacy.appraisal import appraise_diff
+    from tcverify.conformance.storing import is_a_suite
     from tcverify.equivalence import differences
     from tcverify.equivalence.students import sides
 
     theirs, ours = sides(student, reference, command, input=input, accepts=accepts, rejects=rejects)
 
     def ask(parsed: Options) -> Result:
+        if is_a_suite(ours):
+            from tcverify.conformance.self_check import check_against
+
+            return check_against(theirs, ours, parsed)
         return appraise_diff(differences.diff(theirs, ours, parsed), ours, parsed)
 
     return _query("diff", options, ask)
+
+
+def suite(
+    reference: LanguageLike, out: str | os.PathLike[str] | None = None, *, max: int = 2_000, **options: Any
+) -> Result:
+    """Make test programs with the reference's answers, which are the result's `cases`, and save them in `out`."""
+    from tcverify.conformance.publishing import DEFAULT_TIMEOUT, publish
+
+    _require_known("suite", options, ["seed", "width", "fuel", "timeout", "domains"])
+    return _query("suite", {"timeout": DEFAULT_TIMEOUT} | options, lambda parsed: publish(reference, parsed, out, max))
 
 
 def reach(system: System | str | os.PathLike[str], *, graph: bool = False, **options: Any) -> Result:

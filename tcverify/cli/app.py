@@ -22,6 +22,7 @@ COMMANDS = (
     "list",
     "new",
     "diff",
+    "suite",
     "grade",
     "reach",
 )

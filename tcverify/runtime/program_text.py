@@ -112,7 +112,7 @@ class Reader:
         heads = [token for before, token in zip(["", *tokens], tokens, strict=False) if before == "("]
         words = [token for token in tokens if token not in "()[]"]
         is_known = any(2 * sum(word in known for word in each) >= len(each) > 0 for each in (heads, words))
-        is_plain = all(map(str.isidentifier, words)) and text.rstrip().endswith(")") and _depths(text).count(0) == 2
+        is_plain = all(map(str.isidentifier, words)) and 0 not in _depths(text.rstrip().removesuffix(")"))[1:]
         return not tokens or (tokens[0] in "([" and (is_known or is_plain))
 
     def _as_shown(self, text: str) -> _Parsed | None:
