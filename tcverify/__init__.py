@@ -19,7 +19,7 @@ from tcverify.model.renaming import up_to_renaming
 from tcverify.model.transition_system import System
 
 if _TYPE_CHECKING:
-    from tcverify.api import assert_no_counterexample, check, cover, diff, mutate, prove, reach, run, verify
+    from tcverify.api import assert_no_counterexample, check, cover, diff, mutate, prove, reach, run, suite, verify
 
 __version__ = "0.1.0"
 
@@ -46,6 +46,7 @@ __all__ = [
     "run",
     "sometimes",
     "sometimes_each",
+    "suite",
     "up_to_renaming",
     "verify",
 ]

@@ -40,7 +40,7 @@ def command(
     if driver is not None and source is not None:
         raise UsageError("give either --from or --driver, not both")
     if driver is not None:
-        from tcverify.drivers.scaffold import write_driver
+        from tcverify.drivers.starter_code import write_driver
 
         return terminal.say(write_driver(driver, name, out))
     if out is not None:
