@@ -16,7 +16,7 @@ from tcverify.errors import Halt, InternalError, Stopped, UsageError
 from tcverify.external.command import Command
 from tcverify.model.definition import Language
 from tcverify.model.judging import always_fine, checking
-from tcverify.model.outcomes import GOES_WRONG, Label
+from tcverify.model.outcomes import GOES_WRONG, Label, Verdict
 from tcverify.model.printing import to_sexpr
 from tcverify.model.syntax import Tree, size_of
 from tcverify.report.result import Result
@@ -41,9 +41,16 @@ _GUIDED = "explore"
 
 
 def check(given: LanguageLike, options: Options, completeness: bool = False) -> Result:
+    result = _check(given, options, completeness)
+    if result.findings and not options.all:
+        result.advice = "There may be more: --all keeps searching, and reports each distinct cause once."
+    return result
+
+
+def _check(given: LanguageLike, options: Options, completeness: bool) -> Result:
     checked = search_language(given, options, completeness)
     result = checked.result(options, completeness)
-    if completeness or not result.verdict.is_pass:
+    if completeness or result.verdict != Verdict.NO_COUNTEREXAMPLE:
         return result
     job, answer = checked.job, checked.answer
     appraisal = _Appraisal(result, checked.language, job, Horizon.of(job, answer), options)
@@ -68,7 +75,7 @@ def check(given: LanguageLike, options: Options, completeness: bool = False) -> 
 
 def appraise_diff(result: Result, reference: LanguageLike, options: Options) -> Result:
     """Bugs are planted in the reference, and one is caught by any program on which it makes a difference."""
-    if not result.verdict.is_pass or result.searched is None:
+    if result.verdict != Verdict.NO_COUNTEREXAMPLE or result.searched is None:
         return result
     language, _ = options.load(reference)
     job = options.job(language, Question(options.syntax(language), checking(language), always_fine, ()))

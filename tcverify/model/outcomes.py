@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from enum import StrEnum
 from typing import TypeAlias
 
@@ -75,3 +76,8 @@ class Verdict(Word):
 Label: TypeAlias = Ending | Fault
 
 GOES_WRONG = frozenset({Fault.STUCK, Fault.CRASH, Fault.WRONG_TYPE, Fault.NOT_PRESERVED, Fault.CHECKER_CRASH})
+
+
+def fingerprint(*parts: str) -> str:
+    """A finding's `id`."""
+    return f"{zlib.crc32(repr(parts).encode()):08x}"

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from tcverify.errors import Halt, Stopped
-from tcverify.model.outcomes import Label, Verdict
+from tcverify.model.outcomes import Label, Verdict, fingerprint
 from tcverify.model.printing import to_sexpr
 from tcverify.model.syntax import Syntax, Tree, build, size_of
 from tcverify.report.text import HEADLINES, describe, finding_rows
@@ -40,8 +40,11 @@ class Finding:
     #: The paths of its figures as SVG or LaTeX, once those are written.
     exports: list[str] = field(default_factory=list)
     #: A fingerprint of its cause, and the ways in which the rule at fault was seen to go wrong.
-    id: str | None = None
+    id: str = ""
     ways: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.id = self.id or fingerprint(self.kind, self.program)  # until its cause is known
 
     @property
     def blame(self) -> tuple[Suspect, ...]:

@@ -27,6 +27,8 @@ EXIT_CODES = {
 
 _LONGEST_STATUS = 100
 _ASCII = {"→": "->", "λ": "\\", "⊢": "|-", "…": "...", "×": "*", "∀": "forall ", "⇓": "=>", "↦": "->", "Γ": "G"}
+_ASCII |= {"⇒": "=>", "⇐": "<=", "⇝": "~>", "⊣": "-|", "✗": "X", "←": "<-", "Δ": "D", "ρ": "r", "∅": "{}"}
+_ASCII |= {"‘": "'", "’": "'"}
 _COLOURS = {
     **dict.fromkeys(("Counterexample", "error"), 31),
     **dict.fromkeys(("No counterexample", "No new counterexample", "Proved"), 32),

@@ -53,7 +53,7 @@ def summary(findings: list[Finding]) -> tuple[tuple[str, ...], list[tuple[str, .
         rule, where = (finding.blame[0].rule, _where(finding.blame[0])) if finding.blame else ("", "")
         program = " ".join(finding.program.split())
         program = program if len(program) <= _LONGEST_CELL else program[: _LONGEST_CELL - 1] + "…"
-        rows.append((finding.id or "", finding.kind.value, rule, where, str(finding.size), program))
+        rows.append((finding.id, finding.kind.value, rule, where, str(finding.size), program))
     return ("id", "kind", "likely cause", "at", "size", "program"), rows
 
 
@@ -166,6 +166,8 @@ def footer(result: Result) -> list[str]:
             lines.append(
                 f"Finished with no {'new ' if result.known else ''}counterexample: {extent(searched, result.noun)}."
             )
+        if result.lists_all and searched.depth != 0:
+            lines.append(f"No other cause among {extent(searched, result.noun)}.")
         if claim := result.any_size:
             is_headline = result.verdict.is_pass and searched.depth == 0
             untested = f" None of them contains {', '.join(claim.untested)}." if claim.untested else ""

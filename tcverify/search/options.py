@@ -163,7 +163,9 @@ class Options:
             return []
         from tcverify.runtime.program_text import Reader
 
-        return read_examples(language.examples, syntax, lambda text, _: Reader(language, syntax, self.timeout).read(text))
+        return read_examples(
+            language.examples, syntax, lambda text, _: Reader(language, syntax, self.timeout).read(text)
+        )
 
     def require_whole_programs(self, command: str) -> None:
         if is_inductive(self.engine):

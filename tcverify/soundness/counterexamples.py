@@ -6,16 +6,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
+from tcverify.blame.accusing import Accuser
 from tcverify.errors import UsageError
 from tcverify.model.definition import Language
+from tcverify.model.outcomes import Verdict
 from tcverify.model.syntax import Syntax, Tree
 from tcverify.report.caveats import Subject, result_of
 from tcverify.report.result import Finding, Result
 from tcverify.report.text import replay_command
 from tcverify.search.answer import Answer
-from tcverify.search.inquiry import search
 from tcverify.search.options import LanguageLike, Options
 from tcverify.search.question import Contains, Job, Reaches, Tag
+from tcverify.soundness.attribution import Attribution
 from tcverify.soundness.claims import completeness_question, general_question, soundness_question
 
 if TYPE_CHECKING:
@@ -29,10 +31,13 @@ class Checked(NamedTuple):
     name: str | None
     job: Job
     answer: Answer
+    attribution: Attribution
 
     def result(self, options: Options, completeness: bool = False) -> Result:
-        result = conclude_check(*self, options, completeness)
-        if result.verdict.is_pass and self.answer.covered and not completeness:
+        result = conclude_check(
+            self.language, self.name, self.job, self.answer, options, completeness, self.attribution
+        )
+        if result.verdict == Verdict.NO_COUNTEREXAMPLE and self.answer.covered and not completeness:
             result.warnings += _gaps(self.job.question.syntax, self.answer.covered.missing)
         return result
 
@@ -52,11 +57,18 @@ def search_language(
     ask = completeness_question if completeness else soundness_question
     question = ask(language, options.syntax(language), options.fuel_for(language))
     job = options.job(language, question if by_rules else replace(question, functions=None))
-    return Checked(language, name, job, search(job, options.plan()))
+    attribution = Attribution(Accuser(job, language.show), options, "check")
+    return Checked(language, name, job, attribution.search(), attribution)
 
 
 def conclude_check(
-    language: Language, name: str | None, job: Job, answer: Answer, options: Options, completeness: bool = False
+    language: Language,
+    name: str | None,
+    job: Job,
+    answer: Answer,
+    options: Options,
+    completeness: bool = False,
+    attribution: Attribution | None = None,
 ) -> Result:
     syntax, fuel = job.question.syntax, job.bounds.fuel
 
@@ -68,6 +80,7 @@ def conclude_check(
     result = result_of("check", name, job, answer, _findings(answer, syntax, explained), options.started, Subject())
     result.claim = "no rejected program runs to a value" if completeness else "no well-typed program goes wrong"
     result.about, result.replay = language.about, replay_command(name, fuel, language.fuel, completeness)
+    (attribution or Attribution(Accuser(job, language.show), options, "check")).complete(result, explained)
     if result.findings and not completeness:
         result.warnings += _rejects_by_returning(result.findings[0])
     return result
@@ -87,7 +100,8 @@ def verify(
     language = Language(grammar, assume)
     syntax = options.syntax(language)
     job = options.job(language, general_question(syntax, assume, guarantee))
-    answer = search(job, options.plan())
+    attribution = Attribution(Accuser(job), options, "verify")
+    answer = attribution.search()
 
     def explained(tree: Tree) -> Explanation:
         from tcverify.explain.retracing import explain_guarantee
@@ -96,6 +110,7 @@ def verify(
 
     result = result_of("verify", None, job, answer, _findings(answer, syntax, explained), options.started, subject)
     result.claim = "the guarantee holds wherever the assumption does"
+    attribution.complete(result, explained)
     return result
 
 

@@ -1,0 +1,62 @@
+"""Reading the findings of an earlier JSON report, for `--known`."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tcverify.errors import UsageError
+from tcverify.files import decode
+
+_LARGEST = 64 << 20
+
+
+class Listed(NamedTuple):
+    """A finding as a report has it. One from before findings had causes has no `id` and no `ways`."""
+
+    program: str
+    kind: str
+    id: str | None
+    ways: tuple[str, ...]
+    document: dict[str, Any]
+
+
+def read_baseline(file: str | os.PathLike[str], command: str) -> list[Listed]:
+    """The report's own findings, and those that it knew already."""
+    name = os.fspath(file)
+    try:
+        with Path(file).open("rb") as stream:
+            data = stream.read(_LARGEST + 1)
+        if len(data) > _LARGEST:
+            raise UsageError(f"--known: {name} is larger than {_LARGEST >> 20} MB, so it is no report")
+        report = json.loads(decode(data))
+    except OSError as error:
+        raise UsageError(f"--known: cannot read {name}: {error.strerror or error}") from None
+    except (ValueError, RecursionError) as error:
+        if not data.strip():
+            advice = "If it is also where the output goes, the shell has emptied it; write to another file"
+            raise UsageError(f"--known: {name} is empty. {advice}") from None
+        raise UsageError(f"--known: {name} is not JSON ({error}). Save a report with --json") from None
+    if not (isinstance(report, dict) and isinstance(report.get("findings"), list)):
+        raise UsageError(f'--known: {name} is not a report of tcverify: it has no list of "findings"')
+    if report.get("schema", 1) != 1:
+        raise UsageError(f"--known: {name} has schema {report['schema']!r}, and this version reads schema 1")
+    if report.get("verdict") == "error":
+        raise UsageError(f"--known: {name} is the report of a run that failed: {report.get('error')}")
+    if (report.get("command") == "diff") != (command == "diff") and report.get("command") and report["findings"]:
+        raise UsageError(f"--known: {name} is a report of {report['command']}, not of {command}")
+    known = report.get("known") or []
+    if not isinstance(known, list):
+        raise UsageError(f'--known: in {name}, "known" is not a list')
+    return [_listed(each, number, name) for number, each in enumerate(report["findings"] + known, 1)]
+
+
+def _listed(finding: object, number: int, name: str) -> Listed:
+    if not isinstance(finding, dict) or not isinstance(finding.get("program"), str):
+        raise UsageError(f'--known: finding {number} of {name} has no "program"')
+    id_, ways = finding.get("id"), finding.get("ways") or []
+    if not isinstance(id_, str | None) or not isinstance(ways, list) or not all(type(way) is str for way in ways):
+        raise UsageError(f'--known: finding {number} of {name} has a malformed "id" or "ways"')
+    return Listed(finding["program"], str(finding.get("kind")), id_, tuple(ways), finding)

@@ -1,0 +1,157 @@
+"""From one witness to its suspects and its cause. It runs in a worker, as it rewrites and runs the user's code."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from tcverify.blame.arms import Arm
+from tcverify.blame.causes import Cause, Excuse, Signature, constructor_facts, manner, parts_in, way_of
+from tcverify.blame.ranking import Charge, charges
+from tcverify.blame.recording import Recorder
+from tcverify.blame.spectra import Fact, Spectrometer, Tally
+from tcverify.blame.story import Narrator
+from tcverify.blame.trails import Experience, Role, Run, Trail
+from tcverify.blame.vicinity import Neighbourhood
+from tcverify.explain.transcript import Blame, Suspect
+from tcverify.model.hints import SIGNALS
+from tcverify.model.outcomes import Fault, Label
+from tcverify.model.syntax import Tree
+from tcverify.search.question import Job
+from tcverify.search.runner import Runner
+
+_MOST_SUSPECTS = 4
+#: An arm whose score is this close to the first's is about as likely; and likely enough, if a report has named it.
+_CLOSE, _PLAUSIBLE = 0.7, 1.5
+#: No type would have kept an evaluator from these.
+_SLIPS = NameError, ArithmeticError, NotImplementedError, ImportError
+
+
+class Ruling(NamedTuple):
+    """What an inquest found."""
+
+    blame: Blame
+    #: The likeliest first, and then those that are about as likely.
+    causes: tuple[Cause, ...]
+    #: The index of the first known cause whose signature the witness has.
+    excused_by: int | None
+
+
+class Inquest:
+    """A neighbour that has one of the `known` causes is left out, unless the witness has that too."""
+
+    def __init__(self, job: Job, witness: Tree, known: Sequence[Cause] = ()) -> None:
+        self._runner = runner = Runner(job.question, job.bounds.fuel)
+        recorder, self._spectrometer = Recorder(job.question.syntax), Spectrometer()
+        runner.run(witness)
+        first = Run(recorder.record(runner, witness))
+        self.label: Label = first.label
+        syntax = job.question.syntax
+        excuses = [Excuse(syntax, [cause])(runner, witness, self.label) for cause in known]
+        self._excused_by = excuses.index(True) if any(excuses) else None
+        if others := [cause for cause, is_an_excuse in zip(known, excuses, strict=True) if not is_an_excuse]:
+            runner.question = replace(job.question, excuse=Excuse(syntax, others))
+        failing, passing = Neighbourhood(runner, witness, self.label).explore()
+        self._failing = [first, *(Run(recorder.record(runner, tree)) for tree in failing)]
+        self._passing = [Run(recorder.record(runner, tree)) for tree in passing]
+        self._experience = Experience()
+        for run in self._passing + self._failing:
+            self._experience.learn(run)
+        self._trails = [Trail(run, self._experience) for run in self._failing]
+        if first.recording.is_of_a_guarantee:  # a run that fails at another line has another cause
+            ways = [way_of(trail, Arm("", 0, 0, "", "")) for trail in self._trails]
+            self._trails = [trail for trail, way in zip(self._trails, ways, strict=True) if way == ways[0]]
+            self._failing = [trail.run for trail in self._trails]
+        self._tally = self._tallied(lambda run: self._spectrometer.facts(run.recording, run.recording.checks))
+        self.charges = charges(first.checks, self._trails, self._tally)
+        #: The evaluator's arms that are under suspicion, and the facts about them.
+        self._theirs: list[Charge] = []
+        if self.charges and first.evaluation and self._looks_like_the_evaluators():
+            self._their_tally = self._tallied(lambda run: self._spectrometer.facts(run.recording, run.recording.runs))
+            self._theirs = self._charges_against_the_evaluator()
+            self.charges = self._theirs[:1] + self.charges[:1] + self._theirs[1:2] + self.charges[1:]
+
+    def conclude(
+        self, show: Callable[..., str] | None = None, withheld: Collection[str] = (), expected: str | None = None
+    ) -> Ruling:
+        """No suspect lies in a file that is `withheld`. The cause with the `expected` id is preferred."""
+        listed = [charge for charge in self.charges if charge.arm.file not in withheld][:_MOST_SUSPECTS]
+        if not listed:
+            return Ruling(Blame(), (self._cause_without_source(),), self._excused_by)
+        causes = {each.arm: self._cause(each.arm, self._tally_of(each)) for each in listed}
+        lead = {each.arm: 0 if self._theirs else listed[0].score - each.score for each in listed}
+        listed.sort(key=lambda each: causes[each.arm].id != expected or lead[each.arm] > _PLAUSIBLE)
+        close = [each for each in listed[1:] if lead[each.arm] <= _CLOSE and not self._theirs]
+        blame = Blame(tuple(map(_suspect, listed)), self._story(listed[0], show))
+        return Ruling(blame, tuple(causes[each.arm] for each in (listed[0], *close)), self._excused_by)
+
+    def _story(self, charge: Charge, show: Callable[..., str] | None) -> str:
+        self._runner.meter.start()
+        narrator = Narrator(self._runner.question.syntax, show, self._trails[0])
+        with suppress(*SIGNALS):
+            return narrator.of_the_evaluator() if charge in self._theirs else narrator.of_the_checker(charge)
+        return ""
+
+    def _tally_of(self, charge: Charge) -> Tally:
+        return self._their_tally if charge in self._theirs else self._tally
+
+    def _tallied(self, facts_of: Callable[[Run], set[Fact]]) -> Tally:
+        return Tally(list(map(facts_of, self._failing)), list(map(facts_of, self._passing)))
+
+    def _looks_like_the_evaluators(self) -> bool:
+        trail, taker = self._trails[0], self._trails[0].taker
+        if taker is None or taker.node is None or trail.change or Role.SKIPS in trail.roles:
+            return trail.taker is not None and self._checks_all_alike()
+        errors = [step.error for step in taker.steps if step.raised and step.error]
+        has_never_run = taker.node.rule.name not in self._experience.completed
+        has_no_rule = Role.FAILS_ALONE in trail.roles and taker.node.has_terms and taker.steps[0].arm.case in ("", "_")
+        return (
+            any(issubclass(error, _SLIPS) for error in errors[-1:])
+            or (has_never_run and (has_no_rule or (self.label == Fault.CRASH and not trail.is_about_a_name)))
+            or trail.lost_a_binding
+            or self._checks_all_alike()
+        )
+
+    def _checks_all_alike(self) -> bool:
+        """Whether the checker does the same with every program, so that no part of it can be singled out."""
+        runs = self._tally.failing + self._tally.passing
+        return len(self.charges) == 1 and len(runs) > 1 and all(facts == runs[0] for facts in runs)
+
+    def _charges_against_the_evaluator(self) -> list[Charge]:
+        trail = self._trails[0]
+        assert trail.run.evaluation is not None and trail.taker is not None
+        found = charges([trail.run.evaluation], self._trails, self._their_tally)
+        raised = [step.arm for step in trail.taker.steps if step.raised] or [trail.taker.steps[0].arm]
+        culprit = max(raised, key=lambda arm: self._their_tally.merit(Fact(arm)))
+        if trail.lost_a_binding:  # the rule for variables only notices
+            return sorted(found, key=lambda charge: charge.arm in raised)
+        return sorted(found, key=lambda charge: charge.arm != culprit)
+
+    def _cause_without_source(self) -> Cause:
+        tally = self._tallied(lambda run: constructor_facts(run.recording))
+        return self._cause(max(sorted(tally.failing[0]), key=tally.merit).arm, tally)
+
+    def _cause(self, arm: Arm, tally: Tally) -> Cause:
+        """Its signature is of the arm alone, unless that fits most programs that pass."""
+        own = [parts_in(trail, arm) for trail in self._trails]
+        best, way = tally.best(arm), way_of(self._trails[0], arm)
+        alike = [facts for facts, parts in zip(tally.failing, own, strict=True) if best in facts and parts == own[0]]
+        common = set.intersection(*alike)
+        facts = {fact for fact in common if fact.arm == arm}
+        if 2 * sum(facts <= each for each in tally.passing) > len(tally.passing):
+            facts |= {fact for fact in common if not fact.way}
+        ways = [
+            way_of(trail, arm) for trail, each in zip(self._trails, tally.failing, strict=True) if Fact(arm) in each
+        ]
+        ways = [each for each in dict.fromkeys(ways) if manner(each) == manner(way)]
+        is_of_the_run = any(each.arm == arm for each in self._theirs)
+        return Cause(
+            arm, tuple(ways), (Signature(self.label, frozenset(facts | own[0]), self._experience, is_of_the_run),)
+        )
+
+
+def _suspect(charge: Charge) -> Suspect:
+    arm, node = charge.arm, charge.visit.node
+    return Suspect(arm.file, arm.line, arm.end_line, arm.name, node.path if node else None)

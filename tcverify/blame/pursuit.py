@@ -1,0 +1,240 @@
+"""A search that goes on past each cause that it knows: from an earlier report, or from its own findings.
+
+It is a series of ordinary searches, of two sorts. In one, the engines that run on CPython pass over each failing run
+that has a known cause's signature, and so still see a new bug that needs the faulty rule. In the other, every program
+that uses a faulty arm is discarded, which any engine can follow, and which can finish a far larger bound.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from tcverify.blame.accusing import Accuser, ruling_of
+from tcverify.blame.arms import Arm
+from tcverify.blame.baseline import Listed
+from tcverify.blame.causes import ANSWER, Cause, Excuse
+from tcverify.blame.inquest import Ruling
+from tcverify.blame.masking import masks
+from tcverify.blame.vicinity import kin_of
+from tcverify.errors import Halt, Refusal, Stopped, UsageError
+from tcverify.explain.transcript import Blame
+from tcverify.model.examples import abridged
+from tcverify.model.outcomes import Fault
+from tcverify.model.printing import to_sexpr
+from tcverify.model.reading import read_program
+from tcverify.model.syntax import Tree, size_of
+from tcverify.search.answer import Answer, Witness
+from tcverify.search.events import Covered
+from tcverify.search.inquiry import search
+from tcverify.search.policy import DEFAULT_TIMEOUT, Plan
+from tcverify.search.question import Job
+from tcverify.search.registry import AUTO, ENGINES, is_inductive, only_samples
+from tcverify.search.replay import run_alone
+
+#: Shares of the timeout: for a first look past the causes; for the search without their arms; and, once that has
+#: finished its bounds, for the programs that do use them.
+_FIRST_LOOK, _MASKED, _LAST_LOOK, _ALL = 0.1, 0.3, 0.25, math.inf
+_LEAST_SECONDS, _SECONDS_FOR_ONE_RUN = 0.3, 10.0
+
+
+@dataclass
+class Culprit:
+    """A cause, with its least witness. It has no cause if the inquest failed."""
+
+    witness: Witness
+    blame: Blame
+    cause: Cause | None
+    #: What the earlier report said of it, if it is from one.
+    listed: Listed | None = None
+
+
+class Gap(NamedTuple):
+    """The bounds were finished only for programs that use none of these arms. The rest were searched so far."""
+
+    arms: tuple[Arm, ...]
+    covered: Covered | None
+
+
+class Pursuit:
+    def __init__(self, accuser: Accuser, plan: Plan) -> None:
+        self._accuser, self._job, self._plan = accuser, accuser.job, plan
+        self._started = time.monotonic()
+        self.culprits: list[Culprit] = []
+        #: The findings of the earlier report that no longer hold.
+        self.fixed: list[Listed] = []
+        self.notes: list[str] = []
+        self.warnings: list[str] = []
+        self.gap: Gap | None = None
+        #: Further arms through which a known cause has shown itself.
+        self._other_arms: list[Arm] = []
+        #: For each set of arms that has been masked: the answer, if it cleared the bounds.
+        self._masked: dict[tuple[Arm, ...], Answer | None] = {}
+        self._seen: set[Tree] = set()
+        self._kept: tuple[Tree, ...] = ()
+
+    @property
+    def found(self) -> list[Culprit]:
+        return [each for each in self.culprits if each.listed is None]
+
+    @property
+    def known(self) -> list[Culprit]:
+        return [each for each in self.culprits if each.listed is not None]
+
+    @property
+    def _causes(self) -> list[Cause]:
+        return [each.cause for each in self.culprits if each.cause]
+
+    def _recall_all(self, baseline: list[Listed]) -> None:
+        """Run each earlier finding on the code as it is now. Only one that still fails, for its old cause, is known."""
+        trees = []
+        for listed in baseline:
+            try:
+                trees.append((read_program(listed.program, self._job.question.syntax), listed))
+            except UsageError as error:
+                self.warnings.append(f"the known finding {abridged(listed.program)} is ignored: {error}")
+        for tree, listed in sorted(trees, key=lambda pair: size_of(pair[0])):
+            self._recall(tree, listed)
+
+    def _recall(self, tree: Tree, listed: Listed) -> None:
+        question, name = self._job.question, f"the known finding {listed.id or abridged(listed.program)}"
+        try:
+            label = run_alone(question, tree, self._job.bounds.fuel, _SECONDS_FOR_ONE_RUN)
+        except Stopped:
+            self.warnings.append(f"{name} is ignored: its run does not end")
+            return
+        if not any(label in goal for goal in question.faults.values()):
+            self.fixed.append(listed)
+            self.notes.append(f"{name} is fixed: {abridged(listed.program)} no longer shows it")
+            return
+        witness = Witness(tree, label, "known", bool(listed.document.get("minimal")), 0.0)
+        ruling = ruling_of(self._accuser.start(tree, self._causes, listed.id))
+        if ruling is None:
+            self.warnings.append(f"{name} cannot be passed over: its cause was not found")
+        elif listed.kind not in kin_of(label) or (listed.ways and listed.id != ruling.causes[0].id):
+            self.notes.append(f"{name} still fails, but now for what looks like another cause, so it counts as new")
+        else:
+            cause = ruling.causes[0]
+            ways = tuple(dict.fromkeys((cause.ways[0], *listed.ways))) if listed.ways else cause.ways
+            self.culprits.append(Culprit(witness, ruling.blame, replace(cause, ways=ways), listed))
+
+    def search(self, baseline: list[Listed], finds_all: bool) -> Answer:
+        """The last search's answer, with a witness for each new cause. Without `finds_all`, the first ends it."""
+        answer = Answer()
+        try:
+            self._recall_all(baseline)
+            while True:
+                answer = self._round() if self.culprits else self._search(self._job, _ALL)
+                is_passed = [self._admit(witness) for witness in answer.witnesses.values()]
+                if not (is_passed and all(is_passed)) or answer.interrupted or (self.found and not finds_all):
+                    break
+                if self._seconds_left() <= (0 if self.found else -_LEAST_SECONDS):
+                    answer.stopped = Stopped(Halt.TIMED_OUT)
+                    break
+        except KeyboardInterrupt:
+            answer.interrupt()
+        if answer.witnesses:  # what it covered is clear only of the kinds that it did not find
+            answer.covered, answer.complete = None, False
+        if answer.stopped and answer.stopped.reason is Halt.TIMED_OUT:
+            answer.stopped = Stopped.after(self._plan.timeout or 0)
+        witnesses = sorted((each.witness for each in self.found), key=lambda witness: size_of(witness.tree))
+        answer.witnesses = dict(enumerate(witnesses))
+        answer.engine = witnesses[0].engine if witnesses else answer.engine
+        return answer
+
+    def _round(self) -> Answer:
+        """Until a search has a witness, or the last has ended without one."""
+        self.gap, question = None, replace(self._job.question, functions=None)
+        excusing = replace(self._job, question=replace(question, excuse=Excuse(question.syntax, self._causes)))
+        arms = tuple(dict.fromkeys([*(cause.arm for cause in self._causes), *self._other_arms]))
+        is_maskable = all(arm.file for arm in arms) and not only_samples(self._plan.engine)
+        if arms not in self._masked and is_maskable and (edits := masks(arms)):
+            if self._is_final(answer := self._search(excusing, _FIRST_LOOK)):
+                return answer
+            self._masked[arms] = None
+            with suppress(Refusal):
+                masked = self._search(replace(self._job, question=replace(question, edits=edits)), _MASKED)
+                if masked.witnesses or masked.interrupted:
+                    witnesses = {goal: replace(each, minimal=False) for goal, each in masked.witnesses.items()}
+                    return replace(masked, witnesses=witnesses, covered=None, complete=False)
+                self._masked[arms] = masked if self._has_cleared_the_bounds(masked) else None
+        cleared = self._masked.get(arms)
+        answer = self._search(excusing, _LAST_LOOK if cleared else _ALL)
+        if cleared is None or self._is_final(answer):
+            return answer
+        self.gap = Gap(arms, answer.covered)
+        return replace(cleared, counters={**cleared.counters, **answer.counters})
+
+    def _is_final(self, answer: Answer) -> bool:
+        is_finished = answer.complete and not (self._job.bounds.endless and answer.stopped)
+        return bool(answer.witnesses) or answer.interrupted or is_finished or answer.doubt is not None
+
+    def _has_cleared_the_bounds(self, answer: Answer) -> bool:
+        covered = answer.covered
+        is_finished = answer.complete and not self._job.bounds.endless and answer.doubt is None
+        return is_finished and covered is not None and covered.valued and not covered.undecided
+
+    def _search(self, job: Job, share: float) -> Answer:
+        plan, left = self._plan, max(self._seconds_left(), _LEAST_SECONDS)
+        seconds = min(left, max(share * (plan.timeout or DEFAULT_TIMEOUT), _LEAST_SECONDS))
+        engine = plan.engine
+        if self.culprits and (
+            is_inductive(engine) or (job.question.excuse and engine != AUTO and ENGINES[engine].models)
+        ):
+            engine = AUTO
+        if self.culprits:
+            job = replace(job, starts=self._kept, type_depth=None)
+        timeout = None if seconds == math.inf else round(seconds, 1)
+        answer = search(job, replace(plan, engine=engine, timeout=timeout, hurried=True))
+        self._kept, elapsed = answer.kept or self._kept, time.monotonic() - self._started
+        answer.witnesses = {goal: replace(each, seconds=elapsed) for goal, each in answer.witnesses.items()}
+        if self.culprits:  # what a search says of the programs that it skipped would mislead
+            answer.notes = list(self._job.notes)
+        return answer
+
+    def _seconds_left(self) -> float:
+        return math.inf if self._plan.timeout is None else self._started + self._plan.timeout - time.monotonic()
+
+    def _admit(self, witness: Witness) -> bool:
+        """Take a witness as a new cause's, or as more of an old one's. False if the search cannot go past it."""
+        program = abridged(to_sexpr(witness.tree, self._job.question.syntax.start))
+        if witness.tree in self._seen:
+            self.warnings.append(f"the search could not go on past {program}, as its runs are not all alike")
+            return False
+        self._seen.add(witness.tree)
+        self.culprits.append(newest := Culprit(witness, Blame(), None))  # kept, should Ctrl-C come now
+        if witness.label == Fault.REFERENCE_CRASH:
+            return False
+        ruling = ruling_of(self._accuser.start(witness.tree, self._causes))
+        if ruling is None:
+            self.warnings.append(f"the search could not go on past {program}, as its cause was not found")
+            return False
+        newest.blame, newest.cause = ruling.blame, ruling.causes[0]
+        if (same := self._same_cause(ruling)) is not None:
+            self.culprits.pop()
+            self._merge(same, newest, ruling)
+        return True
+
+    def _same_cause(self, ruling: Ruling) -> Culprit | None:
+        earlier = [each for each in self.culprits[:-1] if each.cause]
+        if ruling.excused_by is not None:
+            return earlier[ruling.excused_by]
+        for cause in ruling.causes:
+            for each in earlier:
+                assert each.cause is not None
+                is_listed_way = cause.ways[0] == ANSWER or cause.ways[0] in each.cause.ways
+                if each.cause.is_one_with(cause) and (each.listed is None or is_listed_way):
+                    return each
+        return None
+
+    def _merge(self, old: Culprit, new: Culprit, ruling: Ruling) -> None:
+        assert old.cause is not None and new.cause is not None
+        self._other_arms.append(new.cause.arm)
+        again = next((cause for cause in ruling.causes if cause.is_one_with(old.cause)), None)
+        if again is not None and ruling.excused_by is None:
+            old.cause = old.cause.joined(again if old.listed is None else replace(again, ways=()))
+            if old.listed is None and again is new.cause and size_of(new.witness.tree) < size_of(old.witness.tree):
+                old.witness, old.blame = new.witness, new.blame

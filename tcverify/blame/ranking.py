@@ -1,0 +1,202 @@
+"""Weighing the evidence against each arm that a witness used."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tcverify.blame.arms import Arm
+from tcverify.blame.recording import Step
+from tcverify.blame.silhouettes import Silhouette, principal
+from tcverify.blame.spectra import Fact, Tally, types_given
+from tcverify.blame.trails import Role, Trail
+from tcverify.blame.visits import Visit
+
+#: What each sign adds to the logarithm of an arm's odds. benchmarks/blame_accuracy.py fits them.
+WEIGHTS: dict[str, float] = {
+    "BINDS": 1.4,
+    "BINDS_ELSEWHERE": -0.2,
+    "FAILS_ALONE": 0.2,
+    "FETCHES": -0.4,
+    "INVENTS": 0.2,
+    "MAKES": 0.8,
+    "MISBINDS": -0.1,
+    "PARTS": -0.2,
+    "PARTS_ON_A_NAME": -0.4,
+    "RAISES": 0.7,
+    "REDUCES": 0.0,
+    "RETURNS_NOTHING": 0.0,
+    "RETYPES": 0.2,
+    "RETYPES_LATER": -0.9,
+    "SKIPS": 1.8,
+    "STORES": -0.4,
+    "TAKES": -0.1,
+    "TAKES_A_STRANGER": 2.1,
+    "agreed": 1.3,
+    "author": 0.5,
+    "beside a lenient helper": -1.0,
+    "beside trivial helpers": -0.1,
+    "best fact": 1.5,
+    "best use": 0.5,
+    "calls a likelier": -0.7,
+    "decisions": -1.1,
+    "delegates": -1.9,
+    "everywhere": -1.8,
+    "fit": -0.7,
+    "given equals": -1.1,
+    "gross": -0.1,
+    "gross helper": -0.5,
+    "helper": 0.6,
+    "helper in a role": -0.3,
+    "ignores a name": 1.1,
+    "last": -0.0,
+    "leaf": -0.3,
+    "lenient": 1.0,
+    "makes itself": 1.2,
+    "necessary": 3.7,
+    "never passes": 0.1,
+    "parts itself": 0.5,
+    "raised here": -0.3,
+    "recall": 0.6,
+    "root": -0.5,
+    "says no": -0.2,
+    "says yes": 1.0,
+    "size": 1.4,
+    "subtle helper": 2.2,
+    "takes itself": 0.9,
+    "use": 0.8,
+    "uses": -0.8,
+}
+
+_TELLING = (
+    Role.MAKES,
+    Role.TAKES_A_STRANGER,
+    Role.RETYPES,
+    Role.STORES,
+    Role.SKIPS,
+    Role.MISBINDS,
+    Role.INVENTS,
+    Role.PARTS,
+)
+
+
+@dataclass
+class Charge:
+    """The case against one arm."""
+
+    arm: Arm
+    #: The judgement that it most likely went wrong in.
+    visit: Visit
+    #: Each from 0 to 1, or near it.
+    signs: dict[str, float]
+
+    @property
+    def score(self) -> float:
+        return sum(WEIGHTS.get(sign, 0) * strength for sign, strength in self.signs.items())
+
+
+def charges(outermost: Sequence[Visit], trails: Sequence[Trail], tally: Tally) -> list[Charge]:
+    """Against the arms that these visits used, the likeliest first. The witness's trail is the first."""
+    uses: dict[Arm, list[tuple[Step, Visit]]] = {}
+    for top in outermost:
+        for visit in top.as_they_end():
+            for step in visit.steps:
+                uses.setdefault(step.arm, []).append((step, visit))
+    hearing = _Hearing(trails, tally)
+    return sorted((hearing.charge(arm, own) for arm, own in uses.items()), key=lambda charge: -charge.score)
+
+
+class _Hearing:
+    def __init__(self, trails: Sequence[Trail], tally: Tally) -> None:
+        self._trail, self._tally, self._recording = trails[0], tally, trails[0].run.recording
+        self._best_use = max((tally.merit(fact) for fact in tally.failing[0] if not fact.way), default=0)
+        self._shares = Counter[tuple[Arm, Role]]()
+        for trail in trails:
+            self._shares.update(dict.fromkeys(trail.parts(), 1 / len(trails)))
+
+    def charge(self, arm: Arm, uses: list[tuple[Step, Visit]]) -> Charge:
+        tally, used = self._tally, Fact(arm)
+        roles = {role: visit for _, visit in uses for role, visits in self._trail.roles.items() if visit in visits}
+        visit = roles[max(roles, key=lambda role: WEIGHTS.get(role.name, 0))] if roles else uses[0][1]
+        at_fault = [(step, each) for step, each in uses if not roles or each is visit]
+        is_helper = all(step is not each.steps[0] for step, each in uses)
+        is_leaf = not is_helper and not any(each.premises for _, each in uses) and not self._has_operands(visit)
+        steps = [step for step, _ in at_fault]
+        signs = {
+            "necessary": tally.recall(used) == 1,
+            "use": tally.merit(used),
+            "best fact": tally.merit(tally.best(arm)),
+            "ignores a name": arm.ignores and not is_leaf,
+            "delegates": arm.delegates,
+            "size": math.log(min(arm.end_line - arm.line + 1, 12)) / 2,
+            "decisions": math.log(min(arm.decisions + 1, 16)) / 2,
+            "uses": math.log(min(len(uses), 8)) / 2,
+            "recall": tally.recall(used),
+            "root": any(each.parent is None or each.parent.node is None for _, each in uses),
+            "gross": (Role.RETYPES in roles or Role.STORES in roles) and self._is_gross() and not is_helper,
+            "gross helper": (Role.RETYPES in roles or Role.STORES in roles) and self._is_gross() and is_helper,
+            "subtle helper": (Role.RETYPES in roles or Role.STORES in roles) and not self._is_gross() and is_helper,
+            "makes itself": Role.MAKES in roles and not is_helper,
+            "takes itself": Role.TAKES_A_STRANGER in roles and not is_helper,
+            "parts itself": Role.PARTS in roles and not is_helper,
+            "fit": Role.TAKES in roles and self._trail.operands_fit,
+            "best use": tally.merit(used) >= self._best_use - 0.01,
+            "never passes": tally.merit(tally.best(arm)) > 0.97,
+            "everywhere": tally.merit(used) < 0.1 and tally.recall(used) == 1,
+            "agreed": max((self._shares[arm, role] for role in roles if role in _TELLING), default=0) > 0.9,
+            "says yes": is_helper and any(step.result is True for step in steps),
+            "says no": is_helper and all(step.result is False for step in steps),
+            "last": is_helper and any(not step.calls for step in steps),
+            "leaf": is_leaf,
+            "helper": is_helper,
+            "helper in a role": is_helper and bool(roles),
+            "lenient": is_helper and any(map(self._is_lenient, steps)),
+            "given equals": is_helper and all(map(self._is_trivial, steps)),
+            "beside a lenient helper": any(map(self._is_lenient, visit.steps[1:])) and bool(roles),
+            "beside trivial helpers": self._compares_only_equals(visit) and bool(roles),
+            "calls a likelier": max(self._likelier_below(step, each) for step, each in at_fault),
+            "author": bool(roles) and any(self._is_the_author(step, each) for step, each in at_fault),
+            "raised here": any(step.raised and not any(call.raised for call in step.calls) for step, _ in uses),
+            **{role.name: ((role in roles) + self._shares[arm, role]) / 2 for role in Role},
+        }
+        return Charge(arm, visit, {sign: float(strength) for sign, strength in signs.items()})
+
+    def _is_gross(self) -> bool:
+        change, static = self._trail.change, self._trail.run.static
+        return change is not None and static(change[0].visit).head != static(change[1].visit).head
+
+    @staticmethod
+    def _has_operands(visit: Visit) -> bool:
+        return visit.node is None or visit.node.has_terms
+
+    def _compared(self, step: Step) -> list[Silhouette]:
+        return list(map(self._recording.silhouettes.of, types_given(step, self._recording)))
+
+    def _is_lenient(self, step: Step) -> bool:
+        """Whether it was given two types that differ, and did not say no."""
+        types = self._compared(step)
+        return len(types) == 2 and types[0] != types[1] and not step.raised and step.result is not False
+
+    def _is_trivial(self, step: Step) -> bool:
+        types = self._compared(step)
+        return len(types) == 2 and types[0] == types[1]
+
+    def _compares_only_equals(self, visit: Visit) -> bool:
+        return any(map(self._is_trivial, visit.steps[1:])) and not any(map(self._is_lenient, visit.steps[1:]))
+
+    def _likelier_below(self, step: Step, visit: Visit) -> bool:
+        """Whether it relies on a lenient helper that no failing run does without, and that is no commoner."""
+        tally, merit = self._tally, self._tally.merit(Fact(step.arm))
+        below = [each for each in step.walk() if each.arm != step.arm and each in visit.steps]
+        return any(
+            tally.recall(Fact(each.arm)) == 1 and tally.merit(Fact(each.arm)) >= merit and self._is_lenient(each)
+            for each in below
+        )
+
+    def _is_the_author(self, step: Step, visit: Visit) -> bool:
+        """Whether the judgement's type is this step's own result, and not one that a helper handed to it."""
+        type_ = principal(visit.steps[0].result, is_a_type=True)
+        gives = [each for each in (step, *step.calls) if principal(each.result, is_a_type=True) is type_]
+        return type_ is not None and [each for each in gives if each in visit.steps] == [step]

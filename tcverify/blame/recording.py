@@ -1,0 +1,220 @@
+"""Running one program under a tracer, and keeping each call of the user's code with its arm, arguments and result."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from types import FrameType
+from typing import Any, NamedTuple
+
+from tcverify.blame.arms import Arm, Atlas, Chart
+from tcverify.blame.silhouettes import Silhouettes, head_of
+from tcverify.cpython import is_returning
+from tcverify.explain.transcript import NodePath
+from tcverify.model.outcomes import Fault, Label
+from tcverify.model.syntax import Dialect, Rule, Syntax, Tree
+from tcverify.search.question import Question
+from tcverify.search.runner import Runner
+
+_MOST_STEPS = 3_000
+_TYPE_SORT = re.compile(r"type|^ty$|^typ$", re.IGNORECASE)
+
+
+class Node(NamedTuple):
+    """A term. One that was made during the run has no path and no tree."""
+
+    value: object
+    rule: Rule
+    path: NodePath | None = None
+    tree: Tree | None = None
+
+    @property
+    def has_terms(self) -> bool:
+        return any(rule.kind != "atom" for sort in self.rule.fields for rule in sort.rules)
+
+
+@dataclass(eq=False, slots=True)
+class Step:
+    """One call of a function, or one turn of a loop in it that takes an arm."""
+
+    arm: Arm
+    arguments: list[object]
+    caller: Step | None
+    calls: list[Step] = field(default_factory=list)
+    lines: set[int] = field(default_factory=set)
+    last_line: int = 0
+    result: object = None
+    raised: bool = False
+    #: The class of the latest exception in it.
+    error: type | None = None
+
+    def walk(self) -> Iterator[Step]:
+        stack = [self]
+        while stack:
+            yield (step := stack.pop())
+            stack += step.calls[::-1]
+
+
+@dataclass
+class Recording:
+    """A run. The outermost calls are divided among those who made them."""
+
+    tree: Tree
+    label: Label
+    #: The checker that is under suspicion: on the program, and then on each term that a small step led to.
+    checks: list[Step]
+    #: The evaluator, with the predicates on its values.
+    runs: list[Step]
+    #: For `diff`, the checker that is right.
+    reference: list[Step]
+    #: The term that a value is, if it is one.
+    node_of: Callable[[object], Node | None]
+    #: For `verify`, where nothing is a checker or an evaluator, and all calls count as `checks`.
+    is_of_a_guarantee: bool = False
+    silhouettes: Silhouettes = field(default_factory=Silhouettes)
+
+
+def compares(question: Question) -> bool:
+    """Whether the premise is a reference, and the conclusion the checker under suspicion."""
+    return any(Fault.ACCEPTS_TOO_MUCH in goal for goal in question.goals)
+
+
+class Recorder:
+    def __init__(self, syntax: Syntax) -> None:
+        self._atlas = Atlas()
+        whole = syntax.whole or syntax
+        sorts = [sort for sort in whole.sorts if sort is whole.start or not _TYPE_SORT.search(sort.name)]
+        self._terms = {rule.name for sort in sorts for rule in sort.rules if rule.kind == "node"}
+        mixed = [sort for sort in sorts if any(rule.kind == "node" for rule in sort.rules)]
+        #: The literals that stand where a term may.
+        self._words = {rule.make for sort in mixed for rule in sort.rules if type(rule.make) is str}
+        #: By `head_of` what they make.
+        self._rules: dict[Hashable, Rule] = {}
+
+    def record(self, runner: Runner, tree: Tree) -> Recording:
+        """The runner must have run the program before, so that no function is still a stub."""
+        question, nodes = runner.question, dict[int, Node]()
+        stages: tuple[list[Step], list[Step]] = [], []
+
+        def traced(function: Callable[..., Any], outermost: list[Step]) -> Callable[..., Any]:
+            def call(*arguments: object) -> object:
+                before = sys.gettrace()
+                sys.settrace(_Tracing(self._atlas, outermost).on_call)
+                try:
+                    return function(*arguments)
+                finally:
+                    sys.settrace(before)
+
+            return call
+
+        def make(tree: Tree, dialect: Dialect | None) -> object:
+            return self._build(tree, (), dialect or {}, nodes)
+
+        def node_of(value: object) -> Node | None:
+            if id(value) not in nodes and (rule := self._rules.get(head_of(value))):
+                nodes[id(value)] = Node(value, rule)
+            return nodes.get(id(value))
+
+        premise, conclusion = traced(question.premise, stages[0]), traced(question.conclusion, stages[1])
+        runner.question = replace(question, premise=premise, conclusion=conclusion, excuse=None)
+        try:
+            label = runner.run_built(make, tree).label
+        finally:
+            runner.question = question
+        first, second = stages
+        if compares(question):
+            return Recording(tree, label, second, [], first, node_of)
+        if any(Fault.GUARANTEE_FAILS in goal for goal in question.goals):
+            return Recording(tree, label, first + second, [], [], node_of, is_of_a_guarantee=True)
+        entries = {(step.arm.file, step.arm.function) for step in first}
+        checks = first + [step for step in second if (step.arm.file, step.arm.function) in entries]
+        return Recording(tree, label, checks, [step for step in second if step not in checks], [], node_of)
+
+    def _build(self, tree: Tree, path: NodePath, dialect: Dialect, nodes: dict[int, Node]) -> object:
+        rule = tree.rule
+        if rule.kind == "atom":
+            made = dialect.get(rule, rule.make)
+            if type(made) is str and made in self._words:
+                nodes[id(made)] = Node(made, rule, path, tree)
+            return made
+        children = [self._build(child, (*path, index), dialect, nodes) for index, child in enumerate(tree.children)]
+        made = rule.apply(children, dialect.get(rule))
+        if rule.name in self._terms and not isinstance(made, int | None):
+            nodes[id(made)] = Node(made, rule, path, tree)
+            if type(made).__module__ != "builtins" or head_of(made) != type(made).__name__:
+                self._rules.setdefault(head_of(made), rule)
+        return made
+
+
+class _Frame:
+    """The tracer of one call."""
+
+    __slots__ = ("chart", "first", "last_line", "stack")
+
+    def __init__(self, chart: Chart, step: Step, stack: list[Step]) -> None:
+        self.chart, self.first, self.stack, self.last_line = chart, step, stack, 0
+
+    def on_event(self, frame: FrameType, event: str, value: Any) -> Any:
+        chart, step = self.chart, self.stack[-1]
+        if event == "line" and (line := frame.f_lineno) != chart.heading:
+            spot, previous, self.last_line = chart.spots.get(line), self.last_line, line
+            if spot is None:
+                step.lines.add(line)
+            elif not spot.is_test:
+                is_a_new_turn = previous in chart.spots and chart.spots[previous].is_test and line in step.lines
+                if step.arm is not spot.arm or is_a_new_turn:
+                    step = self._enter(frame, step, spot.arm, spot.subject)
+                step.lines.add(line)
+        elif event == "return":
+            spot = chart.spots.get(self.last_line)
+            if spot is not None and spot.arm is not step.arm and spot.arm.line == spot.arm.end_line:
+                step = self._enter(frame, step, spot.arm, spot.subject)  # its test and its body share a line
+            step.result = self.first.result = value
+            step.last_line = self.first.last_line = self.last_line
+            step.raised = self.first.raised = value is None and not is_returning(frame)
+            self.stack.pop()
+        elif event == "exception":
+            step.error = value[0]
+        return self.on_event
+
+    def _enter(self, frame: FrameType, step: Step, arm: Arm, subject: str) -> Step:
+        """The call becomes one of the arm. If it dispatches on something else than a parameter, a new step does."""
+        first = self.first
+        if not subject or subject in self.chart.parameters:
+            if first.arm is self.chart.whole or step.arm.line < arm.line <= step.arm.end_line:
+                step.arm = arm
+                return step
+            arguments = first.arguments
+        else:
+            term = frame.f_locals.get(subject)
+            if first.arm is self.chart.whole and not first.calls and _is_a_tag(term):
+                step.arm = arm
+                return step
+            arguments = [term, *first.arguments[1:]]
+        self.stack[-1] = step = Step(arm, arguments, first)
+        first.calls.append(step)
+        return step
+
+
+def _is_a_tag(value: object) -> bool:
+    return isinstance(value, str | int | type | Enum)
+
+
+class _Tracing:
+    def __init__(self, atlas: Atlas, outermost: list[Step]) -> None:
+        self._atlas, self._outermost, self._left = atlas, outermost, _MOST_STEPS
+        self._stack: list[Step] = []
+
+    def on_call(self, frame: FrameType, _event: str, _: object) -> Any:
+        chart, stack = self._atlas.chart(frame.f_code), self._stack
+        if chart is None or not self._left:
+            return None
+        self._left -= 1
+        given = frame.f_locals
+        step = Step(chart.whole, [given.get(name) for name in chart.parameters], stack[-1] if stack else None)
+        (stack[-1].calls if stack else self._outermost).append(step)
+        stack.append(step)
+        return _Frame(chart, step, stack).on_event

@@ -1,0 +1,126 @@
+"""One sentence that follows the offending value from where it was made to where it failed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from tcverify.blame.ranking import Charge
+from tcverify.blame.spectra import types_given
+from tcverify.blame.trails import Passage, Role, Trail, type_in
+from tcverify.blame.visits import Visit
+from tcverify.explain.describer import Describer
+from tcverify.model.outcomes import Fault
+from tcverify.model.syntax import Syntax
+
+_LONGEST_TERM, _LONGEST_TYPE = 40, 60
+
+
+class Narrator:
+    def __init__(self, syntax: Syntax, show: Callable[..., str] | None, trail: Trail) -> None:
+        self._describer, self._trail = Describer(syntax.whole or syntax, show), trail
+
+    def of_the_checker(self, charge: Charge) -> str:
+        clauses = self._disagreement() or self._refusal() or self._failure()
+        return " ".join(filter(None, [_sentence(clauses), self._of_a_helper(charge)]))
+
+    def _of_a_helper(self, charge: Charge) -> str:
+        """What it made of two types that differ."""
+        recording = self._trail.run.recording
+        for step in charge.visit.steps[1:]:
+            types = types_given(step, recording)
+            if step.arm == charge.arm and not step.raised and len(set(map(recording.silhouettes.of, types))) == 2:
+                one, other, result = (self._describer.value(each, _LONGEST_TYPE) for each in (*types, step.result))
+                answer = "accepts them" if step.result is None or step.result is True else f"answers {result}"
+                return f"On the way, `{charge.arm.name}` is given {one} and {other}, and {answer}."
+        return ""
+
+    def of_the_evaluator(self) -> str:
+        taker = self._trail.taker
+        if taker is None or taker.node is None:
+            return "This looks like the evaluator's fault."
+        if self._trail.lost_a_binding:
+            why = f"{self._term(taker)} is in scope where it is written, but has no value when it is run"
+        elif taker.premises:
+            why = f"{_name(taker)} fails on operands that have the types that its rule asks for"
+        else:
+            why = f"it fails on {self._term(taker)} before any type comes into it"
+        return f"This looks like the evaluator's fault: {why}."
+
+    def _disagreement(self) -> list[str]:
+        if self._trail.parting is None or Role.RAISES in self._trail.roles:
+            return []
+        mine, other = self._trail.parting
+        ours = f"rejects {self._term(mine)}" if mine.raised else f"gives {self._term(mine)} {self._type_in(mine)}"
+        theirs = "rejects it" if other.raised else f"gives it {self._type_in(other)}"
+        return [f"{_rule(mine)} {ours}, where the reference {theirs}", *self._binding()]
+
+    def _refusal(self) -> list[str]:
+        roles = self._trail.roles
+        verbs = {Fault.SAFE_BUT_REJECTED: "rejects", Fault.DOES_NOT_TERMINATE: "does not finish with"}
+        clauses = [f"{_rule(each)} returns None" for each in roles.get(Role.RETURNS_NOTHING, [])[:1]]
+        for visit in roles.get(Role.RAISES, []):
+            if visit.node is not None:
+                verb = next((verb for kind, verb in verbs.items() if kind == self._trail.run.label), "crashes on")
+                clauses.append(f"{_rule(visit)} {verb} {self._term(visit)}")
+        return clauses
+
+    def _failure(self) -> list[str]:
+        trail, taker = self._trail, self._trail.taker
+        if skipper := next(iter(trail.roles.get(Role.SKIPS, [])), None):
+            return [f"{_rule(skipper)} leaves a part of {self._term(skipper)} unchecked", *self._end()]
+        if trail.change is not None:
+            before, after = trail.change
+            giver = _rule(after.visit)
+            if before.visit.parent is not after.visit and before.visit.parent is not None:
+                giver = f"{_rule(before.visit.parent)} passes it on, and {self._term(after.visit)}"
+            retyped = f"{giver} gives it {self._type(after.type)}"
+            is_taken = any(each.visit is after.visit for each in trail.way) and not trail.operands_fit
+            return [self._typed(before), retyped, *self._end(is_taken)]
+        if taker is None or taker.node is None:
+            return [f"{self._origin(each)}, which its value does not have" for each in trail.way[:1]]
+        if Role.TAKES_A_STRANGER in trail.roles and trail.way:
+            return [self._typed(trail.way[-1]), f"{_rule(taker)} takes it all the same"]
+        if Role.MAKES in trail.roles:
+            return [self._origin(trail.way[0]), *self._end(True)]
+        types = [f"{_rule(taker)} gives {self._term(taker)} {self._type_in(each)}" for each in trail.run.judged(taker)]
+        ending = "a step then loses that type" if trail.run.label == Fault.NOT_PRESERVED else "it fails when it is run"
+        return [*types[-1:], *self._binding(), ending] if types else []
+
+    def _end(self, takes_it: bool = False) -> list[str]:
+        taker = self._trail.taker
+        if taker is None or taker.node is None:
+            return []
+        return [f"{_name(taker)} then takes it" if takes_it else f"{self._term(taker)} then fails"]
+
+    def _binding(self) -> list[str]:
+        roles = self._trail.roles
+        binders = roles.get(Role.BINDS) or roles.get(Role.BINDS_ELSEWHERE, [])
+        return [f"{_rule(each)} built its context" for each in binders[-1:] if Role.INVENTS not in roles]
+
+    def _origin(self, passage: Passage) -> str:
+        return f"{_rule(passage.visit)} gives {self._term(passage.visit)} {self._type(passage.type)}"
+
+    def _typed(self, passage: Passage) -> str:
+        return f"{self._term(passage.visit)} has {self._type(passage.type)}"
+
+    def _term(self, visit: Visit) -> str:
+        return f"`{self._describer.term(visit.node.value, _LONGEST_TERM)}`" if visit.node else "the program"
+
+    def _type_in(self, judgement: Visit) -> str:
+        return self._type(type_in(judgement, self._trail.run.recording))
+
+    def _type(self, type_: object) -> str:
+        return "its approval" if type_ is None else f"type {self._describer.value(type_, _LONGEST_TYPE)}"
+
+
+def _name(visit: Visit) -> str:
+    return f"`{visit.node.rule.name or visit.node.value}`" if visit.node else "the program"
+
+
+def _rule(visit: Visit) -> str:
+    return f"the rule for {_name(visit)}"
+
+
+def _sentence(clauses: list[str]) -> str:
+    text = "; ".join(clauses)
+    return text and f"{text[0].upper()}{text[1:]}."
