@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeAlias
 
+from tcverify.blame.accusing import Accuser
 from tcverify.equivalence.contrasting import Disagreement
 from tcverify.equivalence.disagreement import ACCEPTED, diff_question, harm_question
 from tcverify.equivalence.restating import explain_disagreement, failure_of_error_kind
@@ -36,6 +37,7 @@ from tcverify.search.policy import Plan
 from tcverify.search.question import Job, Reaches
 from tcverify.search.registry import AUTO, is_inductive, only_samples
 from tcverify.search.replay import run_alone
+from tcverify.soundness.attribution import Attribution
 
 Ask: TypeAlias = Callable[[Job], Answer]
 
@@ -95,7 +97,12 @@ def _linger(job: Job, plan: Plan) -> float | None:
 def compare(student: Student, reference: Language, syntax: Syntax, options: Options, ask: Ask) -> DiffResult:
     """The result of `diff` on one grammar, where `ask` runs each search."""
     job = options.job(reference, diff_question(student, reference, syntax))
-    answer = ask(job)
+    withheld = student.reference_files if student.files - student.reference_files else frozenset[str]()
+    show = None if job.question.dialect else reference.show
+    attribution = Attribution(Accuser(job, show, withheld), options, "diff")
+    answer = attribution.search(ask)
+    if attribution.goes_on:  # a larger program that goes wrong may do so for another cause
+        ask = _nothing
     findings: list[Finding] = []
     notes: list[str] = []
     for witness in answer.witnesses.values():
@@ -118,7 +125,12 @@ def compare(student: Student, reference: Language, syntax: Syntax, options: Opti
     if findings and answer.suspicion and answer.suspicion.rule:
         notes.append(f"the checkers differ in the rule for {answer.suspicion.rule}")
     result.claim, result.notes = "the two checkers agree", notes + result.notes
+    attribution.complete(result)
     return DiffResult.extending(result, "diff")
+
+
+def _nothing(job: Job) -> Answer:
+    return Answer()
 
 
 def _finding(
