@@ -48,7 +48,9 @@ def to_latex(figures: Mapping[str, Sequence[Block]]) -> str:
     """Each figure is blocks of the kinds "drawing", "proof" and "facts"."""
     write = {"drawing": _drawing, "proof": _named_proof, "facts": _facts}
     parts = [
-        "\n".join([f"% The {name}", *(write[block["kind"]](block) for block in blocks)])
+        "\n".join(
+            [rf"\subsection*{{The {name.replace('-', ' ')}}}", *(write[block["kind"]](block) for block in blocks)]
+        )
         for name, blocks in figures.items()
     ]
     return _PREAMBLE + "\n" + "\n\n".join(parts) + "\n\n\\end{document}\n"
