@@ -50,7 +50,7 @@ def command(
         subject = load_subject(language, options.timeout)
         runner: _Runner | SystemRunner
         if isinstance(subject, Language):
-            folder = None if out is None else Path(out)
+            folder, explain = None if out is None else Path(out), explain or out is not None or bool(formats)
             runner = _Runner(subject, language, options, unchecked, explain, folder, formats, as_json)
         elif explain or out is not None or formats:
             raise UsageError("--explain, --out and --export are for languages; `reach` reports on a system")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from tcverify.model.syntax import Sort, Tree, build, size_of
 from tcverify.report.result import Finding, Json, Result
-from tcverify.report.text import describe_place, settings, size_note
+from tcverify.report.text import blame_rows, describe_place, settings, size_note
 
 if TYPE_CHECKING:
     from tcverify.explain.call_log import Call, CallLog
@@ -47,6 +47,12 @@ class Refutation(Finding):
         return f"{self.lemma} does not hold"
 
     @property
+    def blames_other_code(self) -> bool:
+        """Whether the likely cause is worth showing: the lemma's own line is shown anyway."""
+        first, end = next(iter(self.blame), None), self.log.place
+        return first is not None and not (end and first.file == end.file and first.line <= end.line <= first.end_line)
+
+    @property
     def extra(self) -> Json:
         keys = "program", "python", "shown"
         arguments = {name: {key: getattr(each, key) for key in keys} for name, each in self.arguments.items()}
@@ -57,6 +63,7 @@ class Refutation(Finding):
         calls, place = self.log.outline(_CALLS_IN_TEXT), self.explanation.place
         rows = [
             ("lemma", self.statement),
+            *(blame_rows(self.explanation.blame) if self.blames_other_code else ()),
             ("for", self.bindings()),
             ("size", size_note(self) if self.size else ""),
             ("calls", "\n".join(f"{_indented(call)} → {_outcome(call)}" for call in calls)),
@@ -88,13 +95,15 @@ class LemmaResult(Result):
     def page(self, finding: Finding) -> list[Block]:
         from tcverify.report import blocks
         from tcverify.report.drawing import syntax_tree
-        from tcverify.report.page import source_section
+        from tcverify.report.page import blame_section, source_section
 
         assert isinstance(finding, Refutation)
         rows = [("Failure", finding.message), ("At its end", _equations(finding.log.variables))]
         rows += [("Size", size_note(finding))] if finding.size else []
+        cause = blame_section(finding.explanation.blame)[:-1]  # it ends with a heading for a program
         page = [
             blocks.title(f"The lemma {finding.headline}", " · ".join(filter(None, (self.language, finding.statement)))),
+            *([*cause, blocks.heading("The arguments")] if finding.blames_other_code else ()),
             blocks.code(finding.bindings()),
             blocks.facts([row for row in rows if row[1]], marked=["Failure"]),
             *source_section(finding.explanation.place),

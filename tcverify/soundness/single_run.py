@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tcverify.blame.accusing import Accuser, ruling_of
 from tcverify.errors import Stopped
 from tcverify.explain.retracing import explain
 from tcverify.explain.transcript import Explanation
@@ -18,12 +19,12 @@ from tcverify.model.printing import to_sexpr
 from tcverify.model.rebuilding import to_python
 from tcverify.model.syntax import Syntax, Tree, size_of
 from tcverify.report.result import Finding, Json, Result
-from tcverify.report.text import HEADLINES, describe_place, table
+from tcverify.report.text import HEADLINES, blame_rows, describe_place, table
 from tcverify.report.writing import DEFAULT_FOLDER, file_stem, write_page
 from tcverify.search.options import RUN_FUEL, Options
-from tcverify.search.question import Question
+from tcverify.search.question import Bounds, Job, Question
 from tcverify.search.replay import failure_of_a_command, run_alone
-from tcverify.soundness.claims import NOTHING_TO_ELABORATE, completeness_question
+from tcverify.soundness.claims import NOTHING_TO_ELABORATE, completeness_question, soundness_question
 
 if TYPE_CHECKING:
     from tcverify.report.blocks import Block
@@ -96,6 +97,7 @@ class RunResult(Result):
             ("value", explanation.value),
             (heading, explanation.message or (None if self.verdict.is_pass else self.outcome)),
             ("at", explanation.place and describe_place(explanation.place)),
+            *blame_rows(explanation.blame),
         ]
         summary = table(((label, text) for label, text in rows if text), indent=0)
         return "\n\n".join(filter(None, (summary, self._working())))
@@ -151,11 +153,20 @@ def run_program(
         result.findings = [
             Finding(outcome, program, to_python(tree), size_of(tree), False, explanation.message, tree, explanation)
         ]
+        if explains:
+            _find_the_cause(result.findings[0], language, syntax, fuel)
     elif outcome in (Outcome.ILL_TYPED, Outcome.DISCARDED):
         result.verdict, result.error = Verdict.ERROR, explanation.message
     elif outcome == Ending.OUT_OF_FUEL:
         result.verdict = Verdict.INCONCLUSIVE
     return result
+
+
+def _find_the_cause(finding: Finding, language: Language, syntax: Syntax, fuel: int) -> None:
+    if language.evaluate or language.step:
+        job = Job(soundness_question(language, syntax, fuel), Bounds(fuel=fuel))
+        if ruling := ruling_of(Accuser(job, language.show).start(finding.tree)):
+            finding.explanation.blame = ruling.blame
 
 
 def _run(

@@ -71,6 +71,15 @@ def test_a_lemma_that_holds_passes_with_the_options_of_a_search(cli):
     assert cli("verify sub.py:transitive --depth 2 --sketch '[(base Int) (base Int) ?]'").code == 0
 
 
+@pytest.mark.slow
+def test_all_tells_two_failures_apart_and_known_passes_over_them(cli, tmp_path):
+    source = "def f(a: bool, b: bool):\n    assert a or b\n    return not (a and b)\n"
+    ran = cli("verify two.py:f --all --json --no-pdf", two=source)
+    assert sorted(each["line"] for each in ran.json["findings"]) == [2, 3]
+    (tmp_path / "known.json").write_text(ran.out, encoding="utf-8")
+    assert cli("verify two.py:f --known known.json --json").json["verdict"] == "only-known"
+
+
 def not_one_and_two(a: Term, b: Term):
     return (a, b) != (Succ(Zero()), Succ(Succ(Zero())))
 

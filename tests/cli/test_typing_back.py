@@ -70,7 +70,9 @@ def test_the_python_form_may_leave_out_a_source_position():
     assert build(read_python("Located(True)", compile_grammar(Located))) == Located(True)
 
 
-@pytest.mark.parametrize("name", ["stlc:unchecked-argument", "imp:no-definite-assignment"])
+@pytest.mark.parametrize(
+    "name", [pytest.param("stlc:unchecked-argument", marks=pytest.mark.slow), "imp:no-definite-assignment"]
+)
 def test_each_form_of_a_finding_replays_it(cli, name):
     (finding,) = cli(f"check {name} --json --no-pdf --jobs 1").json["findings"]
     for form in ("program", "python", "shown"):
@@ -166,6 +168,12 @@ def test_explain_shows_the_premise_that_fails_and_writes_nothing_unasked(cli, tm
     ran = cli("run stlc 'λx:Bool. succ x' --explain")
     assert (ran.code, "fails here: expected Nat, found Bool" in ran.out) == (2, True)
     assert not list(tmp_path.iterdir())
+
+
+def test_explain_names_the_likely_cause_of_a_program_that_goes_wrong():
+    result = tcverify.run("arithmetic:unchecked-if", "pred (if true then false else 0)")
+    assert "likely cause" in repr(result)
+    assert "type_of_branches" in " ".join(each.rule for each in result.findings[0].blame)
 
 
 def test_run_from_python_takes_objects_and_text():
