@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 _MOST_FAILURES, _FAILURES_BEFORE_GIVING_UP = 1_000, 12
 #: A run may start a command twice, and see it hang twice, on a machine that is several times oversubscribed.
 _PATIENCE = 30
+_WORK_OF_A_LINE, _WORK_OF_A_PROCESS, _WORK_OF_A_HANG = 150, 4_000, 200_000
+_ENDLESS = Outcome.HUNG, Outcome.OUT_OF_MEMORY
 
 
 class Rejection(IllTyped):
@@ -115,7 +117,7 @@ class Consultant(Command):
             raise AllowedError(reply.text)
         if outcome is Outcome.NOT_STARTED:
             raise Abort(UsageError(self.describe(reply)))
-        if outcome in (Outcome.HUNG, Outcome.OUT_OF_MEMORY):
+        if outcome in _ENDLESS:
             raise CommandHang(self.describe(reply))
         raise CommandCrash(self.describe(reply))
 
@@ -153,6 +155,8 @@ class Conversation:
         self._closing = ExitStack()
         self._failures: dict[tuple[int, str], Reply] = {}
         self.has_an_answer = False
+        #: What the replies have cost, as so many calls in Python. It is the same on any machine.
+        self.work = 0
         #: Replies that were fetched ahead, by the identity of the consultant, and the tree's identity or the text.
         self.fetched: dict[tuple[int, int | str], Reply] = {}
         #: If not None, a reply that is missing is not asked for. Its text is put here, and the run ends.
@@ -230,6 +234,7 @@ class Conversation:
                 self.is_waiting = False
             if session.keeps_state:
                 raise Nondeterministic(f"`{consultant}` {KEEPS_STATE}")
+            self.work += _work_of(reply, session)
             self.has_an_answer = self.has_an_answer or not reply.failed
             if reply.failed and len(self._failures) < _MOST_FAILURES:
                 self._failures[id(consultant), text] = reply
@@ -249,6 +254,12 @@ class Conversation:
 
 
 _current: ContextVar[Conversation | None] = ContextVar("tcverify.conversation", default=None)
+
+
+def _work_of(reply: Reply, session: Session) -> int:
+    if reply.outcome in _ENDLESS:
+        return _WORK_OF_A_HANG
+    return _WORK_OF_A_PROCESS if reply.failed or session.command.takes_a_file or session.remarks else _WORK_OF_A_LINE
 
 
 def adaptations(language: Language) -> dict[str, object]:
