@@ -104,6 +104,7 @@ class Recorder:
         self._stack, self._count = [self.top], 0
         #: The last line that each function ran, the latest last.
         self.lines: dict[CodeType, int] = {}
+        self.visited: set[tuple[str, int]] = set()
         #: By id, what may be substitutions, each with the name of the variable or the function that it came from.
         self.tables: dict[int, tuple[str, object]] = {}
 
@@ -151,6 +152,7 @@ class Recorder:
             elif event == "line":
                 self.lines.pop(frame.f_code, None)
                 self.lines[frame.f_code] = line
+                self.visited.add((frame.f_code.co_filename, line))
                 while turns and turns[-1].loop and line not in turns[-1].loop.lines:
                     self._end(turns.pop(), frame, None, exception if is_fresh else "")
                 for loop in loops:

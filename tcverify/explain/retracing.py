@@ -231,6 +231,8 @@ class _Replay:
 
 def _only(tree: Tree, constructor: str) -> NodePath | None:
     """The path of the one node with this constructor, if there is exactly one."""
+    if not constructor:
+        return None
     holders = [
         i for i, child in enumerate(tree.children) if any(node.rule.name == constructor for node in subtrees(child))
     ]

@@ -75,7 +75,8 @@ class Tracer:
         if root.subject is self.program and "\n" in (self.shown or "").strip() and judgement.term.endswith("…"):
             judgement.term = "the program"
         failure = None if error is None else failure_of(error)
-        return Trace(judgement, result, failure, lines, type(top.value).__name__, origin), top.value, error
+        trace = Trace(judgement, result, failure, lines, type(top.value).__name__, origin, frozenset(recorder.visited))
+        return trace, top.value, error
 
     def _find_modes(self, top: Call, unifier: Unifier, typing: bool) -> None:
         describer, top.result = self.describer, top.value

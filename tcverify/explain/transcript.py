@@ -79,6 +79,8 @@ class Trace:
     result_class: str = ""
     #: The line that returned the result. Functions that only pass it on, such as an adapter's, do not count.
     origin: Place | None = None
+    #: Every line that ran, with its file.
+    visited: frozenset[tuple[str, int]] = frozenset()
 
     @property
     def failing(self) -> list[Judgement]:

@@ -94,6 +94,8 @@ def suspected(trace: Trace, suspects: Iterable[Suspect]) -> list[Judgement]:
     suspect = next(iter(suspects), None)
     if suspect is None or suspect.path is None:
         return []
+    if all((suspect.file, line) not in trace.visited for line in range(suspect.line, suspect.end_line + 1)):
+        return []  # it is the evaluator's
     about = [each for each in trace.root.walk() if each.path == suspect.path]
     inside = [
         each

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 from dataclasses import replace
+from html import escape
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -38,8 +39,8 @@ def awkward():
 def blamed():
     """A finding whose likely cause is fixed here, at the `if` below its root."""
     result = tcverify.check("arithmetic:unchecked-if", engine="enumerate", sketch="(succ (if true true ?))")
-    line = stuck.__code__.co_firstlineno
-    suspect = Suspect(__file__, line, line + 1, "the rule for if", (0,))
+    place = result.findings[0].explanation.typing.root.premises[0].place
+    suspect = Suspect(place.file, place.line, place.line, "the rule for if", (0,))
     result.findings[0].explanation.blame = Blame((suspect, replace(suspect, rule="another rule")), "The `if` story.")
     return result
 
@@ -102,7 +103,15 @@ def test_formats_are_checked():
 
 def test_a_notebook_has_the_likely_cause_then_the_tree_and_the_rules(blamed):
     html = blamed._repr_html_()
-    landmarks = ["The likely cause", "def stuck(term):", "The <code>if</code> story.", "another rule", "Where it happens", "<svg"]
+    source = blamed.findings[0].explanation.typing.root.premises[0].place.text
+    landmarks = [
+        "The likely cause",
+        escape(source),
+        "The <code>if</code> story.",
+        "another rule",
+        "Where it happens",
+        "<svg",
+    ]
     assert [html.index(each) for each in landmarks] == sorted(html.index(each) for each in landmarks)
     assert html.count('class="inference-rule"') == 5
 
@@ -117,3 +126,27 @@ def test_only_the_judgement_of_the_likely_cause_is_marked(blamed):
     assert [line.split()[-4] for line in marked] == ["[if]"]
     (proof,) = (block for block in blamed.page(blamed.findings[0]) if block["kind"] == "proof")
     assert (proof["root"]["suspect"], proof["root"]["premises"][0]["suspect"]) == (False, True)
+
+
+def test_a_suspect_in_the_evaluator_is_not_marked_in_the_derivation(blamed):
+    explanation = blamed.findings[0].explanation
+    suspect = Suspect(explanation.place.file, explanation.place.line, explanation.place.line, "the evaluator", (0,))
+    assert "likely cause" not in explanation_text(replace(explanation, blame=Blame((suspect,))))
+
+
+def test_all_findings_share_a_pdf_and_each_has_its_own_exports(blamed, tmp_path):
+    findings = [replace(blamed.findings[0], id=name) for name in ("aaaa", "bbbb")]
+    result = replace(blamed, findings=findings, lists_all=True, warnings=[])
+    write_reports(result, tmp_path, export=["tex"])
+    stem = "arithmetic-unchecked-if"
+    assert sorted(path.name for path in tmp_path.iterdir()) == [f"{stem}-aaaa.tex", f"{stem}-bbbb.tex", f"{stem}.pdf"]
+    assert {finding.pdf for finding in findings} == {str(tmp_path / f"{stem}.pdf")}
+    html = result._repr_html_()
+    assert html.index("2 findings") < html.index("bbbb") < html.index("finding aaaa") < html.index("finding bbbb")
+
+
+def test_the_command_line_exports_without_a_pdf(cli):
+    ran = cli("check arithmetic:unchecked-if --engine enumerate --no-pdf --export tex --export svg --json")
+    (finding,) = ran.json["findings"]
+    assert (ran.code, finding["pdf"]) == (1, None)
+    assert [Path(path).suffix for path in finding["exports"] if Path(path).exists()] == [".svg", ".svg", ".tex"]
