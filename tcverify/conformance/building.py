@@ -35,7 +35,7 @@ T = TypeVar("T")
 
 #: The work of choosing programs, as `Bench.work` counts: for each way of having one constructor in another, and at
 #: most. Then the runs with planted bugs, for each unit of that.
-_WORK_PER_NESTING, _LEAST_WORK, _MOST_WORK, _RUNS_PER_WORK = 16_000, 150_000, 3_000_000, 0.005
+_WORK_PER_NESTING, _LEAST_WORK, _MOST_WORK, _RUNS_PER_WORK = 24_000, 150_000, 3_000_000, 0.005
 #: A command that is started for each program gets no more runs than this.
 _RUNS_OF_A_PROCESS_EACH = 300
 _LARGEST = 60

@@ -183,15 +183,14 @@ class Gatherer:
     def _vary(self, candidate: Candidate) -> None:
         neighbourhood, tree = self._neighbourhood, candidate.tree
         candidate.turns += 1
-        if candidate.turns == 1:
-            for neighbour in neighbourhood.smaller(tree):
-                self._try(neighbour)
-                if not candidate.holds:
-                    return
         if not self.watcher.run_anyway(tree).admitted:  # it is nondeterministic, which is reported later
             return
         sight = self._viewer.see(tree, True)
         if candidate.turns == 1:
+            for neighbour in neighbourhood.smaller(sight):
+                self._try(neighbour)
+                if not candidate.holds:
+                    return
             neighbourhood.learn(sight)
         near = [each for each in neighbourhood.near(tree) if each[0] not in self._offered]
         for neighbour in near[:_NEAR]:

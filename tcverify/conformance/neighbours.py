@@ -51,14 +51,17 @@ class Neighbourhood:
                     if site.size < table.get(key, (UNBOUNDED if len(table) < _MOST_TYPES else 0,))[0]:
                         table[key] = site.size, site.tree
 
-    def smaller(self, program: Tree) -> Iterator[Neighbour]:
-        """With a part hoisted or an item dropped."""
+    def smaller(self, sight: Sight) -> Iterator[Neighbour]:
+        """With a part hoisted, an item dropped, or the least part of its type in place of one."""
+        program = sight.anatomy.trees[0]
         sites = sites_of(program, self._start)
         for number, site in enumerate(sites):
             below = [each.tree for each in sites[number + 1 : number + site.extent] if each.sort is site.sort]
             items = site.tree.children if site.sort.items and site.tree.rule.kind == "sequence" else ()
             shorter = [self._listed(site.sort, items[:n] + items[n + 1 :]) for n in range(len(items))]
-            yield from ((replaced(program, site.path, new), number) for new in (*below[:4], *shorter) if new)
+            size, least = self._by_type.get(site.sort, {}).get(sight.types.get(number), (UNBOUNDED, None))
+            options = [least if number and size < site.size else None, *below[:4], *shorter]
+            yield from ((replaced(program, site.path, new), number) for new in options if new)
 
     def near(self, program: Tree) -> list[Neighbour]:
         """With another literal, or a variable or a least part of another kind, in one place. In a random order."""

@@ -26,6 +26,7 @@ _SHARES = {
     Family.PATTERN: 2,
     Family.KINDS: 1,
     Family.NESTING: 0.5,
+    Family.INSTANCE: 0.02,
 }
 _ONE_NODE = 1_000
 

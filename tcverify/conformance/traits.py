@@ -7,7 +7,7 @@ from enum import Enum, auto
 from itertools import combinations, islice
 from typing import NamedTuple, TypeAlias
 
-from tcverify.conformance.watching import Anatomy, Sight
+from tcverify.conformance.watching import Anatomy, Sight, Step
 from tcverify.model.syntax import Rule, Tree
 from tcverify.search.synthesis.type_terms import Meta, Term, differences
 
@@ -37,6 +37,8 @@ class Family(Enum):
     SHADOW = auto()
     #: One rule is used in a place of another.
     NESTING = auto()
+    #: A rule is used at exactly these types. This fills whatever room is left.
+    INSTANCE = auto()
 
 
 #: Its family, whether the program is accepted, and then whatever tells it from others.
@@ -67,19 +69,28 @@ class Traits:
             if cost < seen.get(key, cost + 1):
                 seen[key] = cost
                 yield from ((fact, rule) for fact in _of_instance(*key))
-        for path, caller, grand_caller, number in sight.calls:
-            rule = anatomy.trees[number].rule
-            if (accepted or number == sight.culprit) and cost < seen.get(
-                call := (accepted, path, caller, grand_caller, rule), cost + 1
-            ):
-                seen[call] = cost
-                yield (Family.BRANCH, accepted, path), rule
-                if caller is not None:
-                    yield (Family.CHAIN, accepted, path, caller, rule), rule
-                if grand_caller is not None:
-                    yield (Family.CHAIN, accepted, path, caller, grand_caller), rule
+        for step in sight.calls:
+            if accepted or step.term == sight.culprit:
+                rule = anatomy.trees[step.term].rule
+                if cost < seen.get(call := (accepted, rule, *_chain(step)), cost + 1):
+                    seen[call] = cost
+                    yield from ((fact, rule) for fact in _of_call(*call))
         yield from _of_structure(sight)
         yield from _of_names(sight)
+
+
+def _chain(step: Step) -> tuple[Hashable, ...]:
+    """The paths of the call and of two callers, and which of its caller's calls each of the first two is."""
+    caller = step.caller
+    if caller is None:
+        return (step.path,)
+    return step.path, caller.path, step.later, *((caller.caller.path, caller.later) if caller.caller else ())
+
+
+def _of_call(accepted: bool, rule: Rule, *chain: Hashable) -> list[Fact]:
+    facts: list[Fact] = [(Family.BRANCH, accepted, chain[0])]
+    facts += [(Family.CHAIN, accepted, rule, *chain[:2]), (Family.CHAIN, accepted, *chain[:3])] if chain[1:] else []
+    return [*facts, (Family.CHAIN, accepted, *chain)] if chain[3:] else facts
 
 
 def _slots(sight: Sight, number: int) -> tuple[_Slot, ...]:
@@ -126,6 +137,7 @@ def _of_instance(rule: Rule, accepted: bool, slots: tuple[_Slot, ...], result: T
         if s.literal and s.literal.make != str(s.literal.make)
     ]
     facts.append((Family.KINDS, accepted, form, kind(result), *[(slot.place, kind(slot.type)) for slot in typed]))
+    facts.append((Family.INSTANCE, accepted, form, result, *typed))
     parts = [(slot.place, way, part) for slot in typed if slot.type is not None for way, part in _parts(slot.type)]
     equal = [part for _, _, part in parts] + [result] + [slot.literal for slot in data]
     needed = [index for index, (_, way, part) in enumerate(parts) if not way or equal.count(part) > 1]

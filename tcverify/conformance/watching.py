@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from types import TracebackType
+from typing import NamedTuple
 
 from tcverify.model.definition import Language
 from tcverify.model.judging import always_fine, checking
@@ -79,6 +80,18 @@ class Anatomy:
             number = self.owners[number]
 
 
+class Step(NamedTuple):
+    """One call of a function of the checker."""
+
+    #: The function, the branches that it took, and its result if that is true, false or none.
+    path: Hashable
+    #: The term that it was given, or else that its caller was for.
+    term: int
+    #: If it was given no term: its caller, and how many more times that called this function.
+    caller: Step | None = None
+    later: int = 0
+
+
 @dataclass
 class Sight:
     """What is known of one run. Positions go by their numbers."""
@@ -90,8 +103,7 @@ class Sight:
     #: The term that was rejected, and what tells this premise of its rule from the others.
     culprit: int = 0
     premise: Hashable = None
-    #: Each call as its function, branches and truth; those of its callers; and the term that it was for.
-    calls: list[tuple[Hashable, Hashable, Hashable, int]] = field(default_factory=list)
+    calls: list[Step] = field(default_factory=list)
 
 
 class Watcher(Bench):
@@ -148,21 +160,25 @@ class Insider:
             sight.culprit, sight.premise = self._rejection(anatomy, edited)
         return sight
 
-    def _calls(self, log: list[Call], anatomy: Anatomy) -> list[tuple[Hashable, Hashable, Hashable, int]]:
-        nodes, calls = self._watcher.nodes, []
-        callers: list[tuple[int, Hashable, Hashable, int]] = []
+    def _calls(self, log: list[Call], anatomy: Anatomy) -> list[Step]:
+        """The log has each call after those inside it, so it is read backwards."""
+        nodes, steps = self._watcher.nodes, []
+        active: list[tuple[int, Step, dict[object, int]]] = []
         for gauge, began, arguments, branches, result in reversed(log):
-            while callers and callers[-1][0] < began:
-                callers.pop()
-            _, caller, grand_caller, term = callers[-1] if callers else (0, None, None, 0)
-            for argument in arguments:
-                if nodes.get(id(argument)) in anatomy.slots:
-                    caller, grand_caller, term = None, None, nodes[id(argument)]
-                    break
+            while active and active[-1][0] < began:
+                active.pop()
             path = gauge, branches, result if type(result) is bool else result is None
-            callers.append((began, path, caller, term))
-            calls.append((path, caller, grand_caller, term))
-        return calls
+            for argument in arguments:
+                if (term := nodes.get(id(argument), -1)) in anatomy.slots:
+                    step = Step(path, term)
+                    break
+            else:
+                _, caller, turns = active[-1] if active else (0, Step(None, 0), {})
+                turns[gauge] = turn = min(turns.get(gauge, -1) + 1, 2)
+                step = Step(path, caller.term, caller, turn)
+            active.append((began, step, {}))
+            steps.append(step)
+        return steps
 
     def _rejection(self, anatomy: Anatomy, edited: int | None) -> tuple[int, Hashable]:
         """The innermost term that a frame was given, with the lines from there to the `raise`."""
