@@ -89,6 +89,7 @@ def test_a_line_too_many_and_a_line_too_few_in_one_batch_give_no_false_finding(t
     assert list(found(result)) == ["checker-crash"]
 
 
+@pytest.mark.slow
 def test_state_kept_between_programs_is_an_error(tiny, reference):
     result = tcverify.diff(tiny("checker leak"), reference.language, size=5, **EXACT)
     assert (result.verdict, "state that it keeps" in result.error) == ("error", True)
@@ -100,6 +101,7 @@ def test_guided_search_takes_its_coverage_from_the_reference(tiny, reference):
     assert result.findings and all(finding.program.count("(let x") >= 2 for finding in result.findings)
 
 
+@pytest.mark.slow
 def test_a_reference_may_be_a_command(tiny, reference):
     language = Language(reference.Term, tiny("checker"))
     assert tcverify.diff(reference.typecheck, language, size=3, **EXACT).verdict == "no-counterexample"
@@ -122,6 +124,7 @@ def test_check_takes_commands(tiny, reference, is_evaluator_a_command):
     assert (finding.message, finding.explanation.type) == ("add of something that is not a number", "int")
 
 
+@pytest.mark.slow
 def test_has_type_is_given_the_type_as_it_expects(tiny, reference):
     def check(faults, **changes):
         language = replace(reference.language, typecheck=tiny(f"checker {faults}"), **changes)
@@ -156,6 +159,7 @@ def test_a_file_each(tiny, reference):
     assert set(found(result)) == {"accepts-too-much", "checker-crash"}
 
 
+@pytest.mark.slow
 def test_text_is_what_show_prints(reference):
     script = "import sys\nfor line in sys.stdin: print('reject' if line == '<Var\\\\n>\\n' else 'ok', flush=True)"
     words = [sys.executable, "-S", "-c", script]
@@ -272,6 +276,7 @@ def test_a_command_that_answers_nothing_is_soon_given_up(reference):
     assert "SyntaxError" in result.findings[0].message and "gave up" in result.notes[0]
 
 
+@pytest.mark.slow
 def test_a_checker_is_asked_about_the_terms_after_each_step(tiny, reference):
     def step(term):
         return reference.Flag(True) if isinstance(term, reference.Add) else reference.Num(0)
