@@ -267,5 +267,5 @@ def _delegates(body: Sequence[ast.stmt]) -> bool:
     match [each for each in body if not (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant))]:
         case [ast.Return(value=ast.Call(func=function, args=[_, *_] as arguments))]:
             name = getattr(function, "id", None) or getattr(function, "attr", "")
-            return not name[:1].isupper() and all(isinstance(each, ast.Name | ast.Attribute) for each in arguments)
+            return not name[:1].isupper() and all(isinstance(each, ast.Name) for each in arguments)
     return False

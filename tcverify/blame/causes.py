@@ -86,7 +86,7 @@ def _lines(step: Step) -> str:
 
 def parts_in(trail: Trail, arm: Arm) -> set[Fact]:
     """The arm's roles in a run and its way of going wrong there, as facts."""
-    roles = {Fact(arm, ("role", role.name)) for each, role in trail.parts() if each == arm}
+    roles = {Fact(arm, ("role", role.name)) for each, role in trail.parts if each == arm}
     return roles | {Fact(arm, ("way", way_of(trail, arm)))}
 
 

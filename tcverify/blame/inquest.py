@@ -53,7 +53,8 @@ class Inquest:
         self._excused_by = excuses.index(True) if any(excuses) else None
         if others := [cause for cause, is_an_excuse in zip(known, excuses, strict=True) if not is_an_excuse]:
             runner.question = replace(job.question, excuse=Excuse(syntax, others))
-        failing, passing = Neighbourhood(runner, witness, self.label).explore()
+        neighbourhood = Neighbourhood(runner, witness, self.label)
+        (failing, passing), self._nearby = neighbourhood.explore(), set(neighbourhood.nearby)
         self._failing = [first, *(Run(recorder.record(runner, tree)) for tree in failing)]
         self._passing = [Run(recorder.record(runner, tree)) for tree in passing]
         self._experience = Experience()
@@ -65,7 +66,7 @@ class Inquest:
             self._trails = [trail for trail, way in zip(self._trails, ways, strict=True) if way == ways[0]]
             self._failing = [trail.run for trail in self._trails]
         self._tally = self._tallied(lambda run: self._spectrometer.facts(run.recording, run.recording.checks))
-        self.charges = charges(first.checks, self._trails, self._tally)
+        self.charges = charges(first.checks, self._trails, self._tally, self._nearby)
         #: The evaluator's arms that are under suspicion, and the facts about them.
         self._theirs: list[Charge] = []
         if self.charges and first.evaluation and self._looks_like_the_evaluators():
@@ -122,7 +123,7 @@ class Inquest:
     def _charges_against_the_evaluator(self) -> list[Charge]:
         trail = self._trails[0]
         assert trail.run.evaluation is not None and trail.taker is not None
-        found = charges([trail.run.evaluation], self._trails, self._their_tally)
+        found = charges([trail.run.evaluation], self._trails, self._their_tally, self._nearby)
         raised = [step.arm for step in trail.taker.steps if step.raised] or [trail.taker.steps[0].arm]
         culprit = max(raised, key=lambda arm: self._their_tally.merit(Fact(arm)))
         if trail.lost_a_binding:  # the rule for variables only notices

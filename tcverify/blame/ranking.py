@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from tcverify.blame.arms import Arm
 from tcverify.blame.recording import Step
-from tcverify.blame.silhouettes import Silhouette, principal
+from tcverify.blame.silhouettes import Silhouette
 from tcverify.blame.spectra import Fact, Tally, types_given
 from tcverify.blame.trails import Role, Trail
 from tcverify.blame.visits import Visit
+from tcverify.model.syntax import Tree
 
 #: What each sign adds to the logarithm of an arm's odds. benchmarks/blame_accuracy.py fits them.
 WEIGHTS: dict[str, float] = {
@@ -70,15 +71,10 @@ WEIGHTS: dict[str, float] = {
     "uses": -0.8,
 }
 
-_TELLING = (
-    Role.MAKES,
-    Role.TAKES_A_STRANGER,
-    Role.RETYPES,
-    Role.STORES,
-    Role.SKIPS,
-    Role.MISBINDS,
-    Role.INVENTS,
-    Role.PARTS,
+#: The roles that single a judgement out.
+_TELLING = frozenset(
+    {Role.MAKES, Role.TAKES_A_STRANGER, Role.RETYPES, Role.STORES, Role.SKIPS, Role.MISBINDS, Role.INVENTS, Role.PARTS}
+    | {Role.REDUCES, Role.FAILS_ALONE, Role.RETURNS_NOTHING}
 )
 
 
@@ -97,24 +93,33 @@ class Charge:
         return sum(WEIGHTS.get(sign, 0) * strength for sign, strength in self.signs.items())
 
 
-def charges(outermost: Sequence[Visit], trails: Sequence[Trail], tally: Tally) -> list[Charge]:
-    """Against the arms that these visits used, the likeliest first. The witness's trail is the first."""
+def charges(
+    outermost: Sequence[Visit], trails: Sequence[Trail], tally: Tally, nearby: Collection[Tree]
+) -> list[Charge]:
+    """Against the arms that these visits used, the likeliest first.
+
+    The witness's trail is the first. The programs that are `nearby` are one edit away from it.
+    """
     uses: dict[Arm, list[tuple[Step, Visit]]] = {}
     for top in outermost:
         for visit in top.as_they_end():
             for step in visit.steps:
                 uses.setdefault(step.arm, []).append((step, visit))
-    hearing = _Hearing(trails, tally)
+    hearing = _Hearing(trails, tally, nearby)
     return sorted((hearing.charge(arm, own) for arm, own in uses.items()), key=lambda charge: -charge.score)
 
 
 class _Hearing:
-    def __init__(self, trails: Sequence[Trail], tally: Tally) -> None:
+    def __init__(self, trails: Sequence[Trail], tally: Tally, nearby: Collection[Tree]) -> None:
         self._trail, self._tally, self._recording = trails[0], tally, trails[0].run.recording
-        self._best_use = max((tally.merit(fact) for fact in tally.failing[0] if not fact.way), default=0)
+        # Where a checker has several bugs, some neighbours fail for another. These are less likely to.
+        own = _telling_rules(trails[0])
+        runs = list(zip(trails, tally.failing, strict=True))
+        self._nearby = [facts for trail, facts in runs if trail.run.recording.tree in nearby or trail is trails[0]]
+        self._alike = [facts for trail, facts in runs if _telling_rules(trail) == own]
         self._shares = Counter[tuple[Arm, Role]]()
         for trail in trails:
-            self._shares.update(dict.fromkeys(trail.parts(), 1 / len(trails)))
+            self._shares.update(dict.fromkeys(trail.parts, 1 / len(trails)))
 
     def charge(self, arm: Arm, uses: list[tuple[Step, Visit]]) -> Charge:
         tally, used = self._tally, Fact(arm)
@@ -124,41 +129,34 @@ class _Hearing:
         is_helper = all(step is not each.steps[0] for step, each in uses)
         is_leaf = not is_helper and not any(each.premises for _, each in uses) and not self._has_operands(visit)
         steps = [step for step, _ in at_fault]
+        is_changer = Role.RETYPES in roles or Role.STORES in roles
         signs = {
-            "necessary": tally.recall(used) == 1,
+            # From the spectra.
+            "necessary": tally.recall(used) ** 8,
+            "necessary nearby": (sum(used in facts for facts in self._nearby) / len(self._nearby)) ** 8,
+            "necessary alike": (sum(used in facts for facts in self._alike) / len(self._alike)) ** 8,
             "use": tally.merit(used),
             "best fact": tally.merit(tally.best(arm)),
+            "everywhere": tally.merit(used) < 0.1 and tally.recall(used) == 1,
+            "uses": math.log(min(len(uses), 8)) / 2,
+            # From its text.
             "ignores a name": arm.ignores and not is_leaf,
             "delegates": arm.delegates,
             "size": math.log(min(arm.end_line - arm.line + 1, 12)) / 2,
-            "decisions": math.log(min(arm.decisions + 1, 16)) / 2,
-            "uses": math.log(min(len(uses), 8)) / 2,
-            "recall": tally.recall(used),
-            "root": any(each.parent is None or each.parent.node is None for _, each in uses),
-            "gross": (Role.RETYPES in roles or Role.STORES in roles) and self._is_gross() and not is_helper,
-            "gross helper": (Role.RETYPES in roles or Role.STORES in roles) and self._is_gross() and is_helper,
-            "subtle helper": (Role.RETYPES in roles or Role.STORES in roles) and not self._is_gross() and is_helper,
-            "makes itself": Role.MAKES in roles and not is_helper,
-            "takes itself": Role.TAKES_A_STRANGER in roles and not is_helper,
-            "parts itself": Role.PARTS in roles and not is_helper,
-            "fit": Role.TAKES in roles and self._trail.operands_fit,
-            "best use": tally.merit(used) >= self._best_use - 0.01,
-            "never passes": tally.merit(tally.best(arm)) > 0.97,
-            "everywhere": tally.merit(used) < 0.1 and tally.recall(used) == 1,
-            "agreed": max((self._shares[arm, role] for role in roles if role in _TELLING), default=0) > 0.9,
-            "says yes": is_helper and any(step.result is True for step in steps),
-            "says no": is_helper and all(step.result is False for step in steps),
-            "last": is_helper and any(not step.calls for step in steps),
-            "leaf": is_leaf,
+            "bare": arm.decisions <= 1 and is_helper,
+            # From its place in the judgement.
             "helper": is_helper,
-            "helper in a role": is_helper and bool(roles),
             "lenient": is_helper and any(map(self._is_lenient, steps)),
             "given equals": is_helper and all(map(self._is_trivial, steps)),
-            "beside a lenient helper": any(map(self._is_lenient, visit.steps[1:])) and bool(roles),
-            "beside trivial helpers": self._compares_only_equals(visit) and bool(roles),
+            "says yes": is_helper and any(step.result is True for step in steps),
+            "beside a lenient helper": not is_helper and any(map(self._is_lenient, visit.steps[1:])),
             "calls a likelier": max(self._likelier_below(step, each) for step, each in at_fault),
+            "helper of a subtle change": is_changer and is_helper and not self._is_gross(),
             "author": bool(roles) and any(self._is_the_author(step, each) for step, each in at_fault),
             "raised here": any(step.raised and not any(call.raised for call in step.calls) for step, _ in uses),
+            # From the trail.
+            "rule in a telling role": not is_helper and not _TELLING.isdisjoint(roles),
+            "telling in all": max((self._shares[arm, role] for role in roles if role in _TELLING), default=0) ** 4,
             **{role.name: ((role in roles) + self._shares[arm, role]) / 2 for role in Role},
         }
         return Charge(arm, visit, {sign: float(strength) for sign, strength in signs.items()})
@@ -177,14 +175,15 @@ class _Hearing:
     def _is_lenient(self, step: Step) -> bool:
         """Whether it was given two types that differ, and did not say no."""
         types = self._compared(step)
-        return len(types) == 2 and types[0] != types[1] and not step.raised and step.result is not False
+        is_a_yes = not step.raised and step.result is not False
+        return len(types) == 2 and types[0] != types[1] and is_a_yes and self._is_a_comparison(step)
 
     def _is_trivial(self, step: Step) -> bool:
         types = self._compared(step)
         return len(types) == 2 and types[0] == types[1]
 
-    def _compares_only_equals(self, visit: Visit) -> bool:
-        return any(map(self._is_trivial, visit.steps[1:])) and not any(map(self._is_lenient, visit.steps[1:]))
+    def _is_a_comparison(self, step: Step) -> bool:
+        return step.result is True or self._tally.compares(step.arm)
 
     def _likelier_below(self, step: Step, visit: Visit) -> bool:
         """Whether it relies on a lenient helper that no failing run does without, and that is no commoner."""
@@ -197,6 +196,10 @@ class _Hearing:
 
     def _is_the_author(self, step: Step, visit: Visit) -> bool:
         """Whether the judgement's type is this step's own result, and not one that a helper handed to it."""
-        type_ = principal(visit.steps[0].result, is_a_type=True)
-        gives = [each for each in (step, *step.calls) if principal(each.result, is_a_type=True) is type_]
+        type_ = self._recording.type_from(visit.steps[0].result)
+        gives = [each for each in (step, *step.calls) if self._recording.type_from(each.result) is type_]
         return type_ is not None and [each for each in gives if each in visit.steps] == [step]
+
+
+def _telling_rules(trail: Trail) -> set[Arm]:
+    return {visit.steps[0].arm for role in _TELLING for visit in trail.roles.get(role, [])}

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from types import FrameType
 from typing import Any, NamedTuple
 
 from tcverify.blame.arms import Arm, Atlas, Chart
-from tcverify.blame.silhouettes import Silhouettes, head_of
+from tcverify.blame.silhouettes import Silhouettes, head_of, looks_like_a_type, parts_of
 from tcverify.cpython import is_returning
 from tcverify.explain.transcript import NodePath
 from tcverify.model.outcomes import Fault, Label
@@ -72,9 +72,20 @@ class Recording:
     reference: list[Step]
     #: The term that a value is, if it is one.
     node_of: Callable[[object], Node | None]
+    #: The heads of the grammar's nodes that are no terms.
+    annotations: frozenset[str]
     #: For `verify`, where nothing is a checker or an evaluator, and all calls count as `checks`.
     is_of_a_guarantee: bool = False
     silhouettes: Silhouettes = field(default_factory=Silhouettes)
+
+    def type_from(self, result: object) -> object:
+        """The type in what a checker returned, which may also hold some state or an elaborated term."""
+        parts = parts_of(result)
+        if len(parts) == 1:
+            return parts[0]
+        others = [part for part in parts if self.node_of(part) is None] or parts
+        types = (part for part in others if head_of(part) in self.annotations or looks_like_a_type(part))
+        return next(types, others[0])
 
 
 def compares(question: Question) -> bool:
@@ -91,8 +102,14 @@ class Recorder:
         mixed = [sort for sort in sorts if any(rule.kind == "node" for rule in sort.rules)]
         #: The literals that stand where a term may.
         self._words = {rule.make for sort in mixed for rule in sort.rules if type(rule.make) is str}
-        #: By `head_of` what they make.
-        self._rules: dict[Hashable, Rule] = {}
+        #: By `head_of` what they make, if that is an instance of theirs or a tuple that is tagged with their name.
+        heads = {
+            rule.make.__name__ if isinstance(rule.make, type) else f"({rule.name})": rule
+            for rule in whole.constructors
+            if getattr(rule.make, "__module__", "") != "builtins"
+        }
+        self._rules = {head: rule for head, rule in heads.items() if rule.name in self._terms}
+        self._annotations = frozenset(heads.keys() - self._rules.keys())
 
     def record(self, runner: Runner, tree: Tree) -> Recording:
         """The runner must have run the program before, so that no function is still a stub."""
@@ -126,12 +143,14 @@ class Recorder:
             runner.question = question
         first, second = stages
         if compares(question):
-            return Recording(tree, label, second, [], first, node_of)
+            return Recording(tree, label, second, [], first, node_of, self._annotations)
         if any(Fault.GUARANTEE_FAILS in goal for goal in question.goals):
-            return Recording(tree, label, first + second, [], [], node_of, is_of_a_guarantee=True)
+            return Recording(tree, label, first + second, [], [], node_of, self._annotations, is_of_a_guarantee=True)
         entries = {(step.arm.file, step.arm.function) for step in first}
         checks = first + [step for step in second if (step.arm.file, step.arm.function) in entries]
-        return Recording(tree, label, checks, [step for step in second if step not in checks], [], node_of)
+        return Recording(
+            tree, label, checks, [step for step in second if step not in checks], [], node_of, self._annotations
+        )
 
     def _build(self, tree: Tree, path: NodePath, dialect: Dialect, nodes: dict[int, Node]) -> object:
         rule = tree.rule
@@ -144,8 +163,6 @@ class Recorder:
         made = rule.apply(children, dialect.get(rule))
         if rule.name in self._terms and not isinstance(made, int | None):
             nodes[id(made)] = Node(made, rule, path, tree)
-            if type(made).__module__ != "builtins" or head_of(made) != type(made).__name__:
-                self._rules.setdefault(head_of(made), rule)
         return made
 
 

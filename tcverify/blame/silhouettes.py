@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from enum import Enum
 from itertools import islice
@@ -10,6 +11,7 @@ from typing import NamedTuple
 _DEEPEST, _MOST_PARTS = 6, 5
 #: The attributes by which a unification variable commonly leads to its solution.
 _LINKS = "link", "instance", "ref", "solution", "parent", "forwarded"
+_TYPE_CLASS = re.compile(r"Var|Type$|^Ty?[A-Z]|^Ty$|Operator")
 _STATE = Mapping, list, set, frozenset
 
 
@@ -32,13 +34,15 @@ def head_of(value: object) -> str:
     return type(value).__name__
 
 
-def principal(result: object, is_a_type: bool) -> object:
-    """A result, less any state that is threaded beside it. A pair is a value, but no checker's usual type."""
+def parts_of(result: object) -> list[object]:
+    """What a function returned at once, less any state that it threads."""
     if type(result) is tuple and 2 <= len(result) <= 3 and type(result[0]) is not str:
-        plain = [part for part in result if not isinstance(part, _STATE)]
-        if plain and (is_a_type or len(plain) == 1):
-            return plain[0]
-    return result
+        return [part for part in result if not isinstance(part, _STATE)] or [result]
+    return [result]
+
+
+def looks_like_a_type(value: object) -> bool:
+    return isinstance(value, Enum) or any(_TYPE_CLASS.search(cls.__name__) for cls in type(value).__mro__)
 
 
 class Silhouettes:

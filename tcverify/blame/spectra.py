@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
-from enum import Enum
 from itertools import combinations
 from typing import NamedTuple
 
 from tcverify.blame.arms import Arm
 from tcverify.blame.recording import Recording, Step
-from tcverify.blame.silhouettes import Silhouette, fields_of, principal
+from tcverify.blame.silhouettes import Silhouette, fields_of, looks_like_a_type
 
 _MOST_ARGUMENTS, _MOST_CALLS, _MOST_PARTS = 4, 4, 3
-_TYPE_CLASS = re.compile(r"Var|Type$|^Ty?[A-Z]|^Ty$|Operator")
+_EQUALS = "given equals"
 _CONTAINERS = "dict", "set"
 
 
@@ -51,10 +49,12 @@ def slots_of(step: Step, recording: Recording) -> tuple[tuple[str, Silhouette], 
         elif _is_data(argument):
             given.append(argument)
     slots = [(f"argument {n}", of(each)) for n, each in enumerate(given[:_MOST_ARGUMENTS])]
-    results = [principal(call.result, is_a_type=True) for call in step.calls if call.result is not None]
+    results = [recording.type_from(call.result) for call in step.calls if call.result is not None]
     slots += [(f"call {n}", of(each)) for n, each in enumerate(results[:_MOST_CALLS]) if node_of(each) is None]
+    if len(types := types_given(step, recording)) == 2:
+        slots.append((_EQUALS, Silhouette(str(of(types[0]) == of(types[1])))))
     if node_of(step.result) is None:
-        slots.append(("result", of(principal(step.result, is_a_type=True))))
+        slots.append(("result", of(recording.type_from(step.result))))
     return tuple(slots)
 
 
@@ -72,9 +72,9 @@ def types_given(step: Step, recording: Recording) -> list[object]:
 
 def _is_data(value: object) -> bool:
     """As against a checker, an environment of its own class, or None."""
-    if value is None or type(value).__eq__ is not object.__eq__ or isinstance(value, Enum):
-        return value is not None
-    return any(_TYPE_CLASS.search(cls.__name__) for cls in type(value).__mro__)
+    return value is not None and (
+        type(value).__eq__ is not object.__eq__ or isinstance(value, type) or looks_like_a_type(value)
+    )
 
 
 def _ways(
@@ -87,7 +87,7 @@ def _ways(
     for name, (head, parts) in slots:
         yield name, head
         yield name, "parts", len(parts)
-    for (name, one), (other_name, other) in combinations(slots, 2):
+    for (name, one), (other_name, other) in combinations([slot for slot in slots if slot[0] != _EQUALS], 2):
         yield name, other_name, one == other
         for (outer_name, outer), (inner_name, inner) in (
             ((name, one), (other_name, other)),
@@ -122,6 +122,11 @@ class Tally:
     def merit(self, fact: Fact) -> float:
         """High if it holds in few runs that pass and, what counts for more, in all that fail."""
         return self.recall(fact) ** 2 * (1 - self._passes[fact] / (len(self.passing) + 1))
+
+    def compares(self, arm: Arm) -> bool:
+        """Whether its two arguments are sometimes equal, as those of a relation or a join are."""
+        fact = Fact(arm, (_EQUALS, "True"))
+        return any(fact in facts for facts in self.passing)
 
     def best(self, arm: Arm) -> Fact:
         """Of facts with equal merit, the simplest."""

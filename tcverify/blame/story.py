@@ -28,7 +28,11 @@ class Narrator:
         recording = self._trail.run.recording
         for step in charge.visit.steps[1:]:
             types = types_given(step, recording)
-            if step.arm == charge.arm and not step.raised and len(set(map(recording.silhouettes.of, types))) == 2:
+            if (
+                step.arm == charge.arm
+                and charge.signs["lenient"]
+                and len(set(map(recording.silhouettes.of, types))) == 2
+            ):
                 one, other, result = (self._describer.value(each, _LONGEST_TYPE) for each in (*types, step.result))
                 answer = "accepts them" if step.result is None or step.result is True else f"answers {result}"
                 return f"On the way, `{charge.arm.name}` is given {one} and {other}, and {answer}."

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from tcverify.blame.arms import Arm
 from tcverify.blame.recording import Node, Recording, Step
-from tcverify.blame.silhouettes import Silhouette, fields_of, head_of, principal
+from tcverify.blame.silhouettes import Silhouette, fields_of, head_of, parts_of
+from tcverify.blame.spectra import types_given
 from tcverify.blame.visits import Visit, visit_of
 from tcverify.model.outcomes import Fault
 from tcverify.model.syntax import Tree
@@ -22,7 +23,8 @@ class Role(Enum):
     #: Its term failed on an operand: of a type that it has never been seen to run with, or of one that it has.
     TAKES_A_STRANGER = auto()
     TAKES = auto()
-    #: Its term failed before it had any operand, as an unbound variable does.
+    #: Its term failed before it had any operand, as an unbound variable does: with a binder about, or not.
+    FAILS_ON_A_NAME = auto()
     FAILS_ALONE = auto()
     #: It gave the offending value the type that the value still had when it failed.
     MAKES = auto()
@@ -125,10 +127,10 @@ def type_in(judgement: Visit, recording: Recording) -> object:
     """What it returned or, if that is nothing, the type that it was to check against."""
     rule = judgement.steps[0]
     if rule.result is not None or rule.raised:
-        return principal(rule.result, is_a_type=True)
-    given = [each for each in rule.arguments if each is not None and recording.node_of(each) is None]
-    plain = [each for each in given if type(each).__eq__ is not object.__eq__ or isinstance(each, Enum)]
-    return next((each for each in plain if not isinstance(each, dict | list | set | frozenset)), None)
+        return recording.type_from(rule.result)
+    return next(
+        (each for each in types_given(rule, recording) if not isinstance(each, dict | list | set | frozenset)), None
+    )
 
 
 class Trail:
@@ -155,6 +157,7 @@ class Trail:
         elif run.evaluation is not None:
             self._follow(run.evaluation)
 
+    @cached_property
     def parts(self) -> set[tuple[Arm, Role]]:
         """Each arm, with each role of a judgement that used it."""
         return {(step.arm, role) for role, visits in self.roles.items() for each in visits for step in each.steps}
@@ -168,13 +171,17 @@ class Trail:
     @property
     def lost_a_binding(self) -> bool:
         """Whether a variable has no value in the body of a called function, though a term around that binds it."""
-        if self.taker is None or Role.FAILS_ALONE not in self.roles or Role.BINDS not in self.roles:
+        if self.taker is None or Role.FAILS_ON_A_NAME not in self.roles or Role.BINDS not in self.roles:
             return False
         binder, visit = self.roles[Role.BINDS][0].node, self.taker
         while visit.parent is not None and _place(visit.parent, visit) is not None:
             visit = visit.parent
         outer, inner = binder and binder.path, visit.node and visit.node.path
         return outer is not None and inner is not None and len(outer) < len(inner) - 1 and visit.parent is not None
+
+    @property
+    def _has_binders(self) -> bool:
+        return Role.BINDS in self.roles or Role.BINDS_ELSEWHERE in self.roles
 
     def _cast(self, role: Role, judgements: Iterable[Visit]) -> None:
         for judgement in judgements:
@@ -200,8 +207,7 @@ class Trail:
             if mine.raised != other.raised or (are_alike and not mine.raised and found != wanted):
                 self.parting = mine, other
                 self._cast_binders(mine.node)
-                is_bound = Role.BINDS in self.roles or Role.BINDS_ELSEWHERE in self.roles
-                self._cast(Role.PARTS_ON_A_NAME if is_bound else Role.PARTS, [mine])
+                self._cast(Role.PARTS_ON_A_NAME if self._has_binders else Role.PARTS, [mine])
                 return
 
     def _follow(self, evaluation: Visit) -> None:
@@ -233,8 +239,8 @@ class Trail:
         run, experience = self.run, self._experience
         operands = [(place, each) for each in taker.premises if (place := _place(taker, each)) is not None]
         if not operands:
-            self._cast(Role.FAILS_ALONE, run.judged(taker))
             self._cast_binders(taker.node)
+            self._cast(Role.FAILS_ON_A_NAME if self._has_binders else Role.FAILS_ALONE, run.judged(taker))
             return None
         odd = [pair for pair in operands if (*pair[0], head_of(_value(pair[1]))) not in experience.values]
         strange = [pair for pair in odd or operands if (*pair[0], run.static(pair[1]).head) not in experience.types]
@@ -325,7 +331,8 @@ def _depth(judgements: list[Visit]) -> int:
 
 
 def _value(visit: Visit) -> object:
-    return principal(visit.steps[0].result, is_a_type=False)
+    parts = parts_of(visit.steps[0].result)
+    return parts[0] if len(parts) == 1 else visit.steps[0].result
 
 
 def _place(visit: Visit, operand: Visit) -> tuple[str, int] | None:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from random import Random
 
+from tcverify.model.consulting import Conversation
 from tcverify.model.outcomes import Ending, Fault, Label
 from tcverify.model.space import UNBOUNDED, Space
 from tcverify.model.syntax import Rule, Tree, size_of
@@ -43,6 +44,8 @@ class Neighbourhood:
         #: The first to fail with each set of constructors. Those lead away from what the witness only happens to have.
         self._novel, self._kinds = self._failing[:], {_constructors(self._failing[0])}
         self._tried, self._work = {witness}, 0
+        #: The programs that are one edit away.
+        self.nearby = list(dict.fromkeys(self._edits(self._failing[0])))
 
     def explore(self) -> tuple[list[Tree], list[Tree]]:
         """Those that fail, and those that are well typed and pass."""
@@ -50,11 +53,14 @@ class Neighbourhood:
         cap, meter.cap = meter.cap, min(meter.cap, _LONGEST_RUN)
         work = _WORK * min(max(size_of(self._witness), 5), 16)
         self._mutator.library.learn(self._failing[0])
+        commands = Conversation.current()
         for tree in self._candidates():
+            if self._work + commands.work > work:
+                break
             self._work += _OVERHEAD // 2
             if tree not in self._tried and size_of(tree) <= largest:
                 self._try(tree)
-            if self._work > work or min(len(self._failing), len(self._passing)) > 4 * _MOST_FAILING:
+            if min(len(self._failing), len(self._passing)) > 4 * _MOST_FAILING:
                 break
         meter.cap = cap
         witness, *failing = self._failing
@@ -76,8 +82,7 @@ class Neighbourhood:
                 self._mutator.library.learn(self._passing[-1])
 
     def _candidates(self) -> Iterator[Tree]:
-        edits = list(dict.fromkeys(self._edits(self._failing[0])))
-        yield from self._random.sample(edits, min(len(edits), _MOST_EDITS))
+        yield from self._random.sample(self.nearby, min(len(self.nearby), _MOST_EDITS))
         mutator, random = self._mutator, self._random
         while True:
             chance = random.random()

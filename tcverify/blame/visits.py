@@ -38,28 +38,34 @@ def visit_of(outermost: Step, node_of: Callable[[object], Node | None]) -> Visit
     subjects = {step: _subject(step, node_of) for step in outermost.walk()}
     answered = {id(node.value) for step, node in subjects.items() if node and not _is_an_aside(step)}
 
-    def begins(step: Step, node: Node) -> bool:
+    def begins(step: Step, node: Node, within: Node | None) -> bool:
         """Whether this is the rule for the term, unlike `expect(term, Bool)`, `accept` or `is_value(term)`."""
         if _is_an_aside(step) and id(node.value) in answered:
             return False
         if step.arm.case or head_of(node.value).lower() in step.arm.function.lower():
             return True
+        if within is not None and _encloses(node, within):  # as the program does, which is given for its tables
+            return False
         below = list(_next_subjects(step, subjects))
-        return all(each is not node for each in below)
+        return not below or any(each is not node for each in below)
 
     def gather(step: Step, visit: Visit) -> None:
         node = subjects[step]
-        if node is not None and node is not visit.node and begins(step, node):
+        if node is not None and node is not visit.node and begins(step, node, visit.node):
             visit.premises.append(visit := Visit(node, visit))
         visit.steps.append(step)
         for call in step.calls:
             gather(call, visit)
 
     first = subjects[outermost]
-    top = Visit(first if first and begins(outermost, first) else None, None, [outermost])
+    top = Visit(first if first and begins(outermost, first, None) else None, None, [outermost])
     for call in outermost.calls:
         gather(call, top)
     return top
+
+
+def _encloses(outer: Node, inner: Node) -> bool:
+    return outer.path is not None and inner.path is not None and inner.path[: len(outer.path)] == outer.path
 
 
 def _is_an_aside(step: Step) -> bool:
@@ -74,8 +80,7 @@ def _subject(step: Step, node_of: Callable[[object], Node | None]) -> Node | Non
     placed = sorted((node for node in nodes if node.path is not None), key=lambda node: len(node.path or ()))
     if len(placed) < len(nodes):
         return nodes[0]
-    inner, outer = placed[-1].path or (), placed[-2].path or ()
-    if inner[: len(outer)] == outer:
+    if _encloses(placed[-2], placed[-1]):
         return placed[-1]
     return nodes[0] if step.arm.case else None
 

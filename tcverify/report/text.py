@@ -118,7 +118,7 @@ def blame_rows(blame: Blame) -> list[tuple[str, str]]:
     lines = lines if len(lines) <= _MOST_SOURCE_LINES else [*lines[: _MOST_SOURCE_LINES - 1], f"{_margin(lines[-1])}…"]
     source = textwrap.indent(textwrap.dedent("\n".join(lines)), "  ")
     rows = [
-        ("likely cause", f"{first.rule} ({_where(first)})\n{source}".rstrip()),
+        ("suspect", f"{first.rule} ({_where(first)}) is the likely cause\n{source}".rstrip()),
         ("why", textwrap.fill(blame.story, _WIDTH, break_long_words=False, break_on_hyphens=False)),
         ("or else", "\n".join(f"{each.rule} ({_where(each)})" for each in others[:2])),
     ]

@@ -14,7 +14,6 @@ from tcverify.model.outcomes import Verdict
 from tcverify.model.syntax import Tree
 from tcverify.report.result import Finding, Result
 from tcverify.search.answer import Answer
-from tcverify.search.inquiry import search
 from tcverify.search.options import Options
 from tcverify.search.question import Job
 
@@ -35,11 +34,11 @@ class Attribution:
         """Whether the search went past any finding, or was ready to."""
         return self._pursuit is not None
 
-    def search(self, plain: Callable[[Job], Answer] | None = None) -> Answer:
+    def search(self, plain: Callable[[Job], Answer]) -> Answer:
         """`plain` runs the search if it is to end at a finding."""
         options, job = self._options, self._accuser.job
         if not options.all and options.known is None:
-            return plain(job) if plain else search(job, options.plan())
+            return plain(job)
         from tcverify.blame.baseline import read_baseline
         from tcverify.blame.pursuit import Pursuit
 

@@ -15,6 +15,7 @@ from tcverify.report.caveats import Subject, result_of
 from tcverify.report.result import Finding, Result
 from tcverify.report.text import replay_command
 from tcverify.search.answer import Answer
+from tcverify.search.inquiry import search
 from tcverify.search.options import LanguageLike, Options
 from tcverify.search.question import Contains, Job, Reaches, Tag
 from tcverify.soundness.attribution import Attribution
@@ -58,7 +59,7 @@ def search_language(
     question = ask(language, options.syntax(language), options.fuel_for(language))
     job = options.job(language, question if by_rules else replace(question, functions=None))
     attribution = Attribution(Accuser(job, language.show), options, "check")
-    return Checked(language, name, job, attribution.search(), attribution)
+    return Checked(language, name, job, attribution.search(lambda job: search(job, options.plan())), attribution)
 
 
 def conclude_check(
@@ -101,7 +102,7 @@ def verify(
     syntax = options.syntax(language)
     job = options.job(language, general_question(syntax, assume, guarantee))
     attribution = Attribution(Accuser(job), options, "verify")
-    answer = attribution.search()
+    answer = attribution.search(lambda job: search(job, options.plan()))
 
     def explained(tree: Tree) -> Explanation:
         from tcverify.explain.retracing import explain_guarantee
