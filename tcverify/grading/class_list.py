@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-from tcverify.grading.unpacking import File, Folder, Unmarkable, files_in, is_archive, without_archive_suffix
 from tcverify.grading.downloads import (
     METADATA,
     Person,
@@ -18,6 +17,7 @@ from tcverify.grading.downloads import (
     is_download,
 )
 from tcverify.grading.hand_ins import MOST_TEXT, TEST, Expected, imports_in, text_of, tidied
+from tcverify.grading.unpacking import File, Folder, Unmarkable, files_in, is_archive, without_archive_suffix
 
 #: The instructor's own, and earlier output: not worth listing as left out.
 _PAPERWORK = ".csv", ".json", ".md", ".outdated", ".toml", ".xml", ".yml"

@@ -10,8 +10,8 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from tcverify.files import decode
-from tcverify.grading.unpacking import Contents, Unmarkable
 from tcverify.grading.cells import notebook_code
+from tcverify.grading.unpacking import Contents, Unmarkable
 
 #: Not a submission, unless it defines a checker: a student may have any name.
 TEST = re.compile(r"tests?(_.*)?|.*_test|conftest|setup")

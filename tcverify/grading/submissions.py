@@ -13,6 +13,10 @@ from functools import cached_property
 from pathlib import Path
 
 from tcverify.errors import UsageError
+from tcverify.grading.class_list import ClassList, Share, lone_file
+from tcverify.grading.copies import digest_of, make_copy
+from tcverify.grading.downloads import Person, is_canvas_name, is_download
+from tcverify.grading.hand_ins import MOST_TEXT, Expected, HandIn, imports_in, is_notebook, is_python, text_of
 from tcverify.grading.unpacking import (
     MOST_BYTES,
     Contents,
@@ -26,10 +30,6 @@ from tcverify.grading.unpacking import (
     list_zip,
     without_archive_suffix,
 )
-from tcverify.grading.class_list import ClassList, Share, lone_file
-from tcverify.grading.copies import digest_of, make_copy
-from tcverify.grading.downloads import Person, is_canvas_name, is_download
-from tcverify.grading.hand_ins import MOST_TEXT, Expected, HandIn, imports_in, is_notebook, is_python, text_of
 from tcverify.runtime.loading import bundled_names, split_reference
 
 _IGNORED = re.compile(r"\..*|__.*|venv")

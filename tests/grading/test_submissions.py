@@ -172,7 +172,12 @@ def test_a_gradescope_export(download):
 
 @pytest.mark.parametrize(
     ("metadata", "cause"),
-    [("a: [", "is not YAML at line"), ("[" * 500 + "]" * 500, "nested too deeply"), ("- 1", "does not list"), (b"\xff:", "UTF-8")],
+    [
+        ("a: [", "is not YAML at line"),
+        ("[" * 500 + "]" * 500, "nested too deeply"),
+        ("- 1", "does not list"),
+        (b"\xff:", "UTF-8"),
+    ],
     ids=["broken", "deep", "list", "bytes"],
 )
 def test_unreadable_metadata_costs_only_the_names(metadata, cause):
