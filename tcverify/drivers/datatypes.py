@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import enum
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tcverify.errors import UsageError
@@ -93,15 +93,15 @@ class Description:
 
     def _merged(self) -> dict[Sort, list[Sort]]:
         """For each sort, all that are linked to it by shared constructors or members of an enum."""
-        from networkx.utils import UnionFind
+        from networkx import utils
 
-        linked = UnionFind()
+        linked = utils.UnionFind()
         for sort in self._sorts:
             shared = [rule for rule in sort.rules if rule.kind == "node" or isinstance(rule.make, enum.Enum)]
             linked.union(sort, *map(self._identity, shared))
         return {sort: [other for other in self._sorts if linked[other] is linked[sort]] for sort in self._sorts}
 
-    def _identity(self, rule: Rule) -> Hashable:
+    def _identity(self, rule: Rule) -> object:
         """The same for two rules that are one case. Types were read apart from programs, so have rules of their own."""
         if rule.kind == "atom":
             return type(rule.make), repr(rule.make)
@@ -132,7 +132,7 @@ class Description:
         datatype = Datatype(self._name(family))
         self._datatypes |= dict.fromkeys(family, datatype)
         self.datatypes.append(datatype)
-        cases: dict[Hashable, Case] = {}
+        cases: dict[object, Case] = {}
         for member in family:
             for rule in _present(member):
                 key, case = self._case(rule, member)
@@ -160,7 +160,7 @@ class Description:
         unnamed = "Term" if self._sorts[0] in family else "Type"
         return next((name for pairs in uses for name, sort in pairs if sort in family), unnamed)
 
-    def _case(self, rule: Rule, sort: Sort) -> tuple[Hashable, Case]:
+    def _case(self, rule: Rule, sort: Sort) -> tuple[object, Case]:
         if rule is sole_collection(sort):  # it is written with no head
             sort = rule.fields[0]
             rule = sort.rules[0]
