@@ -17,9 +17,10 @@ from tcverify.model.grammar import compile_grammar
 from tcverify.model.sampling import Sampler
 from tcverify.model.space import UNBOUNDED, Space
 from tcverify.model.syntax import Syntax, build
+from tcverify.model.type_texts import write_value
 from tcverify.model.wellformed import is_program
 
-_SAMPLES = 500
+_SAMPLES, _EXAMPLES = 500, 4
 #: How much larger than the smallest program a sample may be.
 _SPARE_NODES = 6
 #: Where unification leaves what a variable stands for. An s-expression could not say which variable is meant.
@@ -42,15 +43,23 @@ def sample_types(language: Language, syntax: Syntax) -> list[object]:
     return found
 
 
+def examples_of(samples: list[object], syntax: Syntax) -> list[str]:
+    """A few types as text that agrees with them: their own `str` if they have one, or else their s-expressions."""
+    given = [each for each in samples if each is not None]
+    texts = [write_value(each, syntax) if type(each).__str__ is object.__str__ else str(each) for each in given]
+    return list(dict.fromkeys(texts))[:_EXAMPLES]
+
+
 def grammar_of_types(language: Language, syntax: Syntax, samples: list[object]) -> Syntax | None:
     """The first grammar that can make every sample. With none, a checker gives its types as text."""
     if all(each is None or type(each) is str for each in samples) and samples:
         return None
-    candidates = []
-    for describe in (lambda: get_type_hints(language.typecheck)["return"], lambda: _classes(samples, syntax)):
-        with contextlib.suppress(Exception):  # there is no annotation, or it describes no grammar
-            candidates.append(compile_grammar(describe(), syntax.width, domains=language.domains))
-    returned = {type(each) for each in samples}
+    returned, declared, candidates = list(dict.fromkeys(map(type, samples))), [], []
+    with contextlib.suppress(Exception):  # there is no annotation, or it names what is not defined
+        declared.append(get_type_hints(language.typecheck)["return"])
+    for classes in (declared, [*declared, *_with_bases(returned, syntax)], [*declared, *returned], returned):
+        with contextlib.suppress(TypeError, UsageError):  # there are none, or they describe no grammar
+            candidates.append(compile_grammar(reduce(operator.or_, classes), syntax.width, domains=language.domains))
     holders = [
         sort for sort in syntax.sorts if any(rule.make in returned for rule in sort.rules if rule.kind == "node")
     ]
@@ -58,14 +67,14 @@ def grammar_of_types(language: Language, syntax: Syntax, samples: list[object]) 
     return next((each for each in candidates if _makes(each, samples) and not _has_variables(each)), None)
 
 
-def _classes(samples: list[object], syntax: Syntax) -> object:
-    """The union of the samples' classes. A base class that only types have stands for those that were not met."""
+def _with_bases(returned: list[type], syntax: Syntax) -> list[type]:
+    """A base class that only types have stands for all its subclasses, and so for those that were not met."""
     of_terms = {base for rule in syntax.start.rules for base in getattr(rule.make, "__mro__", ())}
     classes = []
-    for cls in dict.fromkeys(map(type, samples)):
+    for cls in returned:
         base = cls.__mro__[1]
         classes.append(base if base.__module__ == cls.__module__ and base not in {object, *of_terms} else cls)
-    return reduce(operator.or_, classes)
+    return classes
 
 
 def _makes(types: Syntax, samples: list[object]) -> bool:

@@ -9,14 +9,12 @@ import shlex
 from pathlib import Path
 
 from tcverify.drivers.datatypes import Description
-from tcverify.drivers.returned_types import grammar_of_types, sample_types
+from tcverify.drivers.returned_types import examples_of, grammar_of_types, sample_types
 from tcverify.drivers.targets import TEMPLATES, Target, find_target
 from tcverify.errors import UsageError
 from tcverify.model.definition import Language
 from tcverify.model.grammar import compile_grammar
 from tcverify.runtime.loading import load_language
-
-_EXAMPLES = 4
 
 
 def write_driver(language: str, reference: str, out: str | None = None) -> str:
@@ -55,12 +53,11 @@ def starter_code(target: Target, language: Language) -> dict[str, str]:
         keep_trailing_newline=True,
     )
     environment.filters["quoted"] = lambda text: json.dumps(text, ensure_ascii=False)
-    shown = dict.fromkeys(str(each) for each in samples if each is not None and " object at 0x" not in str(each))
     environment.globals.update(
         datatypes=description.datatypes,
         program=description.program,
         result=description.result,
-        examples=list(shown)[:_EXAMPLES],
+        examples=[] if description.result else examples_of(samples, syntax),
         target=target,
     )
     names = environment.list_templates(extensions=["jinja"])

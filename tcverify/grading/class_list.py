@@ -6,7 +6,7 @@ import os
 import sys
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from tcverify.grading.downloads import (
     METADATA,
@@ -16,7 +16,7 @@ from tcverify.grading.downloads import (
     is_canvas_name,
     is_download,
 )
-from tcverify.grading.hand_ins import MOST_TEXT, TEST, Expected, imports_in, text_of, tidied
+from tcverify.grading.hand_ins import MOST_TEXT, TEST, Expected, imports_in, is_document, text_of, tidied
 from tcverify.grading.unpacking import File, Folder, Unmarkable, files_in, is_archive, without_archive_suffix
 
 #: The instructor's own, and earlier output: not worth listing as left out.
@@ -69,7 +69,7 @@ class ClassList:
         shares = self.from_canvas(path, folder)
         people, trouble = self._people(folder)
         for name in sorted({*folder, *people} - {*helpers, METADATA, "__init__.py", "__main__.py"}):
-            where, entry = os.path.normpath(os.path.join(path, name)), folder.get(name)
+            where, entry = str(Path(path, name)), folder.get(name)
             if is_canvas_name(name):
                 continue
             if entry is None:
@@ -93,7 +93,7 @@ class ClassList:
     def from_canvas(self, path: str, folder: Folder) -> list[Share]:
         shares = []
         for each in canvas_students(folder, [wanted.name for wanted in self._expected.paths]):
-            where = os.path.normpath(os.path.join(path, each.example))
+            where = str(Path(path, each.example))
             shares.append(Share(where, each.files, "", each.person, each.late, from_canvas=True, notes=each.notes))
         return shares
 
@@ -116,15 +116,17 @@ class ClassList:
         )
 
     def _is_one_students(self, folder: Folder) -> bool:
-        if is_download(folder):
+        if is_download({name: entry for name, entry in folder.items() if not is_document(name)}):
             return False
         expected, held = self._expected, [path for path, _ in files_in(folder)]
         if expected.file and PurePosixPath(expected.file) in held:
             return True
         tidy = {path.with_name(expected.spelling(path.name) or path.name) for path in held}
         wanted = expected.paths[:1] if expected.file else expected.paths
-        is_repeated = any(PurePosixPath(name, path) in tidy for name in folder for path in wanted)
-        return not tidy.isdisjoint(wanted) and not is_repeated
+        # Starter files may lie beside the students' folders, and a student may keep one folder of old versions.
+        below = {(path.parts[0], each) for path in tidy - {*wanted} for each in wanted if path.match(str(each))}
+        is_class = len({name for name, _ in below}) > 1 or any(each not in tidy for _, each in below)
+        return not tidy.isdisjoint(wanted) and not is_class
 
     def _is_students_file(self, name: str) -> bool:
         """A file that the command names is the instructor's, if it lies beside the students'."""

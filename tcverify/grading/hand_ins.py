@@ -54,6 +54,10 @@ def is_python(name: str) -> bool:
     return tidied(name, repeats=True).endswith(".py")
 
 
+def is_document(name: str) -> bool:
+    return tidied(name).lower().endswith(_DOCUMENTS)
+
+
 def is_notebook(name: str) -> bool:
     return ".ipynb" in name.lower() and is_python(name)
 
@@ -93,7 +97,7 @@ class Expected:
         suffix = PurePosixPath(tidied(name, repeats=True)).suffix.lower()
         suffixes = {path.suffix.lower() for path in self.paths}
         has_project = any(path.name in _PROJECT_FILES.values() for path in self.paths)
-        return suffix in suffixes or ((has_project or not suffixes) and suffix not in _DOCUMENTS)
+        return suffix in suffixes or ((has_project or not suffixes) and not is_document(name))
 
 
 class HandIn:
@@ -175,7 +179,8 @@ class HandIn:
 
     def _root_by_command(self, sources: list[PurePosixPath]) -> PurePosixPath:
         """The folder with most of the files that the command names; or else the one that holds all the sources."""
-        if not sources and not any(path.suffix.lower() not in _DOCUMENTS for path in self.files):
+        work = sources or [path for path in self.files if not is_document(path.name)]
+        if not work:
             raise self._nothing("source file")
         found = defaultdict(list)
         for wanted in self._expected.paths:
@@ -196,7 +201,6 @@ class HandIn:
         fitting = [each for each in self._expected.paths if len(sources) == 1 and each.suffix == sources[0].suffix]
         if len(fitting) == 1:
             self._move(sources[0], sources[0].parent / fitting[0])
-        work = sources or [path for path in self.files if path.suffix.lower() not in _DOCUMENTS]
         return next(root for root in work[0].parents if all(path.is_relative_to(root) for path in work))
 
     def _named(self, paths: Collection[PurePosixPath]) -> list[PurePosixPath]:

@@ -10,6 +10,7 @@ from random import Random
 from typing import Literal
 
 import pytest
+from tcverify.languages import stlc
 from tcverify.languages.minijava import NullType
 
 from tcverify import Grammar, IllTyped, Language
@@ -111,6 +112,13 @@ def test_a_type_that_no_program_holds_is_declared_and_agrees_with_the_references
         reply = session.ask_alone(to_sexpr(Space(syntax).least_tree(syntax.start), syntax.start))
     assert Vocabulary([], syntax).agree(TypeText(reply.text), NullType(), language.same_type)
     assert reply.text == "nulltype"
+
+
+def test_a_type_that_the_annotation_leaves_out_is_found_by_running_the_reference():
+    def typecheck(program) -> stlc.Type:
+        return NullType()
+
+    assert re.search(r"and \w+ =\n[^=]*Nat[^=]*NullType", ocaml(Language(stlc.Term, typecheck))["syntax.ml"])
 
 
 def test_types_with_unification_variables_are_given_as_text():

@@ -330,6 +330,19 @@ def test_programs_in_plain_folders_and_files():
     assert set(on_disk(find("one", command=["make", "./a.out"])["one"].folder)) == {"Makefile", "a.c"}
 
 
+@pytest.mark.parametrize(
+    ("files", "names"),
+    [
+        (["syntax.ml", "ann/hw/checker.ml"], ["ann"]),
+        (["checker.ml", "ann/checker.ml", "bob/checker.ml"], ["ann", "bob"]),
+        (["checker.ml", "old/checker.ml", "Screenshot_20250101_120000_a.png"], ["given"]),
+    ],
+)
+def test_a_class_with_starter_files_is_told_from_one_students_project(files, names):
+    write({f"given/{name}": name for name in files})
+    assert list(find("given", command=OCAML)) == names
+
+
 def test_files_that_are_not_ours_are_never_replaced():
     write({"ann.zip": zipped({"checker.ml": ""}), "out/unpacked/ann/precious": ""})
     with pytest.raises(UsageError, match="did not put there"):
