@@ -27,7 +27,7 @@ def write_driver(language: str, reference: str, out: str | None = None) -> str:
     steps = [f"cd {where}", *([shlex.join(target.build)] if target.build else [])]
     compared = os.path.relpath(reference, folder) if os.path.exists(reference.partition(":")[0]) else reference
     steps.append(shlex.join(["tcverify", "diff", "--command", run, compared]))
-    keys = {"file": target.file, "build": target.build, "command": target.command}
+    keys = {"starter": str(folder), "file": target.file, "build": target.build, "command": target.command}
     rubric = [f"{key} = {json.dumps(value)}" for key, value in keys.items() if value]
     wrote = f"Wrote {', '.join(files)} in {folder}. A student writes only {target.file}. To build it and try it:"
     return "\n  ".join([wrote, *steps]) + "\n" + "\n  ".join(["For the rubric:", *rubric])
