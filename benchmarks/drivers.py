@@ -3,7 +3,6 @@
 python benchmarks/drivers.py [LANGUAGE...]
 """
 
-import os
 import re
 import subprocess
 import sys
@@ -38,11 +37,10 @@ def measure(name: str, folder: Path) -> str:
         subprocess.run(target.build, cwd=folder, check=True)
     syntax = compile_grammar(load_language(CASES / "tiny.py").grammar, 2)
     texts = [to_sexpr(tree, syntax.start) for tree in islice(Space(syntax).smallest(), 5000)]
-    cpu, wall = sum(os.times()[:4]), time.perf_counter()
+    started = time.perf_counter()
     with open_session(Command(target.command, folder=str(folder))) as session:
         assert not any(reply.failed for reply in session.ask(list(islice(cycle(texts), PROGRAMS))))
-    cpu, wall = sum(os.times()[:4]) - cpu, time.perf_counter() - wall
-    return f"{name:12}{PROGRAMS / wall:10,.0f} a second{PROGRAMS / cpu:10,.0f} a CPU second"
+    return f"{name:12}{PROGRAMS / (time.perf_counter() - started):10,.0f} a second"
 
 
 if __name__ == "__main__":
