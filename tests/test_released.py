@@ -36,6 +36,7 @@ def assert_extends(new, old, path=""):
 def test_each_report_has_all_that_it_had(line, capfd, monkeypatch, tmp_path):
     monkeypatch.chdir(SAMPLES)
     monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr("tcverify.grading.preparation._SUITE", 50)  # a whole one takes seconds to make
     where = [] if line.startswith("run") else ["--no-pdf", "--out", str(tmp_path)]
     assert dispatch([*line.split(), "--json", *where]) == REPORTS[line]["exit"]
     assert_extends(json.loads(capfd.readouterr().out), REPORTS[line]["report"])

@@ -14,6 +14,11 @@ if ! "$python" -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))';
     python=python3.12
 fi
 
+if grep -q ocamlopt "$root/source/rubric.toml" && ! command -v ocamlopt > /dev/null; then
+    apt-get update
+    DEBIAN_FRONTEND=noninteractive apt-get install -y ocaml-nox
+fi
+
 if [ -n "${INSTALLER:-}" ]; then
     "$python" -m venv --without-pip "$root/venv"
     "$INSTALLER" "$root/venv" "$root"/source/tcverify-*.whl
@@ -24,3 +29,7 @@ fi
 
 # A broken reference should fail the build, not the students.
 "$root/venv/bin/python" -m tcverify check "$root/source/reference.py" --no-pdf --timeout 300
+
+# This also saves the suite, so that no submission waits for it to be made.
+"$root/venv/bin/python" -m tcverify grade "$root/source/reference.py" --check-rubric \
+    --rubric "$root/source/rubric.toml" --out "$root/graded"

@@ -13,14 +13,17 @@ from pathlib import Path
 from tcverify import __version__
 from tcverify.errors import UsageError
 from tcverify.files import write_atomically
-from tcverify.grading.examiner import Script
+from tcverify.grading.assignment import Script
 from tcverify.grading.feedback import explain_mark, feedback
 from tcverify.grading.formats import to_gradescope
 from tcverify.grading.marks import Grade, Mark
+from tcverify.grading.rubric import Rubric
 from tcverify.grading.submissions import fingerprint
 
-#: Of a saved file. One in any other format is ignored, and its submission is marked again.
-_FORMAT = 1
+#: Of a saved file, and those that are read. One in any other format is ignored, and its submission is marked again.
+_FORMAT, _FORMATS = 2, (1, 2)
+#: The keys of a rubric that change marks, and that format 1 did not have.
+_LATER_KEYS = "scoring", "error_kinds", "suite", "programs", "rejects", "context", "command", "build"
 
 Format = Callable[[Sequence[Grade]], str]
 
@@ -34,15 +37,18 @@ class Records:
     def __init__(self, out: Path, exports: Mapping[Path, Format]) -> None:
         self.feedback = out / "feedback"
         self.warnings: list[str] = []
+        self.unpacked = out / "unpacked"
+        self.prepared = out / "prepared"
         self._saved = out / "saved"
         self._exports = exports
         self._failed: set[Path] = set()
+        self.is_for_gradescope = to_gradescope in exports.values()
 
     def recall(self, script: Script) -> list[Mark] | None:
         """The marks of an earlier run, if nothing that they depend on has changed since."""
         try:
             saved = json.loads(self._file(script).read_bytes())
-            if saved["format"] != _FORMAT:
+            if saved["format"] not in _FORMATS:
                 return None
             marks = [Mark(**mark) for mark in saved["marks"]]
             if saved["key"] != _key(script, marks):
@@ -60,8 +66,16 @@ class Records:
 
     def give_feedback(self, grade: Grade) -> None:
         self._write(self.feedback / f"{grade.submission.name}.txt", feedback(grade), self.feedback)
-        if to_gradescope in self._exports.values():
+        if self.is_for_gradescope:
             self._write(self.feedback / f"{grade.submission.name}.json", to_gradescope([grade]), self.feedback)
+        _set_aside(self._pdf_of(grade))
+
+    def hand_out(self, grade: Grade, pdf: bytes) -> None:
+        if self._write(self._pdf_of(grade), pdf, self.feedback):
+            grade.pdf = str(self._pdf_of(grade))
+
+    def _pdf_of(self, grade: Grade) -> Path:
+        return self.feedback / f"{grade.submission.name}.pdf"
 
     def export(self, grades: Sequence[Grade]) -> None:
         for path, format_ in self._exports.items():
@@ -79,9 +93,9 @@ class Records:
     def _file(self, script: Script) -> Path:
         return self._saved / f"{hashlib.sha256(os.fsencode(script.entry)).hexdigest()[:24]}.json"
 
-    def _write(self, path: Path, text: str, group: Path) -> None:
+    def _write(self, path: Path, content: str | bytes, group: Path) -> bool:
         try:
-            write_atomically(path, text)
+            write_atomically(path, content)
         except UsageError as error:
             problem = str(error)
             if group != self._saved:
@@ -91,11 +105,12 @@ class Records:
             if group not in self._failed:
                 self.warnings.append(problem)
             self._failed.add(group)
-        else:
-            if group in self._exports:
-                self._failed.discard(group)
-            with contextlib.suppress(OSError):
-                _outdated(path).unlink()
+            return False
+        if group in self._exports:
+            self._failed.discard(group)
+        with contextlib.suppress(OSError):
+            _outdated(path).unlink()
+        return True
 
 
 def _outdated(path: Path) -> Path:
@@ -121,4 +136,6 @@ def _key(script: Script, marks: list[Mark]) -> str:
     before = ", ".join(map(ascii, (__version__, assignment.reference, assignment.memory)))
     after = ", ".join(map(ascii, (searched, script.entry, script.fingerprint)))
     files = fingerprint(map(Path, marks[0].files))
-    return hashlib.sha256(f"(({before}, {options}, {after}), {files!a})".encode()).hexdigest()
+    later = {name: value for name in _LATER_KEYS if (value := getattr(rubric, name)) != getattr(Rubric, name)}
+    added = f"{later!a}{script.digest}" if later else ""
+    return hashlib.sha256(f"(({before}, {options}, {after}), {files!a}){added}".encode()).hexdigest()

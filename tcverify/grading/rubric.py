@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import tomllib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 from tcverify.errors import UsageError
+from tcverify.external.command import Command
 from tcverify.files import decode, line_of
 from tcverify.model.definition import require_bound
 from tcverify.model.reading import nearest
@@ -15,7 +16,10 @@ from tcverify.model.space import UNBOUNDED, Space
 from tcverify.model.syntax import Syntax
 
 VISIBILITIES = "visible", "hidden", "after_due_date", "after_published"
+BY_ROW, BY_RULE = "rows", "rules"
 _MOST_BYTES = 1 << 20
+#: The keys that are keywords of `Command`, and the others that make sense only with one.
+_OF_THE_COMMAND, _BESIDE_THE_COMMAND = ("input", "accepts", "rejects", "suffix", "seconds"), ("build", "starter")
 
 
 @dataclass(frozen=True)
@@ -62,11 +66,26 @@ class Rubric:
     size: int | None = None
     fuel: int | None = None
     width: int | None = None
+    scoring: str = BY_ROW
+    #: Whether kinds of error are compared, if the reference has them.
+    error_kinds: bool = True
+    #: The most programs in the suite, and the most of one row's bounds that a command is asked about.
+    suite: int | None = None
+    programs: int | None = None
+    #: For checkers in Python: further exceptions that reject, by name, with "None" or "False" for returning that;
+    #: and the class of the empty context, for a checker that takes one.
+    rejects: tuple[str, ...] = ()
+    context: type | None = None
+    #: For checkers that are programs. Both run in a submission's folder, after the files of `starter` are put there.
+    command: Command | None = None
+    build: tuple[str, ...] = ()
+    starter: Path | None = None
 
 
 def read_rubric(path: str) -> Rubric:
     try:
-        return _rubric(tomllib.loads(_text(Path(path).expanduser())))
+        file = Path(path).expanduser()
+        return _rubric(tomllib.loads(_text(file)), file.absolute().parent)
     except OSError as error:
         problem = error.strerror or str(error)
     except RecursionError:
@@ -89,32 +108,76 @@ def _text(path: Path) -> str:
         raise UsageError(f"line {line_of(error)} is not UTF-8; save the file as UTF-8") from None
 
 
-def _rubric(table: dict[str, Any]) -> Rubric:
+def _rubric(table: dict[str, Any], folder: Path) -> Rubric:
     if not table:
         raise UsageError("it is empty")
-    _require_keys(table, ["row", *(each.name for each in fields(Rubric) if each.name != "rows")])
+    keys = ["row", *(each.name for each in fields(Rubric) if each.name != "rows"), *_OF_THE_COMMAND]
+    _require_keys(table, list(dict.fromkeys(keys)))
     listed = table.pop("row", None)
     if listed is not None and not (listed and isinstance(listed, list) and all(type(row) is dict for row in listed)):
         raise UsageError("each row must start with the line [[row]]")
-    for name in ("depth", "size", "fuel", "width"):
-        require_bound(name, table.get(name), least=0 if name == "width" else 1)
-    for name in ("function", "file"):
+    for name in ("depth", "size", "fuel", "width", "suite", "programs"):
+        require_bound(name, table.get(name), least=0 if name in ("width", "suite") else 1)
+    for name in ("function", "file", "starter"):
         if name in table and not (isinstance(table[name], str) and table[name]):
             raise UsageError(f"{name} must be a name in quotes, not {table[name]!r}")
     if not _is_number(share := table.get("inconclusive", 0)) or share > 1:
         raise UsageError(f"inconclusive must be the fraction of a row's weight to give, from 0 to 1, not {share!r}")
+    if (scoring := table.get("scoring", BY_ROW)) not in (BY_ROW, BY_RULE):
+        raise UsageError(f'scoring must be "{BY_ROW}" or "{BY_RULE}", not {scoring!r}')
+    if scoring == BY_RULE and table.get("suite") == 0:
+        raise UsageError("scoring by rule needs a suite, so suite cannot be 0")
+    if not isinstance(table.get("error_kinds", True), bool):
+        raise UsageError(f"error_kinds must be true or false, not {table['error_kinds']!r}")
+    rubric = _for_programs(table, folder) if "command" in table else _for_python(table)
     if listed is None:
-        return Rubric(**table)
+        return rubric
     rows = tuple(_row(row, number) for number, row in enumerate(listed, 1))
     names = [row.name for row in rows]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise UsageError(f"two rows are called {repeated[0]!r}")
-    return Rubric(rows, **table)
+    return replace(rubric, rows=rows)
+
+
+def _for_python(table: dict[str, Any]) -> Rubric:
+    for key in table:
+        if key in (*_OF_THE_COMMAND, *_BESIDE_THE_COMMAND) and key != "rejects":
+            raise UsageError(f'{key} is for checkers that are programs; add a line such as command = ["./checker"]')
+    given = table.pop("rejects", [])
+    names = [given] if isinstance(given, str) else given
+    if not (isinstance(names, list) and all(isinstance(name, str) and name.isidentifier() for name in names)):
+        raise UsageError(f'rejects must be a list of names, as in ["TypeError", "None"], not {given!r}')
+    context = table.pop("context", None)
+    if context not in (None, {}, []):
+        raise UsageError(f"context must be {{}} or [], whichever is the empty context, not {context!r}")
+    return Rubric(**table, rejects=tuple(names), context=None if context is None else type(context))
+
+
+def _for_programs(table: dict[str, Any], folder: Path) -> Rubric:
+    for key in ("function", "context"):
+        if key in table:
+            raise UsageError(f"{key} is for checkers in Python, and this rubric has a command")
+    keywords = {key: table.pop(key) for key in _OF_THE_COMMAND if key in table}
+    command = Command(_words("command", table.pop("command")), folder=folder, **keywords)
+    build = _words("build", table.pop("build")) if "build" in table else ()
+    starter = folder / table.pop("starter") if "starter" in table else None
+    if starter and not starter.is_dir():
+        raise UsageError(f"starter must be a folder beside the rubric, and there is no {starter}")
+    return Rubric(**table, command=command, build=build, starter=starter)
+
+
+def _words(key: str, given: object) -> tuple[str, ...]:
+    if not (isinstance(given, list) and given and all(isinstance(word, str) for word in given) and given[0]):
+        raise UsageError(f'{key} must be a list of words, as in ["make", "all"], not {given!r}. No shell is used')
+    return tuple(Command(given).words)
 
 
 def _row(table: dict[str, Any], number: int) -> Row:
     try:
-        _require_keys(table, [each.name for each in fields(Row)])
+        own = [each.name for each in fields(Row)]
+        if late := [each.name for each in fields(Rubric) if each.name in table and each.name not in own]:
+            raise UsageError(f"{late[0]} is a key of the whole rubric, so it must come before the first [[row]]")
+        _require_keys(table, own)
         if not isinstance(table.get("name"), str) or not table["name"].strip():
             raise UsageError('it needs a name, as in name = "functions"')
         if "constructors" in table:

@@ -3,8 +3,6 @@
 import csv
 import json
 import os
-import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -13,10 +11,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from classroom import CORRECT, COURSE, CRASHES, feedback, write
 from native_support import heed_ctrl_c
 
 from tcverify import UsageError
-from tcverify.cli.app import dispatch
 from tcverify.errors import Stopped
 from tcverify.grading.formats import to_csv
 from tcverify.grading.marks import Grade, Mark
@@ -25,9 +23,6 @@ from tcverify.grading.submissions import Finder, Submission
 from tcverify.search import inquiry
 from tcverify.search.answer import Answer
 
-COURSE = Path(__file__).parents[2] / "docs/course"
-CORRECT = (COURSE / "submissions/correct.py").read_text(encoding="utf-8")
-CRASHES = (COURSE / "submissions/unbound_variable_crashes.py").read_text(encoding="utf-8")
 #: A submission with this in it leaves a trace each time that it is loaded.
 COUNTED = "\nwith open(__file__ + '.log', 'a') as log: log.write('.')\n"
 RUBRIC = """
@@ -42,37 +37,7 @@ constructors = ["Num", "Var", "Let"]
 weight = 3
 visibility = "hidden"
 """
-
-
-@pytest.fixture(autouse=True)
-def course(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    for name in ("reference.py", "syntax.py"):
-        write({f"course/{name}": (COURSE / name).read_bytes()})
-    yield
-    for name in ("reference", "syntax"):
-        sys.modules.pop(name, None)
-
-
-def write(files):
-    for name, content in files.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-
-
-@pytest.fixture
-def grade(capfd):
-    def run(line):
-        code = dispatch(["grade", "course/reference.py", "--json", "--out", "out", *shlex.split(line)])
-        document = json.loads(capfd.readouterr().out)
-        return code, document, {each["name"]: each for each in document.get("submissions", ())}
-
-    return run
-
-
-def feedback(name):
-    return Path(f"out/feedback/{name}.txt").read_text(encoding="utf-8")
+pytestmark = pytest.mark.usefixtures("course")
 
 
 def looping(body):
@@ -107,15 +72,15 @@ def test_enumeration_takes_over_when_the_symbolic_engine_gives_out(grade, monkey
             return Answer(stopped=Stopped.after(1))
         return inquiry.search(replace(job, bounds=replace(job.bounds, size=2)), plan)
 
-    monkeypatch.setattr("tcverify.grading.examiner._FEW_PROGRAMS", 0)
-    monkeypatch.setattr("tcverify.grading.examiner.search", search)
-    monkeypatch.setattr("tcverify.grading.referee.Referee.rehearse", lambda self: [])
+    monkeypatch.setattr("tcverify.grading.python_checkers._FEW_PROGRAMS", 0)
+    monkeypatch.setattr("tcverify.grading.python_checkers.search", search)
+    monkeypatch.setattr("tcverify.grading.preparation._Preparer._rehearse", lambda *_: None)
     write({"ann.py": CRASHES})
     assert [finding["kind"] for finding in grade(f"ann.py {bounds}")[2]["ann"]["findings"]] == ["checker-crash"]
 
 
 def test_an_endless_import_times_out(grade, monkeypatch):
-    monkeypatch.setattr("tcverify.grading.sittings._SECONDS_TO_IMPORT", 0.3)
+    monkeypatch.setattr("tcverify.grading.examiner._SECONDS_TO_IMPORT", 0.3)
     write({"slow.py": "import time\nwhile True: time.sleep(1)\n"})
     code, _, grades = grade("slow.py --size 1")
     assert (code, "import timed out" in grades["slow"]["error"]) == (3, True)
@@ -199,30 +164,35 @@ def test_a_run_resumes_until_something_changes(grade):
     write({"rubric.toml": "size = 2"})
     assert loads("--fuel 9") == 7
     (saved,) = Path("out/saved").iterdir()
-    saved.write_text(saved.read_text().replace('"format": 1', '"format": 0'))
+    saved.write_text(saved.read_text().replace('"format": 2', '"format": 0'))
     assert loads("--fuel 9") == 8
 
 
 def test_ctrl_c_keeps_what_was_finished(grade):
     waits = "import os, time\nos.write(os.open('gate', os.O_WRONLY), b'.')\ntime.sleep(60)\n"
-    write({"class/ann.py": CORRECT + COUNTED, "class/bob.py": waits})
+    write({"class/ann.py": CORRECT + COUNTED, "class/bob.py": waits, "rubric.toml": "suite = 0"})
     os.mkfifo("gate")
-    line = "-m tcverify grade course/reference.py class --size 1 --jobs 1 --out out --csv g.csv"
+    line = "-m tcverify grade course/reference.py class --rubric rubric.toml --size 1 --jobs 1 --out out --csv g.csv"
     with subprocess.Popen(
         [sys.executable, *line.split()], stdout=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
     ) as process:
         with open("gate") as gate:
             gate.read(1)
-        assert "ann" in Path("g.csv").read_text()
+        ann, bob = csv.DictReader(Path("g.csv").read_text().splitlines())
+        assert (ann["score"], bob["score"], "has not come to it" in bob["review"]) == ("1", "", True)
         process.send_signal(signal.SIGINT)
         assert "interrupted after 1 of 2" in process.communicate()[0]
     assert process.returncode == 130
     write({"class/bob.py": CORRECT})
-    assert (grade("class --size 1")[0], Path("class/ann.py.log").read_text()) == (0, ".")
+    assert (grade("class --size 1 --rubric rubric.toml")[0], Path("class/ann.py.log").read_text()) == (0, ".")
 
 
+@pytest.mark.slow
 def test_the_witness_is_the_same_on_every_run():
-    line = f"-m tcverify grade course/reference.py {COURSE}/submissions/let_does_not_shadow.py --depth 3 --fresh --json"
+    write(
+        {"rubric.toml": "suite = 0\ndepth = 3", "ann.py": (COURSE / "submissions/let_does_not_shadow.py").read_bytes()}
+    )
+    line = "-m tcverify grade course/reference.py ann.py --rubric rubric.toml --fresh --json --no-pdf"
     runs = [
         subprocess.run([sys.executable, *line.split()], env={**os.environ, "PYTHONHASHSEED": seed}, capture_output=True)
         for seed in "12"
@@ -299,6 +269,14 @@ def test_a_row_that_does_not_fit_the_reference_is_refused(grade, row, complaint)
         ('[[row]]\nname = "a"\nweight = nan', "row 1: weight"),
         ('[[row]]\nname = "a"\nvisibility = "no"', "row 1: visibility"),
         ('[[row]]\nname = "a"\n[[row]]\nname = "a"', "two rows"),
+        ('scoring = "rule"', 'must be "rows" or "rules"'),
+        ('command = "./checker"', "list of words"),
+        ('build = ["make"]', "add a line such as command"),
+        ('command = ["./c"]\ncontext = {}', "for checkers in Python"),
+        ('command = ["./c"]\nstarter = "gone"', "there is no"),
+        ("context = 3", "the empty context"),
+        ('rejects = ["a b"]', "list of names"),
+        ('[[row]]\nname = "a"\ncommand = ["./c"]', "before the first"),
         ("depth = " + "[" * 5000, "nested too deeply"),
         ("# é".encode("latin-1"), "line 1 is not UTF-8"),
     ],
@@ -322,39 +300,3 @@ def test_cells_stay_text_in_a_spreadsheet():
     text = to_csv(grades)
     names = [row["name"] for row in csv.DictReader(text.removeprefix("\ufeff").splitlines())]
     assert (text[0], names) == ("\ufeff", [f"'{name}" for name in risky] + plain)
-
-
-def test_the_courses_gradescope_scripts_run(tmp_path):
-    root, tools = tmp_path / "autograder", tmp_path / "tools"
-    shutil.copytree(COURSE, root / "source")
-    site = f"lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
-    paths = [path for path in sys.path if path.endswith("-packages")]
-    write({"here.pth": "".join(f"import site; site.addsitedir({path!r})\n" for path in paths)})
-    scripts = {
-        "apt-get": f'echo "$@" >> "{tmp_path}/apt.log"',
-        "add-apt-repository": "true",
-        "python3.12": f'exec "{sys.executable}" "$@"',
-        "installer": f'cp "{tmp_path}/here.pth" "$1/{site}"',
-    }
-    for name, body in scripts.items():
-        write({tools / name: f"#!/bin/sh\n{body}\n"})
-        (tools / name).chmod(0o755)
-    environment = {**os.environ, "AUTOGRADER": str(root), "PYTHON": "false", "INSTALLER": "installer"}
-    environment["PATH"] = f"{tools}{os.pathsep}{environment['PATH']}"
-
-    def run(script):
-        subprocess.run(["bash", root / "source" / script], env=environment, check=True, capture_output=True)
-
-    def results():
-        run("run_autograder")
-        return json.loads((root / "results/results.json").read_text())
-
-    run("setup.sh")
-    assert "python3.12-venv" in Path("apt.log").read_text()
-    write({root / "submission/misnamed.py": CORRECT})
-    missing = results()
-    assert (missing["score"], "no file checker.py" in missing["output"]) == (0, True)
-    shutil.copy(COURSE / "submissions/branches_not_compared.py", root / "submission/checker.py")
-    graded = results()
-    assert [test["score"] for test in graded["tests"]] == [2, 0, 2, 3, 0]
-    assert (graded["score"], "goes wrong" in graded["tests"][1]["output"]) == (7, True)

@@ -1,0 +1,1 @@
+let () = Driver.serve Checker.typecheck

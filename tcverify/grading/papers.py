@@ -1,0 +1,111 @@
+"""Setting each row's programs, once for a whole class: from the suite, and from the row's bounds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from tcverify.conformance.answering import Answerer
+from tcverify.conformance.cases import Case, name_of
+from tcverify.errors import UsageError
+from tcverify.grading.assignment import Assignment, Paper
+from tcverify.grading.rubric import Row
+from tcverify.grading.wrong_rules import rules_of
+from tcverify.model.definition import Language
+from tcverify.model.reading import read_program
+from tcverify.model.space import UNBOUNDED, Space
+from tcverify.model.syntax import Syntax, constructors_in, size_of
+from tcverify.model.wellformed import is_program
+from tcverify.runtime.pool import isolated
+from tcverify.search.batches.census import Census, Written
+
+#: How many programs of their bounds all the rows together ask a command about; and one that is started for each.
+_PROGRAMS, _PROGRAMS_IN_FILES = 60_000, 200
+_LARGEST = 40
+
+
+def takes_files(assignment: Assignment, language: Language) -> bool:
+    return any(each.takes_a_file for each in (assignment.rubric.command, *language.commands) if each)
+
+
+def cases_within(grammar: Syntax, cases: Iterable[Case], syntax: Syntax) -> list[Case]:
+    """Those that are made of the constructors of a part of the grammar."""
+    allowed = set(map(name_of, grammar.constructors))
+    likely = (case for case in cases if rules_of(case) <= allowed)
+    return [c for c in likely if allowed.issuperset(map(name_of, constructors_in(read_program(c.program, syntax))))]
+
+
+def in_order(cases: Iterable[Case], syntax: Syntax) -> list[Case]:
+    """Each program once, the smallest first."""
+    distinct = {case.program: case for case in cases}.values()
+    return sorted(distinct, key=lambda case: size_of(read_program(case.program, syntax)))
+
+
+def set_papers(
+    assignment: Assignment, language: Language, syntax: Syntax, suites: Sequence[Sequence[Case]]
+) -> list[Paper]:
+    """But for their `listed` programs."""
+    rows, papers = assignment.rubric.rows, []
+    for row, cases, rules in zip(rows, suites, _own_rules(rows, suites, syntax), strict=True):
+        depth, size = assignment.bounds_for(row, language, syntax)
+        if assignment.rubric.command or language.commands:
+            total = _PROGRAMS_IN_FILES if takes_files(assignment, language) else _PROGRAMS
+            size = _size_for(Space(row.restrict(syntax)), depth, size, assignment.rubric.programs or total // len(rows))
+        papers.append(Paper(row, tuple(cases), rules, depth, size))
+    return papers
+
+
+def _own_rules(rows: Sequence[Row], suites: Sequence[Sequence[Case]], syntax: Syntax) -> list[tuple[str, ...]]:
+    """A rule belongs to the first row that names it. A row that is left with none has all that it tests."""
+    names = dict.fromkeys(map(name_of, syntax.constructors))
+    used = [{rule for case in cases for rule in rules_of(case)} for cases in suites]
+    tested = [[rule for rule in names if rule in rules] for rules in used]
+    own: dict[int, tuple[str, ...]] = {}
+    for number in sorted(range(len(rows)), key=lambda number: rows[number].constructors is None):
+        taken = {rule for rules in own.values() for rule in rules}
+        own[number] = tuple([rule for rule in tested[number] if rule not in taken] or tested[number])
+    return [own[number] for number in range(len(rows))]
+
+
+def _size_for(space: Space, depth: int | None, size: int | None, most: int) -> int | None:
+    """A command is asked about every program, with no pruning. This is the largest size that has few enough."""
+    if space.count(depth, size) <= most:
+        return size
+    fitting = space.least_size(space.syntax.start, depth or UNBOUNDED)
+    while fitting < _LARGEST and space.count(depth, fitting + 1) <= most:
+        fitting += 1
+    return fitting
+
+
+def with_listed(assignment: Assignment, language: Language, syntax: Syntax, papers: Sequence[Paper]) -> list[Paper]:
+    """Raises `UsageError` if the reference crashes."""
+    listing = partial(_list, language, syntax, papers, assignment.options.fuel_for(language))
+    lists = isolated(listing, assignment.seconds_left())
+    return [replace(paper, listed=listed) for paper, listed in zip(papers, lists, strict=True)]
+
+
+def _list(language: Language, syntax: Syntax, papers: Sequence[Paper], fuel: int) -> list[tuple[Case, ...]]:
+    """Only for a worker."""
+    answerer, known = Answerer(language, syntax, fuel), dict[str, Case | None]()
+    rules = {rule for paper in papers for rule in paper.rules}
+    lists = []
+    for paper in papers:
+        programs = list(_programs(paper, syntax))
+        for tree, program in programs:
+            if program not in known:
+                rule = name_of(tree.rule)
+                uses = sorted(rules.intersection(map(name_of, constructors_in(tree))) - {rule})
+                known[program] = answerer.case(tree, rule, uses)
+                if known[program] is None and isinstance(error := answerer.answer, Exception):
+                    raise UsageError(f"the reference crashes on {program}: {type(error).__name__}: {error}")
+        lists.append(tuple(filter(None, (known[program] for _, program in programs))))
+    return lists
+
+
+def _programs(paper: Paper, syntax: Syntax) -> Iterator[Written]:
+    grammar, depth = paper.row.restrict(syntax), paper.depth or UNBOUNDED
+    space = Space(grammar)
+    census = Census(space)
+    for size in range(space.least_size(grammar.start, depth), min(paper.size or UNBOUNDED, space.extent(depth)[1]) + 1):
+        yield from (each for each in census.programs(depth, size) if is_program(each[0], grammar))

@@ -1,0 +1,180 @@
+"""All that is done once for a course, before any submission is marked. What takes long is saved for the next run."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from tcverify import __version__
+from tcverify.conformance.building import build_suite
+from tcverify.conformance.cases import DEFAULT_MOST, Case, name_of
+from tcverify.equivalence.students import load_student, namespace_of
+from tcverify.errors import InternalError, Stopped, UsageError
+from tcverify.files import write_atomically
+from tcverify.grading.assignment import Assignment, Paper, reference_sources
+from tcverify.grading.interfaces import Function
+from tcverify.grading.papers import cases_within, in_order, set_papers, takes_files, with_listed
+from tcverify.grading.python_checkers import FunctionTester
+from tcverify.grading.rubric import BY_RULE
+from tcverify.grading.submissions import fingerprint
+from tcverify.grading.testers import Unfinished
+from tcverify.grading.vetting import Review, review
+from tcverify.model.syntax import Syntax
+from tcverify.report.result import Json
+from tcverify.runtime.pool import isolated
+
+T = TypeVar("T")
+
+#: Of a saved file. One in any other format is ignored, and made again.
+_FORMAT = 1
+#: A row's own suite makes up for the programs of the whole one that stray outside the row. It is this much smaller.
+_SHARE_OF_A_ROW = 0.25
+#: The size of the suite; and that for a command that is started anew for each program.
+_SUITE, _SUITE_IN_FILES = DEFAULT_MOST, 300
+_RENAMING = "If its types are equal only up to renaming, give it same_type=tcverify.up_to_renaming(...)"
+
+
+@dataclass
+class Preparation:
+    papers: list[Paper]
+    #: One for each row, and then one for the whole rubric.
+    reviews: list[Review]
+    warnings: list[str] = field(default_factory=list)
+
+
+def prepare(assignment: Assignment, folder: Path) -> Preparation:
+    """Raises `UsageError` if the rubric does not fit the reference; `Stopped` or `InternalError` for our failures."""
+    return _Preparer(assignment, folder).prepare()
+
+
+class _Preparer:
+    def __init__(self, assignment: Assignment, folder: Path) -> None:
+        self._assignment, self._folder, self._rubric = assignment, folder, assignment.rubric
+        self._language, self._syntax = language, syntax = assignment.load()
+        options, self._fuel = assignment.options, assignment.options.fuel_for(language)
+        files = [*reference_sources(assignment, language), *map(Path, sorted(namespace_of(language, syntax).files))]
+        settings = self._fuel, options.width, options.limits, options.domains, self._rubric.error_kinds
+        self._course = __version__, assignment.reference, fingerprint(files), settings
+        usual = _SUITE_IN_FILES if takes_files(assignment, language) else _SUITE
+        self._most = usual if self._rubric.suite is None else self._rubric.suite
+        self._warnings: list[str] = []
+
+    def prepare(self) -> Preparation:
+        assignment, language, syntax = self._assignment, self._language, self._syntax
+        whole, suites = self._suites()
+        papers = set_papers(assignment, language, syntax, suites)
+        if self._rubric.command:
+            papers = with_listed(assignment, language, syntax, papers)
+        rows = [(each.row.name, each.row.constructors, each.row.weight > 0, each.depth, each.size) for each in papers]
+        key = rows, self._most, bool(self._rubric.command), assignment.options.engine
+        reviews, unfair = self._remembered(key, partial(self._try_out, whole, papers), self._read_trial)
+        papers = [replace(each, cases=tuple(c for c in each.cases if c.program not in unfair)) for each in papers]
+        return Preparation(papers, reviews, self._warnings)
+
+    def _remembered(self, key: object, make: Callable[[], Json], read: Callable[[Json], T]) -> T:
+        """What `make` gives is saved, unless it says that it is not "final"."""
+        file = self._folder / f"{hashlib.sha256(ascii((self._course, key)).encode()).hexdigest()[:24]}.json"
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+            if (saved := json.loads(file.read_bytes()))["format"] == _FORMAT:
+                return read(saved)
+        made = make()
+        if made.pop("final", True):
+            with contextlib.suppress(UsageError):  # it will only be made again
+                write_atomically(file, json.dumps({"format": _FORMAT, **made}))
+        return read(made)
+
+    def _announce(self, words: str) -> None:
+        if self._assignment.options.announce:
+            self._assignment.options.announce("graded", f"none yet; {words}")
+
+    def _suites(self) -> tuple[list[Case], list[list[Case]]]:
+        """The whole language's, and each row's."""
+        syntax, rows = self._syntax, self._rubric.rows
+        try:
+            whole, warnings = self._suite(syntax, self._most)
+            suites = []
+            for grammar in (row.restrict(syntax) for row in rows):
+                is_whole = len(grammar.constructors) == len(syntax.constructors)
+                own = [] if is_whole else self._suite(grammar, int(self._most * _SHARE_OF_A_ROW))[0]
+                suites.append(whole if is_whole else in_order([*cases_within(grammar, whole, syntax), *own], syntax))
+        except UsageError as error:
+            if self._rubric.command or self._rubric.scoring == BY_RULE:
+                raise
+            self._warnings.append(f"there is no suite, so nothing outside the rows' bounds is tested: {error}")
+            return [], [[] for _ in rows]
+        self._warnings += [f"in making the suite, {warning}" for warning in warnings]
+        return whole, suites
+
+    def _suite(self, grammar: Syntax, most: int) -> tuple[list[Case], list[str]]:
+        def make() -> Json:
+            self._announce("making the suite")
+            effort, seconds = min(most / DEFAULT_MOST, 1.0), self._assignment.seconds_left()
+            suite = build_suite(self._language, grammar, self._fuel, most, effort, seconds)
+            return {"cases": suite.cases, "warnings": suite.warnings}
+
+        def read(saved: Json) -> tuple[list[Case], list[str]]:
+            return [Case._make([*each[:-1], tuple(each[-1])]) for each in saved["cases"]], saved["warnings"]
+
+        return self._remembered(([*map(name_of, grammar.constructors)], most), make, read) if most else ([], [])
+
+    def _try_out(self, whole: list[Case], papers: list[Paper]) -> Json:
+        """Mark the reference, and then the reference with bugs planted in it."""
+        self._announce("checking the rubric")
+        trial: Json = {"final": True, "warnings": [], "unfair": []}
+        seconds = [self._rehearse(paper, trial) for paper in papers]
+        reviews = [Review() for _ in range(len(papers) + 1)]
+        reviewing = partial(review, self._language, self._syntax, self._fuel, whole, papers)
+        try:
+            reviews = isolated(reviewing, self._assignment.seconds_left()) if whole else reviews
+        except (Stopped, InternalError) as error:
+            trial["final"] = False
+            trial["warnings"].append(f"the rubric was not checked for what it misses: {error}")
+        for each, spent in zip(reviews, seconds, strict=False):
+            each.seconds = spent
+        return trial | {"reviews": [*map(asdict, reviews)]}
+
+    def _read_trial(self, trial: Json) -> tuple[list[Review], set[str]]:
+        reviews, unfair = [Review(**each) for each in trial["reviews"]], set(trial["unfair"])
+        self._warnings += trial["warnings"]
+        return reviews, unfair
+
+    def _rehearse(self, paper: Paper, trial: Json) -> float | None:
+        """The CPU time for marking the reference against itself in one row. A row that it fails is a `UsageError`."""
+        is_named = len(self._rubric.rows) > 1 or paper.row.constructors is not None
+        where = f"rubric row {paper.row.name!r}: " if is_named else ""
+        if self._rubric.command:
+            if not any(case.accepted for case in (*paper.cases, *paper.listed)):
+                raise UsageError(f"{where}no submission could pass: the reference accepts none of its programs")
+            return None
+        itself = Function(load_student(self._language, self._language, self._syntax), "", "")
+        tester, started = FunctionTester(self._assignment, self._language, self._syntax, itself), _cpu_seconds()
+        try:
+            tester.run(paper.cases, thoroughly=True)
+            search = tester.search(paper)
+            if search.findings:
+                raise UsageError(f"the reference disagrees with itself on {search.findings[0].program}. {_RENAMING}")
+            if search.doubt and search.is_final:
+                raise UsageError(f"no submission could pass: {search.doubt}")
+            if search.doubt:
+                raise search.doubt
+        except UsageError as error:
+            raise UsageError(f"{where}{error}") from None
+        except Unfinished as error:
+            trial["final"] = False
+            trial["warnings"].append(f"{where}even for the reference, {error}; lower the bounds or raise --timeout")
+        if unfair := [program for program, fault in tester.faults.items() if fault]:
+            trial["unfair"] += unfair
+            problem = f"the reference disagrees with itself on {unfair[0]}, so such programs are left out"
+            trial["warnings"].append(f"{where}{problem}. {_RENAMING}")
+        return round(_cpu_seconds() - started, 2)
+
+
+def _cpu_seconds() -> float:
+    return sum(os.times()[:4])
