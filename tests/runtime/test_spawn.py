@@ -106,10 +106,11 @@ def test_mutants_run_with_their_edits(spawning):
     assert (mutant["status"], mutant["program"]) == ("killed", "(n 0)")
 
 
-def test_grading_limits_time_and_memory(spawning):
+def test_grading_limits_time_and_memory(spawning, tmp_path):
     hoards = "import time\nheld = b'x' * (400 << 20)\ntime.sleep(60)\n"
     words = "grade", f"{COURSE}/reference.py", f"{COURSE}/submissions/correct.py", "hoards.py", "--size", "1"
-    correct, hoarder = spawning(*words, "--memory", "100", hoards=hoards)["submissions"]
+    (rubric := tmp_path / "rubric.toml").write_text("suite = 0")
+    correct, hoarder = spawning(*words, "--rubric", str(rubric), "--memory", "100", hoards=hoards)["submissions"]
     assert (correct["score"], "out of memory" in hoarder["error"]) == (1, True)
 
 
