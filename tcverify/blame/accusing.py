@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -43,5 +45,7 @@ class Accuser:
 def ruling_of(errand: Errand[Ruling]) -> Ruling | None:
     try:
         return errand.result()
-    except (Stopped, InternalError, UsageError, RecursionError):
+    except (Stopped, InternalError, UsageError, RecursionError) as error:
+        if os.environ.get("TCVERIFY_DEBUG"):
+            traceback.print_exception(error)
         return None

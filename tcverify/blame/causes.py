@@ -11,12 +11,18 @@ from tcverify.blame.recording import Recorder, Recording, Step
 from tcverify.blame.spectra import Fact, Spectrometer
 from tcverify.blame.trails import Experience, Role, Run, Trail
 from tcverify.blame.vicinity import kin_of
-from tcverify.model.outcomes import Label, fingerprint
+from tcverify.model.outcomes import Label
 from tcverify.model.syntax import Syntax, Tree, constructors_in
 from tcverify.search.runner import Runner
 
-#: The ways of going wrong: a rule gives a wrong answer, or lets an operand through; other code fails at a line.
-ANSWER, OPERAND, LINE = "answer", "operand", "line"
+
+class Way(NamedTuple):
+    """How an arm goes wrong in one run."""
+
+    #: What all the runs of one bug have in common. Two manners in one arm are two bugs.
+    manner: str
+    #: As JSON's `ways` has it. One bug may show several, and a report knows only those that it lists.
+    detail: str
 
 
 class Signature(NamedTuple):
@@ -24,8 +30,10 @@ class Signature(NamedTuple):
 
     label: Label
     facts: frozenset[Fact]
+    #: As `parts_in` gives them, by this experience.
+    parts: frozenset[Fact]
     experience: Experience
-    #: Some of the facts are about the evaluator.
+    #: The facts are about the evaluator.
     is_of_the_run: bool
 
 
@@ -33,46 +41,45 @@ class Signature(NamedTuple):
 class Cause:
     """An arm, and how it goes wrong. Where there is no source to blame, a constructor stands for the arm."""
 
+    #: It rests on names, and on lines counted from the arm's first, so it outlasts edits elsewhere.
+    id: str
     arm: Arm
-    #: As `way_of` gives them, all of one `manner`. The witness's own is the first.
+    manner: str
+    #: The witness's own is the first.
     ways: tuple[str, ...]
     signatures: tuple[Signature, ...]
 
-    @property
-    def id(self) -> str:
-        """It rests on names alone, so it outlasts a move of the file and any edit that renames neither."""
-        return fingerprint(self.arm.name, OPERAND if self.ways[0].startswith(OPERAND) else self.ways[0])
-
     def is_one_with(self, other: Cause) -> bool:
-        """A rule that both lets an operand through and gives a wrong answer has two bugs."""
-        return self.arm == other.arm and manner(self.ways[0]) == manner(other.ways[0])
+        return (self.arm, self.manner) == (other.arm, other.manner)
 
     def joined(self, other: Cause) -> Cause:
         ways = tuple(dict.fromkeys(self.ways + other.ways))
         return replace(self, ways=ways, signatures=self.signatures + other.signatures)
 
 
-def manner(way: str) -> str:
-    """The ways that one bug may take have the same."""
-    if way.startswith(LINE):
-        return way
-    return OPERAND if way.startswith(OPERAND) else ANSWER
-
-
-def way_of(trail: Trail, arm: Arm) -> str:
-    """How an arm goes wrong in a run, if it does. For `diff`, that is the kind of disagreement."""
-    recording = trail.run.recording
-    if recording.reference:
-        return trail.run.label.value
+def way_of(trail: Trail, arm: Arm) -> Way:
+    """A rule lets an operand through, or gives a wrong answer. Where types do not tell, the line that failed does."""
+    recording, taker = trail.run.recording, trail.taker
     if recording.is_of_a_guarantee and recording.checks:
-        return _lines(recording.checks[-1])
-    if trail.taker is not None and not trail.lost_a_binding:
-        for step in trail.taker.steps:
-            if step.arm == arm and step.raised and not any(arm == each.arm for each in trail.run.checker_steps()):
-                return _lines(step)
-    takers = trail.roles.get(Role.TAKES_A_STRANGER, [])
-    is_the_rule = any(visit.steps[0].arm == arm for visit in takers)
-    return f"{OPERAND} {trail.stranger_at}" if is_the_rule and trail.stranger_at is not None else ANSWER
+        return Way(*[_lines(recording.checks[-1])] * 2)
+    is_the_taker = any(visit.steps[0].arm == arm for visit in trail.run.judged(taker))
+    if taker is not None and taker.raised and not trail.lost_a_binding:
+        if is_the_taker and trail.change is None and (trail.operands_fit or Role.FAILS_ALONE in trail.roles):
+            return Way(*[_lines(taker.steps[0])] * 2)
+        for step in taker.steps:
+            if step.arm == arm and step.raised and all(each.arm != arm for each in trail.run.checker_steps()):
+                return Way(*[_lines(step)] * 2)
+    way = Way("answer", recording.label.value if recording.reference else "answer")
+    if is_the_taker and trail.stranger_at is not None:
+        way, visits = Way("operand", f"operand {trail.stranger_at}"), trail.run.judged(taker)
+    else:
+        visits = [visit for role in Role if role is not Role.TAKES for visit in trail.roles.get(role, [])]
+    for visit in visits:
+        if visit.steps[0].arm == arm and visit.node is not None and visit.node.operator:
+            # One arm serves several operators, each of which may have a branch of its own.
+            branch = "" if recording.reference else f" at {visit.steps[0].last_line - arm.line}"
+            return Way(way.manner + branch, f"{way.detail} of {visit.node.operator}")
+    return way
 
 
 def _lines(step: Step) -> str:
@@ -81,7 +88,7 @@ def _lines(step: Step) -> str:
     while innermost.raised and innermost.calls and innermost.calls[-1].raised:
         innermost = innermost.calls[-1]
     ends = dict.fromkeys(f"{each.last_line - each.arm.line + 1} of {each.arm.name}" for each in (step, innermost))
-    return f"{LINE} {', from '.join(ends)}"
+    return f"line {', from '.join(ends)}"
 
 
 def parts_in(trail: Trail, arm: Arm) -> set[Fact]:
@@ -116,9 +123,8 @@ class Excuse:
             facts |= constructor_facts(recording)
         run = None
         for arm, signature in held:
-            missing = signature.facts - facts
-            if all(fact.way[:1] in (("role",), ("way",)) for fact in missing):
+            if signature.facts <= facts:
                 run = run or Run(recording)
-                if missing <= parts_in(Trail(run, signature.experience), arm):
+                if not signature.parts or signature.parts <= parts_in(Trail(run, signature.experience), arm):
                     return True
         return False

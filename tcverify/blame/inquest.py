@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from tcverify.blame.arms import Arm
-from tcverify.blame.causes import Cause, Excuse, Signature, constructor_facts, manner, parts_in, way_of
+from tcverify.blame.causes import Cause, Excuse, Signature, constructor_facts, parts_in, way_of
 from tcverify.blame.ranking import Charge, charges
 from tcverify.blame.recording import Recorder
-from tcverify.blame.spectra import Fact, Spectrometer, Tally
+from tcverify.blame.spectra import UNEQUAL, Fact, Spectrometer, Tally
 from tcverify.blame.story import Narrator
 from tcverify.blame.trails import Experience, Role, Run, Trail
 from tcverify.blame.vicinity import Neighbourhood
 from tcverify.explain.transcript import Blame, Suspect
 from tcverify.model.hints import SIGNALS
-from tcverify.model.outcomes import Fault, Label
+from tcverify.model.outcomes import Fault, Label, fingerprint
+from tcverify.model.printing import to_sexpr
+from tcverify.model.reading import read_program
 from tcverify.model.syntax import Tree
 from tcverify.search.question import Job
 from tcverify.search.runner import Runner
@@ -43,6 +45,7 @@ class Inquest:
     """A neighbour that has one of the `known` causes is left out, unless the witness has that too."""
 
     def __init__(self, job: Job, witness: Tree, known: Sequence[Cause] = ()) -> None:
+        job, witness = _without_its_sketch(job, witness)
         self._runner = runner = Runner(job.question, job.bounds.fuel)
         recorder, self._spectrometer = Recorder(job.question.syntax), Spectrometer()
         runner.run(witness)
@@ -81,7 +84,7 @@ class Inquest:
         listed = [charge for charge in self.charges if charge.arm.file not in withheld][:_MOST_SUSPECTS]
         if not listed:
             return Ruling(Blame(), (self._cause_without_source(),), self._excused_by)
-        causes = {each.arm: self._cause(each.arm, self._tally_of(each)) for each in listed}
+        causes = {each.arm: self._cause(each.arm, self._tally_of(each), each.signs) for each in listed}
         lead = {each.arm: 0 if self._theirs else listed[0].score - each.score for each in listed}
         listed.sort(key=lambda each: causes[each.arm].id != expected or lead[each.arm] > _PLAUSIBLE)
         close = [each for each in listed[1:] if lead[each.arm] <= _CLOSE and not self._theirs]
@@ -106,7 +109,7 @@ class Inquest:
         if taker is None or taker.node is None or trail.change or Role.SKIPS in trail.roles:
             return trail.taker is not None and self._checks_all_alike()
         errors = [step.error for step in taker.steps if step.raised and step.error]
-        has_never_run = taker.node.rule.name not in self._experience.completed
+        has_never_run = taker.node.operation not in self._experience.completed
         has_no_rule = Role.FAILS_ALONE in trail.roles and taker.node.has_terms and taker.steps[0].arm.case in ("", "_")
         return (
             any(issubclass(error, _SLIPS) for error in errors[-1:])
@@ -118,7 +121,7 @@ class Inquest:
     def _checks_all_alike(self) -> bool:
         """Whether the checker does the same with every program, so that no part of it can be singled out."""
         runs = self._tally.failing + self._tally.passing
-        return len(self.charges) == 1 and len(runs) > 1 and all(facts == runs[0] for facts in runs)
+        return len(runs) > 1 and all(facts == runs[0] for facts in runs)
 
     def _charges_against_the_evaluator(self) -> list[Charge]:
         trail = self._trails[0]
@@ -132,25 +135,40 @@ class Inquest:
 
     def _cause_without_source(self) -> Cause:
         tally = self._tallied(lambda run: constructor_facts(run.recording))
-        return self._cause(max(sorted(tally.failing[0]), key=tally.merit).arm, tally)
+        return self._cause(max(sorted(tally.failing[0]), key=tally.merit).arm, tally, {})
 
-    def _cause(self, arm: Arm, tally: Tally) -> Cause:
-        """Its signature is of the arm alone, unless that fits most programs that pass."""
-        own = [parts_in(trail, arm) for trail in self._trails]
-        best, way = tally.best(arm), way_of(self._trails[0], arm)
-        alike = [facts for facts, parts in zip(tally.failing, own, strict=True) if best in facts and parts == own[0]]
+    def _cause(self, arm: Arm, tally: Tally, signs: Mapping[str, float]) -> Cause:
+        ways = [way_of(trail, arm) for trail, own in zip(self._trails, tally.failing, strict=True) if Fact(arm) in own]
+        details = tuple(dict.fromkeys(way.detail for way in ways if way.manner == ways[0].manner))
+        kind = self.label if self._trails[0].run.recording.reference else ""
+        signature = self._signature(
+            arm, tally, is_a_relation=bool(signs.get("lenient") and not signs["calls a likelier"])
+        )
+        return Cause(fingerprint(arm.name, ways[0].manner, kind), arm, ways[0].manner, details, (signature,))
+
+    def _signature(self, arm: Arm, tally: Tally, is_a_relation: bool) -> Signature:
+        """It is of the arm alone, unless that fits most runs that pass. A lenient relation may serve any rule."""
+        best, own = tally.best(arm), [parts_in(trail, arm) for trail in self._trails]
+        needed = {best, Fact(arm, UNEQUAL)} & tally.failing[0] if is_a_relation else {best}
+        if is_a_relation and not self._trails[0].run.recording.reference:
+            own = [set() for _ in own]
+        alike = [facts for facts, parts in zip(tally.failing, own, strict=True) if needed <= facts and parts == own[0]]
         common = set.intersection(*alike)
         facts = {fact for fact in common if fact.arm == arm}
         if 2 * sum(facts <= each for each in tally.passing) > len(tally.passing):
             facts |= {fact for fact in common if not fact.way}
-        ways = [
-            way_of(trail, arm) for trail, each in zip(self._trails, tally.failing, strict=True) if Fact(arm) in each
-        ]
-        ways = [each for each in dict.fromkeys(ways) if manner(each) == manner(way)]
         is_of_the_run = any(each.arm == arm for each in self._theirs)
-        return Cause(
-            arm, tuple(ways), (Signature(self.label, frozenset(facts | own[0]), self._experience, is_of_the_run),)
-        )
+        return Signature(self.label, frozenset(facts), frozenset(own[0]), self._experience, is_of_the_run)
+
+
+def _without_its_sketch(job: Job, witness: Tree) -> tuple[Job, Tree]:
+    """Neighbours are sought in the whole grammar, unless a dialect ties the question to the sketch's rules."""
+    question, whole = job.question, job.question.syntax.whole
+    if whole is None or question.syntax.sketch is None or question.dialect:
+        return job, witness
+    return replace(job, question=replace(question, syntax=whole)), read_program(
+        to_sexpr(witness, question.syntax.start), whole
+    )
 
 
 def _suspect(charge: Charge) -> Suspect:

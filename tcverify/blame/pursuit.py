@@ -16,7 +16,7 @@ from typing import NamedTuple
 from tcverify.blame.accusing import Accuser, ruling_of
 from tcverify.blame.arms import Arm
 from tcverify.blame.baseline import Listed
-from tcverify.blame.causes import ANSWER, Cause, Excuse
+from tcverify.blame.causes import Cause, Excuse
 from tcverify.blame.inquest import Ruling
 from tcverify.blame.masking import masks
 from tcverify.blame.vicinity import kin_of
@@ -225,8 +225,7 @@ class Pursuit:
         for cause in ruling.causes:
             for each in earlier:
                 assert each.cause is not None
-                is_listed_way = cause.ways[0] == ANSWER or cause.ways[0] in each.cause.ways
-                if each.cause.is_one_with(cause) and (each.listed is None or is_listed_way):
+                if each.cause.is_one_with(cause) and (each.listed is None or cause.ways[0] in each.cause.ways):
                     return each
         return None
 

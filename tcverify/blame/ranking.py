@@ -10,71 +10,62 @@ from dataclasses import dataclass
 from tcverify.blame.arms import Arm
 from tcverify.blame.recording import Step
 from tcverify.blame.silhouettes import Silhouette
-from tcverify.blame.spectra import Fact, Tally, types_given
+from tcverify.blame.spectra import Fact, Tally, slots_of, types_given
 from tcverify.blame.trails import Role, Trail
 from tcverify.blame.visits import Visit
 from tcverify.model.syntax import Tree
 
 #: What each sign adds to the logarithm of an arm's odds. benchmarks/blame_accuracy.py fits them.
 WEIGHTS: dict[str, float] = {
-    "BINDS": 1.4,
-    "BINDS_ELSEWHERE": -0.2,
-    "FAILS_ALONE": 0.2,
+    "feeds a crash": 2.0,
+    "LEAKS": 2.0,
+    "BINDS": 0.9,
+    "BINDS_ELSEWHERE": -0.7,
+    "FAILS_ALONE": 1.6,
+    "FAILS_ON_A_NAME": -0.6,
     "FETCHES": -0.4,
-    "INVENTS": 0.2,
-    "MAKES": 0.8,
-    "MISBINDS": -0.1,
-    "PARTS": -0.2,
-    "PARTS_ON_A_NAME": -0.4,
-    "RAISES": 0.7,
-    "REDUCES": 0.0,
-    "RETURNS_NOTHING": 0.0,
-    "RETYPES": 0.2,
-    "RETYPES_LATER": -0.9,
-    "SKIPS": 1.8,
-    "STORES": -0.4,
-    "TAKES": -0.1,
+    "INVENTS": 1.1,
+    "MAKES": 1.6,
+    "MISBINDS": 0.9,
+    "PARTS": 2.1,
+    "PARTS_ON_A_NAME": 0.0,
+    "RAISES": 1.4,
+    "REDUCES": 1.7,
+    "RETURNS_NOTHING": 2.0,
+    "RETYPES": 0.9,
+    "RETYPES_LATER": -1.1,
+    "SKIPS": 3.0,
+    "STORES": 0.1,
+    "TAKES": -0.7,
     "TAKES_A_STRANGER": 2.1,
-    "agreed": 1.3,
-    "author": 0.5,
-    "beside a lenient helper": -1.0,
-    "beside trivial helpers": -0.1,
+    "author": 0.7,
+    "bare": 0.5,
+    "beside a lenient helper": -0.6,
     "best fact": 1.5,
-    "best use": 0.5,
     "calls a likelier": -0.7,
-    "decisions": -1.1,
-    "delegates": -1.9,
-    "everywhere": -1.8,
-    "fit": -0.7,
-    "given equals": -1.1,
-    "gross": -0.1,
-    "gross helper": -0.5,
-    "helper": 0.6,
-    "helper in a role": -0.3,
-    "ignores a name": 1.1,
-    "last": -0.0,
-    "leaf": -0.3,
-    "lenient": 1.0,
-    "makes itself": 1.2,
-    "necessary": 3.7,
-    "never passes": 0.1,
-    "parts itself": 0.5,
+    "delegates": -1.7,
+    "everywhere": -2.0,
+    "given equals": -1.0,
+    "helper": 0.5,
+    "helper of a subtle change": 2.0,
+    "ignores a name": 0.9,
+    "lenient": 0.7,
+    "necessary": 2.2,
+    "necessary alike": 1.5,
+    "necessary nearby": 1.2,
     "raised here": -0.3,
-    "recall": 0.6,
-    "root": -0.5,
-    "says no": -0.2,
-    "says yes": 1.0,
-    "size": 1.4,
-    "subtle helper": 2.2,
-    "takes itself": 0.9,
-    "use": 0.8,
+    "rule in a telling role": 1.1,
+    "says yes": 0.8,
+    "size": 0.8,
+    "telling in all": -0.4,
+    "use": 1.4,
     "uses": -0.8,
 }
 
 #: The roles that single a judgement out.
 _TELLING = frozenset(
     {Role.MAKES, Role.TAKES_A_STRANGER, Role.RETYPES, Role.STORES, Role.SKIPS, Role.MISBINDS, Role.INVENTS, Role.PARTS}
-    | {Role.REDUCES, Role.FAILS_ALONE, Role.RETURNS_NOTHING}
+    | {Role.REDUCES, Role.FAILS_ALONE, Role.RETURNS_NOTHING, Role.LEAKS}
 )
 
 
@@ -117,6 +108,7 @@ class _Hearing:
         runs = list(zip(trails, tally.failing, strict=True))
         self._nearby = [facts for trail, facts in runs if trail.run.recording.tree in nearby or trail is trails[0]]
         self._alike = [facts for trail, facts in runs if _telling_rules(trail) == own]
+        self._odd = self._odd_inputs()
         self._shares = Counter[tuple[Arm, Role]]()
         for trail in trails:
             self._shares.update(dict.fromkeys(trail.parts, 1 / len(trails)))
@@ -154,12 +146,26 @@ class _Hearing:
             "helper of a subtle change": is_changer and is_helper and not self._is_gross(),
             "author": bool(roles) and any(self._is_the_author(step, each) for step, each in at_fault),
             "raised here": any(step.raised and not any(call.raised for call in step.calls) for step, _ in uses),
+            "feeds a crash": any(self._feeds_the_crash(step) for step, _ in uses),
             # From the trail.
             "rule in a telling role": not is_helper and not _TELLING.isdisjoint(roles),
             "telling in all": max((self._shares[arm, role] for role in roles if role in _TELLING), default=0) ** 4,
             **{role.name: ((role in roles) + self._shares[arm, role]) / 2 for role in Role},
         }
         return Charge(arm, visit, {sign: float(strength) for sign, strength in signs.items()})
+
+    def _odd_inputs(self) -> set[str]:
+        """The heads of what the checker's crashing call was given, if no call that passed was given the like."""
+        steps = [step for step in self._trail.run.checker_steps() if step.raised and Role.RAISES in self._trail.roles]
+        slots = [(step.arm, name, each.head) for step in steps[-1:] for name, each in slots_of(step, self._recording)]
+        passing = self._tally.passing
+        given = [(Fact(arm, (name, head)), head) for arm, name, head in slots if name != "result"]
+        return {head for fact, head in given if not any(fact in facts for facts in passing)}
+
+    def _feeds_the_crash(self, step: Step) -> bool:
+        given = [*step.arguments, *(call.result for call in step.calls)]
+        is_its_own = not step.raised and step.result is not None and all(each is not step.result for each in given)
+        return is_its_own and self._recording.silhouettes.of(self._recording.type_from(step.result)).head in self._odd
 
     def _is_gross(self) -> bool:
         change, static = self._trail.change, self._trail.run.static

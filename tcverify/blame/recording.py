@@ -20,6 +20,9 @@ from tcverify.search.question import Question
 from tcverify.search.runner import Runner
 
 _MOST_STEPS = 3_000
+_OPERATOR = re.compile(
+    r"(bin|un|binary|unary)?_?(op|oper|operator|operation|opcode|prim|primitive|kind)", re.IGNORECASE
+)
 _TYPE_SORT = re.compile(r"type|^ty$|^typ$", re.IGNORECASE)
 
 
@@ -30,6 +33,22 @@ class Node(NamedTuple):
     rule: Rule
     path: NodePath | None = None
     tree: Tree | None = None
+
+    @property
+    def operator(self) -> str:
+        """The literal that says which operation it is, if one constructor stands for several."""
+        if self.tree is None or not self.has_terms:
+            return ""
+        for index, child in enumerate(self.tree.children):
+            word, name = child.rule.make, "".join(self.rule.field_names[index : index + 1])
+            is_a_sign = type(word) is str and not word.isidentifier()
+            if child.rule.kind == "atom" and (is_a_sign or _OPERATOR.fullmatch(name or self.rule.fields[index].name)):
+                return str(word.name if isinstance(word, Enum) else word)
+        return ""
+
+    @property
+    def operation(self) -> str:
+        return f"{self.rule.name} {self.operator}".rstrip()
 
     @property
     def has_terms(self) -> bool:

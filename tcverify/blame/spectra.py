@@ -13,6 +13,8 @@ from tcverify.blame.silhouettes import Silhouette, fields_of, looks_like_a_type
 
 _MOST_ARGUMENTS, _MOST_CALLS, _MOST_PARTS = 4, 4, 3
 _EQUALS = "given equals"
+#: The way of a helper that was given two different types.
+UNEQUAL = _EQUALS, "False"
 _CONTAINERS = "dict", "set"
 
 

@@ -84,8 +84,8 @@ class Narrator:
             return [f"{self._origin(each)}, which its value does not have" for each in trail.way[:1]]
         if Role.TAKES_A_STRANGER in trail.roles and trail.way:
             return [self._typed(trail.way[-1]), f"{_rule(taker)} takes it all the same"]
-        if Role.MAKES in trail.roles:
-            return [self._origin(trail.way[0]), *self._end(True)]
+        for maker in trail.roles.get(Role.MAKES, []):
+            return [f"{_rule(maker)} gives {self._term(maker)} {self._type_in(maker)}", *self._end(True)]
         types = [f"{_rule(taker)} gives {self._term(taker)} {self._type_in(each)}" for each in trail.run.judged(taker)]
         ending = "a step then loses that type" if trail.run.label == Fault.NOT_PRESERVED else "it fails when it is run"
         return [*types[-1:], *self._binding(), ending] if types else []
@@ -98,7 +98,7 @@ class Narrator:
 
     def _binding(self) -> list[str]:
         roles = self._trail.roles
-        binders = roles.get(Role.BINDS) or roles.get(Role.BINDS_ELSEWHERE, [])
+        binders = roles.get(Role.LEAKS) or roles.get(Role.BINDS) or roles.get(Role.BINDS_ELSEWHERE, [])
         return [f"{_rule(each)} built its context" for each in binders[-1:] if Role.INVENTS not in roles]
 
     def _origin(self, passage: Passage) -> str:
@@ -118,7 +118,7 @@ class Narrator:
 
 
 def _name(visit: Visit) -> str:
-    return f"`{visit.node.rule.name or visit.node.value}`" if visit.node else "the program"
+    return f"`{visit.node.operator or visit.node.rule.name or visit.node.value}`" if visit.node else "the program"
 
 
 def _rule(visit: Visit) -> str:

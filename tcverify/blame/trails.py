@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -13,7 +14,8 @@ from tcverify.blame.recording import Node, Recording, Step
 from tcverify.blame.silhouettes import Silhouette, fields_of, head_of, parts_of
 from tcverify.blame.spectra import types_given
 from tcverify.blame.visits import Visit, visit_of
-from tcverify.model.outcomes import Fault
+from tcverify.explain.transcript import NodePath
+from tcverify.model.outcomes import Ending, Fault
 from tcverify.model.syntax import Tree
 
 
@@ -43,6 +45,8 @@ class Role(Enum):
     #: The variable has another type than its nearest binder had to give: another binder's, or that of none.
     MISBINDS = auto()
     INVENTS = auto()
+    #: It holds a binder of the variable but not the variable, and is the outermost to do so.
+    LEAKS = auto()
     #: Its term is the redex of the step that lost the type.
     REDUCES = auto()
     #: The checker raised in it, or returned None from it for a rule to trip over.
@@ -68,15 +72,28 @@ class Experience:
     completed: set[str] = field(default_factory=set)
     types: set[tuple[str, int, str]] = field(default_factory=set)
     values: set[tuple[str, int, str]] = field(default_factory=set)
+    #: Both at once.
+    pairs: set[tuple[str, int, str, str]] = field(default_factory=set)
+
+    def fits(self, type_: str, value: str) -> bool:
+        """Whether the fields that take only one kind of value mostly take this kind, when they take this type."""
+        kinds = Counter(each[:2] for each in self.values)
+        votes = Counter(each[3] for each in self.pairs if each[2] == type_ and kinds[each[:2]] == 1)
+        return all(count < votes[value] for held, count in votes.items() if held != value) and value in votes
 
     def learn(self, run: Run) -> None:
+        for judgement in run.rewritten():
+            for place, type_, head in run.written_operands(judgement):
+                self.types.add((*place, type_))
+                self.values.add((*place, head))
         for visit in run.evaluations:
             if visit.node and not visit.raised and not (run.is_stuck_quietly and visit.steps[0].result is None):
-                self.completed.add(visit.node.rule.name)
+                self.completed.add(visit.node.operation)
                 for operand in visit.premises:
                     if (place := _place(visit, operand)) is not None:
                         self.types.add((*place, run.static(operand).head))
                         self.values.add((*place, head_of(_value(operand))))
+                        self.pairs.add((*place, run.static(operand).head, head_of(_value(operand))))
 
 
 class Run:
@@ -108,6 +125,25 @@ class Run:
     @property
     def is_stuck_quietly(self) -> bool:
         return self.label == Fault.STUCK and self.evaluation is not None and not self.evaluation.raised
+
+    def rewritten(self) -> Iterator[Visit]:
+        """In a small-step run that passes, the judgements of each redex and of all in the final value."""
+        steps = [step for step in self.recording.runs if self.is_a_term(step.result)]
+        if self.label == Ending.FINE and len(steps) + 1 == len(self.checks) and steps:
+            for step in steps:
+                yield from self.judged(_redex(visit_of(step, self.recording.node_of), self.is_a_term))
+            yield from self.checks[-1].as_they_end()
+
+    def written_operands(self, judgement: Visit) -> list[tuple[tuple[str, int], str, str]]:
+        """For each premise: its place, the head of its type, and its constructor."""
+        name, of = judgement.node.operation if judgement.node else "", self.recording.silhouettes.of
+        return [
+            ((name, index), of(type_in(premise, self.recording)).head, premise.node.rule.name if premise.node else "")
+            for index, premise in enumerate(judgement.premises)
+        ]
+
+    def is_a_term(self, value: object) -> bool:
+        return self.recording.node_of(value) is not None
 
     def checker_steps(self) -> Iterator[Step]:
         return (step for outermost in self.recording.checks for step in outermost.walk())
@@ -214,14 +250,15 @@ class Trail:
         run = self.run
         self._cast_skippers()
         if run.label == Fault.NOT_PRESERVED:
-            self.taker = _redex(evaluation, lambda result: run.recording.node_of(result) is not None)
+            self.taker = _redex(evaluation, run.is_a_term)
             self._cast(Role.REDUCES, run.judged(self.taker))
             return
         if run.is_stuck_quietly and evaluation.steps[0].result is None:
             self.taker = _redex(evaluation, lambda result: result is None)
             if self.taker.parent and self.taker.node and not self.taker.node.has_terms:
                 self.taker = self.taker.parent
-            self._cast(Role.TAKES_A_STRANGER, run.judged(self.taker))
+            for judgement in run.judged(self.taker)[-1:]:
+                self._cast_stuck(judgement)
             return
         sources = self._sources()
         self._cast_changes(sources)
@@ -235,6 +272,17 @@ class Trail:
         if is_unchanged and not self.operands_fit and Role.TAKES_A_STRANGER not in self.roles:
             self._cast(Role.MAKES, run.judged(self.way[0].visit))
 
+    def _cast_stuck(self, judgement: Visit) -> None:
+        """No small step applies to a term, so its operands stand for their values."""
+        experience, operands = self._experience, self.run.written_operands(judgement)
+        odd = [(place, type_) for place, type_, head in operands if (*place, head) not in experience.values]
+        if odd and (*odd[0][0], odd[0][1]) in experience.types:
+            self._cast(Role.TAKES, [judgement])
+            self._cast(Role.MAKES, [judgement.premises[odd[0][0][1]]])
+        else:
+            self._cast(Role.TAKES_A_STRANGER, [judgement])
+            self.stranger_at = odd[0][0][1] if odd else None
+
     def _offender(self, taker: Visit) -> Visit | None:
         run, experience = self.run, self._experience
         operands = [(place, each) for each in taker.premises if (place := _place(taker, each)) is not None]
@@ -244,6 +292,10 @@ class Trail:
             return None
         odd = [pair for pair in operands if (*pair[0], head_of(_value(pair[1]))) not in experience.values]
         strange = [pair for pair in odd or operands if (*pair[0], run.static(pair[1]).head) not in experience.types]
+        # With a second bug, it may have run with that type, and a value that the type should not have had.
+        strange = strange or [
+            pair for pair in odd if experience.fits(run.static(pair[1]).head, head_of(_value(pair[1])))
+        ]
         self._cast(Role.TAKES_A_STRANGER if strange else Role.TAKES, run.judged(taker))
         self.operands_fit = not (odd or strange)
         self.stranger_at = strange[0][0][1] if strange else None
@@ -278,7 +330,7 @@ class Trail:
             self._cast(Role.RETYPES if is_direct else Role.FETCHES, run.judged(visit))
             if not is_direct:
                 self._cast(Role.STORES, run.judged(source.parent))
-                self._cast_binders(visit.node)
+                self._cast_binders(visit.node, has_failed=False)
 
     def _cast_skippers(self) -> None:
         run = self.run
@@ -288,7 +340,7 @@ class Trail:
                 above = (placed[path[:length]] for length in range(len(path) - 1, -1, -1) if path[:length] in placed)
                 self._cast(Role.SKIPS, next(above, []))
 
-    def _cast_binders(self, variable: Node | None) -> None:
+    def _cast_binders(self, variable: Node | None, has_failed: bool = True) -> None:
         if variable is None or variable.tree is None or variable.path is None or variable.has_terms:
             return
         names, path = set(_names(variable.tree)), variable.path
@@ -304,13 +356,14 @@ class Trail:
         for use in self.run.judgements.get(id(variable.value), [])[-1:]:
             if any(self._offers(binder, use) for binder in nearest) and not use.raised:
                 continue
-            if use.raised or any(self._offers(binder, use) for binder in others):
-                self._cast(Role.MISBINDS, nearest or others)
+            sources = [binder for binder in others if not use.raised and self._offers(binder, use)]
+            if sources and (has_failed or nearest) and not any(_holds(each, path) for each in sources):
+                self._cast(Role.LEAKS, [_outermost_beside(sources[-1], path)])
+            elif use.raised or sources:
+                self._cast(Role.MISBINDS, nearest)
             elif nearest:
                 self._cast(Role.INVENTS, [use])
-            if (
-                Role.MISBINDS in self.roles or Role.INVENTS in self.roles
-            ):  # so the value was stored under the right type
+            if self.roles.keys() & {Role.MISBINDS, Role.INVENTS, Role.LEAKS}:  # so the value was stored rightly
                 self.roles.pop(Role.STORES, None)
 
     def _offers(self, binder: Visit, use: Visit) -> bool:
@@ -323,6 +376,17 @@ class Trail:
         wanted = recording.silhouettes.of(type_in(use, recording))
         offered = (*held, *made, *(type_in(each, recording) for each in beside))
         return any(recording.silhouettes.of(each).holds(wanted) for each in offered)
+
+
+def _holds(visit: Visit, path: NodePath) -> bool:
+    own = visit.node.path if visit.node else None
+    return own is None or path[: len(own)] == own
+
+
+def _outermost_beside(visit: Visit, path: NodePath) -> Visit:
+    while visit.parent is not None and not _holds(visit.parent, path):
+        visit = visit.parent
+    return visit
 
 
 def _depth(judgements: list[Visit]) -> int:
@@ -345,7 +409,7 @@ def _place(visit: Visit, operand: Visit) -> tuple[str, int] | None:
         between.append((tree := tree.children[index]).rule)
     if not indices or any(rule in tree.rule.fields[indices[-1]].rules for rule in between):
         return None
-    return node.rule.name, indices[0]
+    return node.operation, indices[0]
 
 
 def _redex(visit: Visit, is_like: Callable[[object], bool]) -> Visit:

@@ -17,6 +17,7 @@ from tcverify.search.variation.splicing import Mutator
 #: In calls and loop turns: the work for each node of the witness; what one program costs beside its own; and the most
 #: for one stage of a run.
 _WORK, _OVERHEAD, _LONGEST_RUN = 9_000, 25, 3_000
+_TRACED_RUN = 100
 _MOST_FAILING, _MOST_PASSING = 50, 90
 #: The most nodes that a neighbour has beyond the witness's, and the most single edits that are tried in order.
 _GROWTH, _MOST_EDITS = 7, 400
@@ -69,7 +70,9 @@ class Neighbourhood:
     def _try(self, tree: Tree) -> None:
         self._tried.add(tree)
         run, meter = self._runner.run(tree), self._runner.meter
-        self._work += _OVERHEAD // 2 + size_of(tree) + meter.cap - max(meter.steps, 0)
+        # A run that was put to the excuse has been repeated under the tracer, with another cap.
+        spent = meter.cap - max(meter.steps, 0) if meter.steps <= meter.cap else _TRACED_RUN
+        self._work += _OVERHEAD // 2 + size_of(tree) + spent
         mark = self._runner.question.well_typed
         if run.label in self._kin and not self._runner.capped:
             self._failing.append(parent := Parent(tree, self._start))
