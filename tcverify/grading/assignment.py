@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tcverify.conformance.cases import Case
@@ -36,6 +37,8 @@ class Paper:
     size: int | None
     #: If the submissions are commands: every program in those bounds, the smallest first.
     listed: tuple[Case, ...] = ()
+    #: And the s-expression of each type that the cases give in other words, which saves working it out for everyone.
+    spellings: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

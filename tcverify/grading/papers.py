@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,9 +14,11 @@ from tcverify.grading.assignment import Assignment, Paper
 from tcverify.grading.rubric import Row
 from tcverify.grading.wrong_rules import rules_of
 from tcverify.model.definition import Language
+from tcverify.model.printing import to_sexpr
 from tcverify.model.reading import read_program
 from tcverify.model.space import UNBOUNDED, Space
-from tcverify.model.syntax import Syntax, constructors_in, size_of
+from tcverify.model.syntax import Syntax, Tree, constructors_in, size_of
+from tcverify.model.type_texts import write_value
 from tcverify.model.wellformed import is_program
 from tcverify.runtime.pool import isolated
 from tcverify.search.batches.census import Census, Written
@@ -80,27 +83,37 @@ def _size_for(space: Space, depth: int | None, size: int | None, most: int) -> i
 
 def with_listed(assignment: Assignment, language: Language, syntax: Syntax, papers: Sequence[Paper]) -> list[Paper]:
     """Raises `UsageError` if the reference crashes."""
-    listing = partial(_list, language, syntax, papers, assignment.options.fuel_for(language))
-    lists = isolated(listing, assignment.seconds_left())
-    return [replace(paper, listed=listed) for paper, listed in zip(papers, lists, strict=True)]
+    listing = partial(_with_listed, language, syntax, papers, assignment.options.fuel_for(language))
+    return isolated(listing, assignment.seconds_left())
 
 
-def _list(language: Language, syntax: Syntax, papers: Sequence[Paper], fuel: int) -> list[tuple[Case, ...]]:
+def _with_listed(language: Language, syntax: Syntax, papers: Sequence[Paper], fuel: int) -> list[Paper]:
     """Only for a worker."""
-    answerer, known = Answerer(language, syntax, fuel), dict[str, Case | None]()
-    rules = {rule for paper in papers for rule in paper.rules}
-    lists = []
+    answerer, rules = Answerer(language, syntax, fuel), {rule for paper in papers for rule in paper.rules}
+    known: dict[str, Case | None] = {}
+    spellings: dict[str, str] = {}
+
+    def answer(tree: Tree) -> Case | None:
+        rule = name_of(tree.rule)
+        case = answerer.case(tree, rule, sorted(rules.intersection(map(name_of, constructors_in(tree))) - {rule}))
+        if case is None and isinstance(error := answerer.answer, Exception):
+            program = to_sexpr(tree, syntax.start)
+            raise UsageError(f"the reference crashes on {program}: {type(error).__name__}: {error}")
+        if case and case.type and case.type not in spellings and not isinstance(answerer.answer, str):
+            with contextlib.suppress(RecursionError):
+                spellings[case.type] = write_value(answerer.answer, syntax)
+        return case
+
+    filled = []
     for paper in papers:
         programs = list(_programs(paper, syntax))
-        for tree, program in programs:
-            if program not in known:
-                rule = name_of(tree.rule)
-                uses = sorted(rules.intersection(map(name_of, constructors_in(tree))) - {rule})
-                known[program] = answerer.case(tree, rule, uses)
-                if known[program] is None and isinstance(error := answerer.answer, Exception):
-                    raise UsageError(f"the reference crashes on {program}: {type(error).__name__}: {error}")
-        lists.append(tuple(filter(None, (known[program] for _, program in programs))))
-    return lists
+        known |= {program: answer(tree) for tree, program in programs if program not in known}
+        for case in paper.cases:
+            if case.type and case.type not in spellings:
+                answer(read_program(case.program, syntax))
+        listed = tuple(filter(None, (known[program] for _, program in programs)))
+        filled.append(replace(paper, listed=listed, spellings=spellings))
+    return filled
 
 
 def _programs(paper: Paper, syntax: Syntax) -> Iterator[Written]:

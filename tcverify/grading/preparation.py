@@ -6,11 +6,11 @@ import contextlib
 import hashlib
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from tcverify import __version__
 from tcverify.conformance.building import build_suite
@@ -26,11 +26,16 @@ from tcverify.grading.rubric import BY_RULE
 from tcverify.grading.submissions import fingerprint
 from tcverify.grading.testers import Unfinished
 from tcverify.grading.vetting import Review, review
+from tcverify.model.definition import Language
 from tcverify.model.syntax import Syntax
 from tcverify.report.result import Json
-from tcverify.runtime.pool import isolated
+from tcverify.runtime.host import usable_cores
+from tcverify.runtime.pool import Pool, isolated
+from tcverify.runtime.workers import Ended, Task
 
 T = TypeVar("T")
+#: Those of a grammar's constructors.
+Names: TypeAlias = tuple[str, ...]
 
 #: Of a saved file. One in any other format is ignored, and made again.
 _FORMAT = 1
@@ -47,6 +52,23 @@ class Preparation:
     #: One for each row, and then one for the whole rubric.
     reviews: list[Review]
     warnings: list[str] = field(default_factory=list)
+
+
+class _Suite(NamedTuple):
+    cases: list[Case]
+    warnings: list[str]
+
+
+@dataclass
+class _Trial:
+    """What came of trying the rubric out on the reference."""
+
+    reviews: list[Review]
+    warnings: list[str] = field(default_factory=list)
+    #: The programs of the suite on which the reference disagrees with itself.
+    unfair: list[str] = field(default_factory=list)
+    #: Whether nothing was cut short.
+    is_final: bool = True
 
 
 def prepare(assignment: Assignment, folder: Path) -> Preparation:
@@ -74,21 +96,25 @@ class _Preparer:
             papers = with_listed(assignment, language, syntax, papers)
         rows = [(each.row.name, each.row.constructors, each.row.weight > 0, each.depth, each.size) for each in papers]
         key = rows, self._most, bool(self._rubric.command), assignment.options.engine
-        reviews, unfair = self._remembered(key, partial(self._try_out, whole, papers), self._read_trial)
+        trial = self._recall(key, _read_trial)
+        if trial is None and (trial := self._try_out(whole, papers)).is_final:
+            self._save(key, asdict(trial))
+        unfair = set(trial.unfair)
         papers = [replace(each, cases=tuple(c for c in each.cases if c.program not in unfair)) for each in papers]
-        return Preparation(papers, reviews, self._warnings)
+        return Preparation(papers, trial.reviews, self._warnings + trial.warnings)
 
-    def _remembered(self, key: object, make: Callable[[], Json], read: Callable[[Json], T]) -> T:
-        """What `make` gives is saved, unless it says that it is not "final"."""
-        file = self._folder / f"{hashlib.sha256(ascii((self._course, key)).encode()).hexdigest()[:24]}.json"
+    def _file(self, key: object) -> Path:
+        return self._folder / f"{hashlib.sha256(ascii((self._course, key)).encode()).hexdigest()[:24]}.json"
+
+    def _recall(self, key: object, read: Callable[[Json], T]) -> T | None:
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-            if (saved := json.loads(file.read_bytes()))["format"] == _FORMAT:
+            if (saved := json.loads(self._file(key).read_bytes()))["format"] == _FORMAT:
                 return read(saved)
-        made = make()
-        if made.pop("final", True):
-            with contextlib.suppress(UsageError):  # it will only be made again
-                write_atomically(file, json.dumps({"format": _FORMAT, **made}))
-        return read(made)
+        return None
+
+    def _save(self, key: object, document: Json) -> None:
+        with contextlib.suppress(UsageError):  # it will only be made again
+            write_atomically(self._file(key), json.dumps({"format": _FORMAT, **document}))
 
     def _announce(self, words: str) -> None:
         if self._assignment.options.announce:
@@ -97,55 +123,62 @@ class _Preparer:
     def _suites(self) -> tuple[list[Case], list[list[Case]]]:
         """The whole language's, and each row's."""
         syntax, rows = self._syntax, self._rubric.rows
+        grammars = [row.restrict(syntax) for row in rows]
+        parts = {_names(each): each for each in grammars} | {_names(syntax): syntax}
         try:
-            whole, warnings = self._suite(syntax, self._most)
-            suites = []
-            for grammar in (row.restrict(syntax) for row in rows):
-                is_whole = len(grammar.constructors) == len(syntax.constructors)
-                own = [] if is_whole else self._suite(grammar, int(self._most * _SHARE_OF_A_ROW))[0]
-                suites.append(whole if is_whole else in_order([*cases_within(grammar, whole, syntax), *own], syntax))
+            made = self._make_suites(parts)
         except UsageError as error:
             if self._rubric.command or self._rubric.scoring == BY_RULE:
                 raise
             self._warnings.append(f"there is no suite, so nothing outside the rows' bounds is tested: {error}")
             return [], [[] for _ in rows]
+        whole, warnings = made[_names(syntax)]
         self._warnings += [f"in making the suite, {warning}" for warning in warnings]
-        return whole, suites
+        suites = {
+            names: in_order([*cases_within(grammar, whole, syntax), *made[names][0]], syntax)
+            for names, grammar in parts.items()
+            if grammar is not syntax
+        }
+        return whole, [suites.get(_names(each), whole) for each in grammars]
 
-    def _suite(self, grammar: Syntax, most: int) -> tuple[list[Case], list[str]]:
-        def make() -> Json:
-            self._announce("making the suite")
-            effort, seconds = min(most / DEFAULT_MOST, 1.0), self._assignment.seconds_left()
-            suite = build_suite(self._language, grammar, self._fuel, most, effort, seconds)
-            return {"cases": suite.cases, "warnings": suite.warnings}
+    def _make_suites(self, grammars: dict[Names, Syntax]) -> dict[Names, _Suite]:
+        """Side by side, and the largest first. Those of an earlier run are recalled."""
+        made, keys = {}, {}
+        with Pool[Names](self._assignment.options.jobs or usable_cores()) as pool:
+            for names, grammar in sorted(grammars.items(), key=lambda item: -len(item[0])):
+                most = self._most if grammar is self._syntax else int(self._most * _SHARE_OF_A_ROW)
+                keys[names] = names, most
+                if known := self._recall(keys[names], _read_suite) if most else _Suite([], []):
+                    made[names] = known
+                else:
+                    self._announce("making the suite")
+                    building = partial(_build, self._language, grammar, self._fuel, most)
+                    pool.submit(names, Task(building, patience=(self._assignment.seconds_left(), None)))
+            while pool.unfinished():
+                for names, item in pool.listen():
+                    if isinstance(item, _Suite):
+                        made[names] = item
+                        self._save(keys[names], item._asdict())
+                    elif isinstance(item, Ended) and item.error:
+                        raise item.error
+        return made
 
-        def read(saved: Json) -> tuple[list[Case], list[str]]:
-            return [Case._make([*each[:-1], tuple(each[-1])]) for each in saved["cases"]], saved["warnings"]
-
-        return self._remembered(([*map(name_of, grammar.constructors)], most), make, read) if most else ([], [])
-
-    def _try_out(self, whole: list[Case], papers: list[Paper]) -> Json:
+    def _try_out(self, whole: list[Case], papers: list[Paper]) -> _Trial:
         """Mark the reference, and then the reference with bugs planted in it."""
         self._announce("checking the rubric")
-        trial: Json = {"final": True, "warnings": [], "unfair": []}
+        trial = _Trial([Review() for _ in range(len(papers) + 1)])
         seconds = [self._rehearse(paper, trial) for paper in papers]
-        reviews = [Review() for _ in range(len(papers) + 1)]
         reviewing = partial(review, self._language, self._syntax, self._fuel, whole, papers)
         try:
-            reviews = isolated(reviewing, self._assignment.seconds_left()) if whole else reviews
+            trial.reviews = isolated(reviewing, self._assignment.seconds_left()) if whole else trial.reviews
         except (Stopped, InternalError) as error:
-            trial["final"] = False
-            trial["warnings"].append(f"the rubric was not checked for what it misses: {error}")
-        for each, spent in zip(reviews, seconds, strict=False):
+            trial.is_final = False
+            trial.warnings.append(f"the rubric was not checked for what it misses: {error}")
+        for each, spent in zip(trial.reviews, seconds, strict=False):
             each.seconds = spent
-        return trial | {"reviews": [*map(asdict, reviews)]}
+        return trial
 
-    def _read_trial(self, trial: Json) -> tuple[list[Review], set[str]]:
-        reviews, unfair = [Review(**each) for each in trial["reviews"]], set(trial["unfair"])
-        self._warnings += trial["warnings"]
-        return reviews, unfair
-
-    def _rehearse(self, paper: Paper, trial: Json) -> float | None:
+    def _rehearse(self, paper: Paper, trial: _Trial) -> float | None:
         """The CPU time for marking the reference against itself in one row. A row that it fails is a `UsageError`."""
         is_named = len(self._rubric.rows) > 1 or paper.row.constructors is not None
         where = f"rubric row {paper.row.name!r}: " if is_named else ""
@@ -167,13 +200,30 @@ class _Preparer:
         except UsageError as error:
             raise UsageError(f"{where}{error}") from None
         except Unfinished as error:
-            trial["final"] = False
-            trial["warnings"].append(f"{where}even for the reference, {error}; lower the bounds or raise --timeout")
+            trial.is_final = False
+            trial.warnings.append(f"{where}even for the reference, {error}; lower the bounds or raise --timeout")
         if unfair := [program for program, fault in tester.faults.items() if fault]:
-            trial["unfair"] += unfair
+            trial.unfair += unfair
             problem = f"the reference disagrees with itself on {unfair[0]}, so such programs are left out"
-            trial["warnings"].append(f"{where}{problem}. {_RENAMING}")
+            trial.warnings.append(f"{where}{problem}. {_RENAMING}")
         return round(_cpu_seconds() - started, 2)
+
+
+def _names(grammar: Syntax) -> Names:
+    return tuple(map(name_of, grammar.constructors))
+
+
+def _build(language: Language, grammar: Syntax, fuel: int, most: int) -> Iterator[_Suite]:
+    suite = build_suite(language, grammar, fuel, most, effort=min(most / DEFAULT_MOST, 1.0))
+    yield _Suite(list(suite.cases), suite.warnings)
+
+
+def _read_suite(saved: Json) -> _Suite:
+    return _Suite([Case._make([*each[:-1], tuple(each[-1])]) for each in saved["cases"]], saved["warnings"])
+
+
+def _read_trial(saved: Json) -> _Trial:
+    return _Trial([Review(**each) for each in saved["reviews"]], saved["warnings"], saved["unfair"])
 
 
 def _cpu_seconds() -> float:

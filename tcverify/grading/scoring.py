@@ -19,7 +19,7 @@ from tcverify.grading.wrong_rules import attribute, rules_of
 from tcverify.model.outcomes import Verdict
 from tcverify.model.reading import read_program
 from tcverify.model.space import fits
-from tcverify.model.syntax import size_of, sorts_below
+from tcverify.model.syntax import sorts_below
 from tcverify.report.result import Json
 
 #: What a row's marking may end in.
@@ -124,7 +124,7 @@ class _ByRule:
     def _attribute(self) -> None:
         tester, syntax = self._tester, self._tester.syntax
         cases = {case.program: case for paper in self._papers for case in paper.cases}.values()
-        in_order = sorted(cases, key=lambda case: size_of(read_program(case.program, syntax)))
+        in_order = sorted(cases, key=lambda case: len(case.program))
         leaves = frozenset(
             name_of(rule)
             for rule in syntax.constructors
