@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tcverify.conformance.cases import Case
@@ -37,8 +36,6 @@ class Paper:
     size: int | None
     #: If the submissions are commands: every program in those bounds, the smallest first.
     listed: tuple[Case, ...] = ()
-    #: And the s-expression of each type that the cases give in other words, which saves working it out for everyone.
-    spellings: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from tcverify.conformance.answering import Answerer
 from tcverify.conformance.cases import Case, name_of
@@ -18,7 +17,7 @@ from tcverify.model.printing import to_sexpr
 from tcverify.model.reading import read_program
 from tcverify.model.space import UNBOUNDED, Space
 from tcverify.model.syntax import Syntax, Tree, constructors_in, size_of
-from tcverify.model.type_texts import write_value
+from tcverify.model.type_texts import TypeText, write_value
 from tcverify.model.wellformed import is_program
 from tcverify.runtime.pool import isolated
 from tcverify.search.batches.census import Census, Written
@@ -82,7 +81,7 @@ def _size_for(space: Space, depth: int | None, size: int | None, most: int) -> i
 
 
 def with_listed(assignment: Assignment, language: Language, syntax: Syntax, papers: Sequence[Paper]) -> list[Paper]:
-    """Raises `UsageError` if the reference crashes."""
+    """For commands: with the programs in their bounds, and types as s-expressions. The reference must not crash."""
     listing = partial(_with_listed, language, syntax, papers, assignment.options.fuel_for(language))
     return isolated(listing, assignment.seconds_left())
 
@@ -90,8 +89,6 @@ def with_listed(assignment: Assignment, language: Language, syntax: Syntax, pape
 def _with_listed(language: Language, syntax: Syntax, papers: Sequence[Paper], fuel: int) -> list[Paper]:
     """Only for a worker."""
     answerer, rules = Answerer(language, syntax, fuel), {rule for paper in papers for rule in paper.rules}
-    known: dict[str, Case | None] = {}
-    spellings: dict[str, str] = {}
 
     def answer(tree: Tree) -> Case | None:
         rule = name_of(tree.rule)
@@ -99,21 +96,29 @@ def _with_listed(language: Language, syntax: Syntax, papers: Sequence[Paper], fu
         if case is None and isinstance(error := answerer.answer, Exception):
             program = to_sexpr(tree, syntax.start)
             raise UsageError(f"the reference crashes on {program}: {type(error).__name__}: {error}")
-        if case and case.type and case.type not in spellings and not isinstance(answerer.answer, str):
-            with contextlib.suppress(RecursionError):
-                spellings[case.type] = write_value(answerer.answer, syntax)
-        return case
+        return case and case._replace(type=_spelt(answerer.answer, syntax) if case.accepted else None)
 
+    @cache
+    def respelt(case: Case) -> Case:
+        again = answer(read_program(case.program, syntax)) if case.accepted else None
+        return case._replace(type=again.type if again else None)
+
+    known: dict[str, Case | None] = {}
     filled = []
     for paper in papers:
         programs = list(_programs(paper, syntax))
         known |= {program: answer(tree) for tree, program in programs if program not in known}
-        for case in paper.cases:
-            if case.type and case.type not in spellings:
-                answer(read_program(case.program, syntax))
         listed = tuple(filter(None, (known[program] for _, program in programs)))
-        filled.append(replace(paper, listed=listed, spellings=spellings))
+        filled.append(replace(paper, cases=tuple(map(respelt, paper.cases)), listed=listed))
     return filled
+
+
+def _spelt(type_: object, syntax: Syntax) -> str | None:
+    """As most commands will give it. Unlike its `str`, this tells it from every other type."""
+    try:
+        return str(type_) if isinstance(type_, TypeText) else write_value(type_, syntax)
+    except RecursionError:
+        return None
 
 
 def _programs(paper: Paper, syntax: Syntax) -> Iterator[Written]:

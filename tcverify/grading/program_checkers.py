@@ -105,7 +105,7 @@ class ProgramTester(Tester):
         values = () if reference.same_type is operator.eq else namespace_of(reference, syntax).values
         self._vocabulary = Vocabulary(values, syntax)
         #: Whether a type that the command gave is one that the reference gave, by their texts.
-        self._agreements = {(sexpr, type_): True for type_, sexpr in assignment.papers[0].spellings.items()}
+        self._agreements: dict[tuple[str, str], bool] = {}
 
     def replay(self, finding: Disagreement) -> str:
         program = (self._is_sent_text and finding.explanation.shown) or finding.program
