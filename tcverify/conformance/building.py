@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar, cast
 from tcverify.conformance.answering import Answerer
 from tcverify.conformance.blueprint import draw
 from tcverify.conformance.cases import DEFAULT_MOST, Case, Suite, name_of
-from tcverify.conformance.catching import Catcher, bugs_for
+from tcverify.conformance.catching import Catch, Catcher, bugs_for
 from tcverify.conformance.error_kinds import imitate
 from tcverify.conformance.gathering import Gatherer
 from tcverify.conformance.type_forms import Spelling, tabulate
@@ -35,7 +35,7 @@ T = TypeVar("T")
 
 #: The work of choosing programs, as `Bench.work` counts: for each way of having one constructor in another, and at
 #: most. Then the runs with planted bugs, for each unit of that.
-_WORK_PER_NESTING, _LEAST_WORK, _MOST_WORK, _RUNS_PER_WORK = 24_000, 150_000, 3_000_000, 0.005
+_WORK_PER_NESTING, _LEAST_WORK, _MOST_WORK, _RUNS_PER_WORK = 24_000, 150_000, 2_400_000, 0.008
 #: A command that is started for each program gets no more runs than this.
 _RUNS_OF_A_PROCESS_EACH = 300
 _LARGEST = 60
@@ -122,21 +122,22 @@ def _choose(language: Language, syntax: Syntax, fuel: int, most: int, effort: fl
     ]
     if is_slow:
         warnings.append("a command that is run on a file is asked about few programs, so the suite is small and weak")
-    catcher = Catcher(job, plantings, language.same_type)
-    planted, witnesses = catcher.catch([*ranked], _RUNS_PER_WORK * work) if plantings and ranked else (0, [])
-    bugs = Counter(witnesses)
-    ranked |= gatherer.rules_tested_by([tree for tree in bugs if tree not in ranked])
+    caught = Catch(0, [], [])
+    if plantings and ranked:
+        caught = Catcher(job, plantings, language.same_type, gatherer.vary).catch([*ranked], _RUNS_PER_WORK * work)
+    bugs, gathered = Counter(caught.witnesses), [*ranked]
+    ranked |= gatherer.rules_tested_by([tree for tree in (*bugs, *caught.others) if tree not in ranked])
     terms = [rule for rule in syntax.constructors if gatherer.is_term(rule)]
-    chosen = [*dict.fromkeys([*[*ranked][: 2 * len(terms)], *(tree for tree in bugs if tree in ranked), *ranked])][
-        :most
-    ]
+    # Each rule and premise comes first, for a very small suite; and a further witness is worth less than most programs.
+    order = *gathered[: 2 * len(terms)], *bugs, *gathered[: most // 2], *caught.others[: most // 6], *gathered, *ranked
+    chosen = [tree for tree in dict.fromkeys(order) if tree in ranked][:most]
     if untested := _names(set(terms).difference(gatherer.accepted_rules)):
         warnings.append(f"no well-typed program was found with {', '.join(untested)}; give Language(examples=[...])")
     programs = []
     for tree in chosen:
         rule, used = name_of(ranked[tree]), _names(constructors_in(tree).intersection(terms))
         programs.append(_Choice(to_sexpr(tree, syntax.start), rule, tuple(n for n in used if n != rule), bugs[tree]))
-    return _Choices(programs, planted, warnings)
+    return _Choices(programs, caught.planted, warnings)
 
 
 def _names(rules: set[Rule]) -> list[str]:

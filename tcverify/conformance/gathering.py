@@ -6,6 +6,7 @@ Whatever is the least program for some fact is then varied, and its neighbours o
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable
 from itertools import islice
 from random import Random
@@ -13,7 +14,7 @@ from random import Random
 from tcverify.conformance.cases import DEFAULT_MOST
 from tcverify.conformance.neighbours import Neighbour, Neighbourhood
 from tcverify.conformance.selecting import Candidate, Selection, cost_of
-from tcverify.conformance.traits import Traits
+from tcverify.conformance.traits import Traits, main_term, of_an_edit
 from tcverify.conformance.watching import Insider, Outsider, Sight, Watcher
 from tcverify.model.definition import Language
 from tcverify.model.space import UNBOUNDED, Space
@@ -34,7 +35,10 @@ from tcverify.search.variation.workbench import Bench
 _ROUNDS = 16
 #: Shares of the work: for guided search before any program is offered, and then in each round.
 _WARM_UP, _GUIDED = 0.08, 0.3
+#: How many of the smallest programs are tried first, and how many neighbours of each kind in one program's turn.
 _SMALLEST, _NEAR, _FAR = 60, 24, 14
+#: How many rejected programs are mended in a round, and from among how many of the worthiest.
+_MENDED, _FIRST = 8, 100
 #: The most positions of a program that is offered. What reading one costs, as `Bench.work` counts.
 _LARGEST, _WORK_TO_READ = 120, 4
 
@@ -105,6 +109,7 @@ class Gatherer:
 
     def gather(self) -> dict[Candidate, Rule]:
         """As `Selection.ranked`."""
+        gc.set_threshold(50_000, 20, 100)  # runs make many short-lived objects, and few cycles
         starts = [*islice(self._space.smallest(size=self._space.least_size(self._syntax.start) + 2), _SMALLEST)]
         for tree in (*self._job.examples, *starts, *self._warm_up(starts)):
             self._try((tree, 0))
@@ -119,6 +124,9 @@ class Gatherer:
             self._vary_until(end, runs)
         return self._selection.ranked()
 
+    def vary(self, program: Tree) -> Tree:
+        return self._neighbourhood.far(program, {})[0]
+
     def rules_tested_by(self, programs: list[Tree]) -> dict[Tree, Rule]:
         """For programs from elsewhere: the rule that rejects each, or else its outermost that has most parts."""
         self.watcher = watcher = Watcher(self._language, self._job)  # another runner has retired ours
@@ -127,9 +135,7 @@ class Gatherer:
         for tree in programs:
             if (run := watcher.run_anyway(tree)).admitted or watcher.is_rejection(run):
                 sight = viewer.see(tree, run.admitted)
-                slots = sight.anatomy.slots
-                number = max(slots, key=lambda each: len(slots[each])) if run.admitted else sight.culprit
-                rules[tree] = sight.anatomy.trees[number].rule
+                rules[tree] = sight.anatomy.trees[main_term(sight)].rule
         return rules
 
     def _warm_up(self, starts: list[Tree]) -> list[Tree]:
@@ -167,9 +173,12 @@ class Gatherer:
             return watcher.work < work and watcher.runs < runs
 
         while goes_on():
-            ranked = [each for each in islice(self._selection.ranked(), DEFAULT_MOST) if each.accepted]
-            order = sorted(enumerate(ranked), key=lambda each: (each[0] + 30) * 5 ** min(each[1].turns, 20))
+            best = [*islice(self._selection.ranked(), DEFAULT_MOST)]
+            ranked, rejected = [each for each in best if each.accepted], [e for e in best[:_FIRST] if not e.accepted]
+            order = sorted(enumerate(ranked), key=lambda each: (each[0] + 30) * each[1].cost * 5 ** each[1].turns)
             missing = [r for r in self._syntax.constructors if r not in self.accepted_rules and self.is_term(r)]
+            for candidate in self._random.sample(rejected, min(len(rejected), _MENDED)):
+                self._mend(candidate.tree, goes_on)
             for _, candidate in order:
                 if candidate.holds and goes_on():
                     self._vary(candidate)
@@ -179,6 +188,14 @@ class Gatherer:
             for _ in range(0 if len(ranked) > 10 else 20):
                 if goes_on():
                     self._try((neighbourhood.fresh(), 0))
+
+    def _mend(self, tree: Tree, goes_on: Callable[[], bool]) -> None:
+        """What lies past a premise may be known only from its failure. Other rejections may be of two faults."""
+        for _ in range(_NEAR):
+            mended, edited = self._neighbourhood.far(tree, {})
+            if goes_on() and mended not in self._offered and is_program(mended, self._syntax):
+                if (run := self.watcher.run_anyway(mended)).admitted:
+                    self._offer(mended, run, edited)
 
     def _vary(self, candidate: Candidate) -> None:
         neighbourhood, tree = self._neighbourhood, candidate.tree
@@ -194,19 +211,19 @@ class Gatherer:
             neighbourhood.learn(sight)
         near = [each for each in neighbourhood.near(tree) if each[0] not in self._offered]
         for neighbour in near[:_NEAR]:
-            self._try(neighbour)
+            self._try(neighbour, sight)
         for _ in range(_FAR):
-            self._try(neighbourhood.far(sight))
+            self._try(neighbourhood.far(tree, sight.types))
         for _ in range(2):
             self._try(neighbourhood.around(self._random.choice(self._syntax.constructors), tree))
 
-    def _try(self, neighbour: Neighbour | None) -> None:
+    def _try(self, neighbour: Neighbour | None, origin: Sight | None = None) -> None:
         self.watcher.work += 10
         if neighbour is not None and neighbour[0] not in self._offered and is_program(neighbour[0], self._syntax):
-            self._offer(neighbour[0], self.watcher.run_anyway(neighbour[0]), neighbour[1])
+            self._offer(neighbour[0], self.watcher.run_anyway(neighbour[0]), neighbour[1], origin)
 
-    def _offer(self, tree: Tree, run: Run, edited: int | None) -> None:
-        """The program that was run last."""
+    def _offer(self, tree: Tree, run: Run, edited: int | None, origin: Sight | None = None) -> None:
+        """The program that was run last. It is the `origin` with one part changed, if there is one."""
         watcher = self.watcher
         self._offered.add(tree)
         if len(watcher.trees) > _LARGEST or not (run.admitted or watcher.is_rejection(run)):
@@ -216,5 +233,7 @@ class Gatherer:
         candidate = Candidate(tree, cost_of(sight.anatomy), run.admitted)
         if edited is not None or (conforms(tree, self._syntax.start) and is_program(tree, self._syntax)):
             self._selection.offer(candidate, self._traits.of(sight, candidate.cost))
+        if origin and edited and not (run.admitted and sight.types.get(0) == origin.types.get(0)):
+            self._selection.offer(candidate, of_an_edit(sight, edited))
         if candidate.holds and run.admitted:
             self.accepted_rules |= constructors_in(tree)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from random import Random
 from typing import TypeVar
 
@@ -83,30 +83,57 @@ class Neighbourhood:
         self._random.shuffle(found)
         return found
 
-    def far(self, sight: Sight) -> Neighbour:
-        """Combined with another program, or changed in several places at once."""
-        program, chance = sight.anatomy.trees[0], self._random.random()
-        sites = sites_of(program, self._start)
+    def far(self, program: Tree, types: Mapping[int, Term]) -> Neighbour:
+        """Combined with another program, or changed in several places at once. Its `types` need not be known."""
+        sites, chance = sites_of(program, self._start), self._random.random()
         number = self._pick([n for n, site in enumerate(sites) if site.tree.rule.kind != "atom"] or [0])
-        site, type_ = sites[number], sight.types.get(number)
+        site = sites[number]
+        if self._can_grow(site) and self._random.random() < 0.7:
+            return self._declared(program, site, self._part(_item_sort(site), sites)), number
+        alike = (site.sort, types[number]) if number in types and self._random.random() < 0.8 else site.sort
+        if chance < 0.25 and types:
+            return self._retyped(types, sites, number), number
         if chance < 0.25:
-            return self._retyped(sight, sites, number), number
-        if chance < 0.45 and (hosts := self._hosts.get((self._start, sight.types.get(0)))):
+            number = self._pick([n for n, site in enumerate(sites) if not site.tree.children])
+            return replaced(program, sites[number].path, self._part(sites[number].sort, sites)), number
+        if chance < 0.4 and (hosts := self._hosts.get((self._start, types[0]) if 0 in types else self._start)):
             host, place = self._pick(hosts)
             return replaced(self._respelled(host), place.path, program), 0
-        if chance < 0.7 and (hosts := self._hosts.get((site.sort, type_) if chance < 0.65 else site.sort)):
-            host, place = self._pick(hosts)
+        if chance < 0.6 and (wrapped := self._wrapped(site, alike)):
+            new = wrapped
+        elif chance < 0.85 and alike in self._parts:
+            new = self._respelled(self._pick(self._parts[alike]), site.sort)
+        else:
+            new = self._part(site.sort, sites)
+        return replaced(program, site.path, new), number
+
+    def _can_grow(self, site: Site) -> bool:
+        is_list = site.sort.items is not None and site.tree.rule.kind == "sequence"
+        return is_list and self._space.least_size(_item_sort(site)) < UNBOUNDED
+
+    def _wrapped(self, site: Site, key: Hashable) -> Tree | None:
+        """Inside a part of another program, where that has something like it."""
+        if key in self._hosts:
+            host, place = self._pick(self._hosts[key])
             for outer in sites_of(host, self._start):
                 if outer.sort is site.sort and outer.path == place.path[: len(outer.path)] != place.path:
-                    inner = replaced(self._respelled(outer.tree, site.sort), place.path[len(outer.path) :], site.tree)
-                    return replaced(program, site.path, inner), number
-        if site.sort.items and site.tree.rule.kind == "sequence":
-            items, at = site.tree.children, self._random.randint(0, len(site.tree.children))
-            new = self._listed(site.sort, (*items[:at], self._part(site.sort.items[1], sites), *items[at:]))
-            return replaced(program, site.path, new or site.tree), number
-        if chance < 0.85 and (alike := self._parts.get((site.sort, type_))):
-            return replaced(program, site.path, self._respelled(self._pick(alike), site.sort)), number
-        return replaced(program, site.path, self._part(site.sort, sites)), number
+                    return replaced(self._respelled(outer.tree, site.sort), place.path[len(outer.path) :], site.tree)
+        return None
+
+    def _declared(self, program: Tree, site: Site, item: Tree) -> Tree:
+        """With one more item in a list and, as it may be a declaration, often with its name in place of another."""
+        program = replaced(program, site.path, self._lengthened(site, item) or site.tree)
+        names = [part for part in subtrees(item) if part.rule.kind == "atom" and type(part.rule.make) is str]
+        uses = [each for each in sites_of(program, self._start) if names and names[0].rule in each.sort.rules]
+        if uses and self._random.random() < 0.7:
+            return replaced(
+                program, max(self._pick(uses), self._pick(uses), key=lambda use: len(use.path)).path, names[0]
+            )
+        return program
+
+    def _lengthened(self, site: Site, item: Tree) -> Tree | None:
+        items, at = site.tree.children, self._random.randint(0, len(site.tree.children))
+        return self._listed(site.sort, (*items[:at], item, *items[at:]))
 
     def fresh(self) -> Tree:
         return self._sampler.tree(self._start, UNBOUNDED, int(12 * self._random.random() ** 2))
@@ -121,11 +148,11 @@ class Neighbourhood:
         return replaced(program, sites[number].path, self._node(rule, sites)), number
 
     def _appended(self, rule: Rule, program: Tree, sites: list[Site]) -> Neighbour | None:
-        lists = [n for n, site in enumerate(sites) if site.sort.items and rule in site.sort.items[1].rules]
+        lists = [n for n, site in enumerate(sites) if self._can_grow(site) and rule in _item_sort(site).rules]
         if not lists:
             return None
         site = sites[number := self._pick(lists)]
-        new = self._listed(site.sort, (*site.tree.children, self._node(rule, sites)))
+        new = self._lengthened(site, self._node(rule, sites))
         return (replaced(program, site.path, new), number) if new else None
 
     def _node(self, rule: Rule, sites: list[Site]) -> Tree:
@@ -138,12 +165,12 @@ class Neighbourhood:
             children.append(parts[sort])
         return Tree(rule, tuple(children))
 
-    def _retyped(self, sight: Sight, sites: list[Site], number: int) -> Tree:
+    def _retyped(self, types: Mapping[int, Term], sites: list[Site], number: int) -> Tree:
         """With most of the terms and annotations of one type changed for those of another."""
-        program, old = sites[0].tree, sites[number]
+        program = sites[0].tree
         leaves = [n for n, site in enumerate(sites) if site.size == 1 and site.tree.rule.kind == "node"]
         number = self._pick(leaves) if leaves and self._random.random() < 0.8 else number
-        old, type_ = sites[number], sight.types.get(number)
+        old, type_ = sites[number], types.get(number)
         if not self._by_type.get(old.sort):
             return program
         table = self._by_type[old.sort]
@@ -151,7 +178,7 @@ class Neighbourhood:
         written = {tree for known in self._by_type.values() for _, tree in [known.get(type_, (0, old.tree))]}
         share, end = self._pick([1, 1, 0.7]), 0
         for n, site in enumerate(sites):
-            is_alike = site.tree in written or (sight.types.get(n, ...) == type_ and site.size == 1)
+            is_alike = site.tree in written or (types.get(n, ...) == type_ and site.size == 1)
             is_free = n >= end and not _is_variable(site.tree.rule) and new in self._by_type.get(site.sort, ())
             if is_alike and is_free and self._random.random() < share:
                 program, end = replaced(program, site.path, self._by_type[site.sort][new][1]), n + site.extent
@@ -187,6 +214,11 @@ class Neighbourhood:
 
     def _pick(self, items: list[T]) -> T:
         return items[int(self._random.random() * len(items))]
+
+
+def _item_sort(site: Site) -> Sort:
+    assert site.sort.items is not None
+    return site.sort.items[1]
 
 
 def _is_variable(rule: Rule) -> bool:

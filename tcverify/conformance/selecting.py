@@ -23,10 +23,12 @@ _SHARES = {
     Family.SCOPE: 4,
     Family.SHADOW: 4,
     Family.DIFFERENCE: 3,
+    Family.EFFECT: 3,
     Family.PATTERN: 2,
     Family.KINDS: 1,
     Family.NESTING: 0.5,
     Family.INSTANCE: 0.02,
+    Family.MIXTURE: 0.02,
 }
 _ONE_NODE = 1_000
 

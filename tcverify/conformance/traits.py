@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from enum import Enum, auto
+from enum import IntEnum, auto
 from itertools import combinations, islice
 from typing import NamedTuple, TypeAlias
 
@@ -15,7 +15,7 @@ from tcverify.search.synthesis.type_terms import Meta, Term, differences
 _DEEPEST_WAY, _MOST_OCCURRENCES, _MOST_SLOTS, _MOST_WAYS = 3, 6, 6, 6
 
 
-class Family(Enum):
+class Family(IntEnum):
     #: A rule is used; one of its premises fails; a function of the checker takes some branches.
     RULE = auto()
     PREMISE = auto()
@@ -37,8 +37,11 @@ class Family(Enum):
     SHADOW = auto()
     #: One rule is used in a place of another.
     NESTING = auto()
-    #: A rule is used at exactly these types. This fills whatever room is left.
+    #: A change to one part of an accepted program alters its answer, as a declaration does that of its uses.
+    EFFECT = auto()
+    #: A rule is used at exactly these types; a program has exactly these rules. They fill whatever room is left.
     INSTANCE = auto()
+    MIXTURE = auto()
 
 
 #: Its family, whether the program is accepted, and then whatever tells it from others.
@@ -84,13 +87,19 @@ def _chain(step: Step) -> tuple[Hashable, ...]:
     caller = step.caller
     if caller is None:
         return (step.path,)
-    return step.path, caller.path, step.later, *((caller.caller.path, caller.later) if caller.caller else ())
+    return step.path, caller.path, step.turn, *((caller.caller.path, caller.turn) if caller.caller else ())
 
 
 def _of_call(accepted: bool, rule: Rule, *chain: Hashable) -> list[Fact]:
     facts: list[Fact] = [(Family.BRANCH, accepted, chain[0])]
     facts += [(Family.CHAIN, accepted, rule, *chain[:2]), (Family.CHAIN, accepted, *chain[:3])] if chain[1:] else []
     return [*facts, (Family.CHAIN, accepted, *chain)] if chain[3:] else facts
+
+
+def main_term(sight: Sight) -> int:
+    """The term that is rejected, or else the outermost of those that have most parts."""
+    slots = sight.anatomy.slots
+    return max(slots, key=lambda each: len(slots[each])) if sight.accepted else sight.culprit
 
 
 def _slots(sight: Sight, number: int) -> tuple[_Slot, ...]:
@@ -186,8 +195,23 @@ def _divergence(one: Term, other: Term, depth: int) -> Hashable:
     return len(_parts(one)) > 1, len(_parts(other)) > 1
 
 
+def of_an_edit(sight: Sight, edited: int) -> Iterator[Trait]:
+    """For a program whose answer is not that of the one that it was made from."""
+    trees = sight.anatomy.trees
+    where = [(trees[number].rule, place) for number, place in islice(sight.anatomy.above(edited), 2)]
+    rule = trees[sight.culprit].rule if not sight.accepted else where[0][0] if where else trees[0].rule
+    yield (
+        (Family.EFFECT, sight.accepted, *where[:1], rule, sight.premise, trees[0].rule if sight.accepted else None),
+        rule,
+    )
+    yield (Family.MIXTURE, sight.accepted, *where, trees[edited].rule, rule, sight.premise), rule
+
+
 def _of_structure(sight: Sight) -> Iterator[Trait]:
     anatomy, trees = sight.anatomy, sight.anatomy.trees
+    mixture = frozenset([trees[number].rule for number in anatomy.slots])
+    tested = trees[main_term(sight)].rule
+    yield (Family.MIXTURE, sight.accepted, tested, sight.premise, mixture), tested
     if sight.accepted:
         for number in islice(anatomy.slots, 1, None):
             above = trees[anatomy.owners[number]].rule

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sized
 from dataclasses import dataclass, field, replace
 from types import TracebackType
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from tcverify.model.definition import Language
 from tcverify.model.judging import always_fine, checking
 from tcverify.model.outcomes import Ending, Label
 from tcverify.model.source import is_user_file
-from tcverify.model.syntax import Rule, Sort, Syntax, Tree
+from tcverify.model.syntax import Rule, Sort, Syntax, Tree, sorts_below
 from tcverify.runtime.instrument import Call
 from tcverify.search.question import Job, Question
 from tcverify.search.runner import Run
@@ -21,7 +21,7 @@ from tcverify.search.synthesis.type_terms import Term
 from tcverify.search.variation.workbench import Bench
 
 _TOKEN = re.compile(r"[()\[\]{}]|\w+|[^\s\w()\[\]{}]+")
-_TYPE_SORT = re.compile(r"type|^ty$|kind|annot", re.IGNORECASE)
+_TYPE_SORT = re.compile(r"(types?|\bty|typ|kinds?|annotations?)$", re.IGNORECASE)
 _MOST_CALLS, _MOST_CAUSES = 300, 5
 
 
@@ -87,9 +87,15 @@ class Step(NamedTuple):
     path: Hashable
     #: The term that it was given, or else that its caller was for.
     term: int
-    #: If it was given no term: its caller, and how many more times that called this function.
+    #: If it was given no term: its caller, all that one's calls of this function, and how many of them came later.
     caller: Step | None = None
+    siblings: Sized = ()
     later: int = 0
+
+    @property
+    def turn(self) -> tuple[int, bool]:
+        """Whether it is the first of those, the second or a later one; and whether it is the last."""
+        return min(len(self.siblings) - self.later, 3), not self.later
 
 
 @dataclass
@@ -135,14 +141,21 @@ class Watcher(Bench):
         return run.label is Ending.SKIPPED and was_raised and not self.runner.meter.discarded
 
 
+def _annotations_by_name(syntax: Syntax) -> set[Rule]:
+    """The constructors of the sorts that are named as types are, and that hold no terms."""
+    named = [sorts_below(sort) for sort in syntax.sorts if _TYPE_SORT.search(sort.name)]
+    rules = {rule for below in named if syntax.start not in below for rule in below[0].rules}
+    return rules.difference(syntax.start.rules)
+
+
 class Insider:
     """Reads a run of a checker in Python from the log of its calls, and from the traceback of its rejection."""
 
     def __init__(self, watcher: Watcher, roles: Roles) -> None:
-        self._watcher, self._roles = watcher, roles
+        self._watcher, self._roles, self._annotations = watcher, roles, _annotations_by_name(roles.syntax)
 
     def is_term(self, rule: Rule) -> bool:
-        return rule not in self._roles.annotation_rules
+        return rule not in self._annotations and rule not in self._roles.annotation_rules
 
     def see(self, tree: Tree, accepted: bool, edited: int | None = None) -> Sight:
         """Of the program that was run last. `edited` is where it differs from one that is accepted."""
@@ -163,7 +176,7 @@ class Insider:
     def _calls(self, log: list[Call], anatomy: Anatomy) -> list[Step]:
         """The log has each call after those inside it, so it is read backwards."""
         nodes, steps = self._watcher.nodes, []
-        active: list[tuple[int, Step, dict[object, int]]] = []
+        active: list[tuple[int, Step, dict[object, list[int]]]] = []
         for gauge, began, arguments, branches, result in reversed(log):
             while active and active[-1][0] < began:
                 active.pop()
@@ -173,9 +186,10 @@ class Insider:
                     step = Step(path, term)
                     break
             else:
-                _, caller, turns = active[-1] if active else (0, Step(None, 0), {})
-                turns[gauge] = turn = min(turns.get(gauge, -1) + 1, 2)
-                step = Step(path, caller.term, caller, turn)
+                _, caller, callees = active[-1] if active else (0, Step(None, 0), {})
+                siblings = callees.setdefault(gauge, [])
+                step = Step(path, caller.term, caller, siblings, len(siblings))
+                siblings.append(began)
             active.append((began, step, {}))
             steps.append(step)
         return steps
@@ -216,8 +230,7 @@ class Outsider:
 
     def __init__(self, watcher: Watcher, syntax: Syntax) -> None:
         self._watcher, self._start = watcher, syntax.start
-        written = [sort for sort in syntax.sorts if sort is not syntax.start and _TYPE_SORT.search(sort.name)]
-        self._annotations = {rule for sort in written for rule in sort.rules}.difference(syntax.start.rules)
+        self._annotations = _annotations_by_name(syntax)
         #: By program: its type, or None if it is not accepted.
         self._known: dict[Tree, Term] = {}
 
