@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from tcverify.blame.arms import Arm
 from tcverify.blame.recording import Recorder, Recording, Step
 from tcverify.blame.spectra import Fact, Spectrometer
-from tcverify.blame.trails import Experience, Role, Run, Trail
+from tcverify.blame.trails import TELLING, Experience, Role, Run, Trail
 from tcverify.blame.vicinity import kin_of
 from tcverify.model.outcomes import Label
 from tcverify.model.syntax import Syntax, Tree, constructors_in
@@ -31,7 +31,7 @@ class Signature(NamedTuple):
     label: Label
     facts: frozenset[Fact]
     #: As `parts_in` gives them, by this experience.
-    parts: frozenset[Fact]
+    parts: frozenset[Hashable]
     experience: Experience
     #: The facts are about the evaluator.
     is_of_the_run: bool
@@ -91,10 +91,11 @@ def _lines(step: Step) -> str:
     return f"line {', from '.join(ends)}"
 
 
-def parts_in(trail: Trail, arm: Arm) -> set[Fact]:
-    """The arm's roles in a run and its way of going wrong there, as facts."""
-    roles = {Fact(arm, ("role", role.name)) for each, role in trail.parts if each == arm}
-    return roles | {Fact(arm, ("way", way_of(trail, arm)))}
+def parts_in(trail: Trail, arm: Arm) -> set[Hashable]:
+    """The arm's way of going wrong in a run, and its roles there that single it out."""
+    roles = {role for each, role in trail.parts if each == arm and (role in TELLING or role is Role.RAISES)}
+    changes = {("is gross", trail.is_gross)} if roles & {Role.RETYPES, Role.STORES} else set()
+    return {way_of(trail, arm), *roles, *changes}
 
 
 def constructor_facts(recording: Recording) -> set[Fact]:

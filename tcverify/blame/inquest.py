@@ -13,7 +13,7 @@ from tcverify.blame.ranking import Charge, charges
 from tcverify.blame.recording import Recorder
 from tcverify.blame.spectra import UNEQUAL, Fact, Spectrometer, Tally
 from tcverify.blame.story import Narrator
-from tcverify.blame.trails import Experience, Role, Run, Trail
+from tcverify.blame.trails import TELLING, Experience, Role, Run, Trail
 from tcverify.blame.vicinity import Neighbourhood
 from tcverify.explain.transcript import Blame, Suspect
 from tcverify.model.hints import SIGNALS
@@ -147,16 +147,22 @@ class Inquest:
         return Cause(fingerprint(arm.name, ways[0].manner, kind), arm, ways[0].manner, details, (signature,))
 
     def _signature(self, arm: Arm, tally: Tally, is_a_relation: bool) -> Signature:
-        """It is of the arm alone, unless that fits most runs that pass. A lenient relation may serve any rule."""
-        best, own = tally.best(arm), [parts_in(trail, arm) for trail in self._trails]
-        needed = {best, Fact(arm, UNEQUAL)} & tally.failing[0] if is_a_relation else {best}
+        """Too narrow, and the search stops for the same bug again. Too wide, and it passes over another.
+
+        A telling role in a run is nearly enough. A lenient relation may serve any rule, so it has no role to keep to.
+        """
+        own = [parts_in(trail, arm) for trail in self._trails]
+        is_telling = not TELLING.isdisjoint(own[0]) and not is_a_relation
+        needed = {tally.best(arm, general=is_telling)} | (
+            {Fact(arm, UNEQUAL)} & tally.failing[0] if is_a_relation else set()
+        )
         if is_a_relation and not self._trails[0].run.recording.reference:
             own = [set() for _ in own]
         alike = [facts for facts, parts in zip(tally.failing, own, strict=True) if needed <= facts and parts == own[0]]
         common = set.intersection(*alike)
-        facts = {fact for fact in common if fact.arm == arm}
-        if 2 * sum(facts <= each for each in tally.passing) > len(tally.passing):
-            facts |= {fact for fact in common if not fact.way}
+        facts = needed if is_telling else {fact for fact in common if fact.arm == arm and fact.is_general} | needed
+        if not is_telling and 2 * sum(facts <= each for each in tally.passing) > len(tally.passing):
+            facts |= {fact for fact in common if fact.arm == arm or not fact.way}
         is_of_the_run = any(each.arm == arm for each in self._theirs)
         return Signature(self.label, frozenset(facts), frozenset(own[0]), self._experience, is_of_the_run)
 

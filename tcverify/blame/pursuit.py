@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import math
 import time
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -37,7 +36,9 @@ from tcverify.search.replay import run_alone
 
 #: Shares of the timeout: for a first look past the causes; for the search without their arms; and, once that has
 #: finished its bounds, for the programs that do use them.
-_FIRST_LOOK, _MASKED, _LAST_LOOK, _ALL = 0.1, 0.3, 0.25, math.inf
+_FIRST_LOOK, _MASKED, _LAST_LOOK = 0.1, 0.25, 0.25
+#: With no bound to finish, the first look has this share of what is left. Guided search gains most from one long run.
+_WITH_NO_BOUND = 0.8
 _LEAST_SECONDS, _SECONDS_FOR_ONE_RUN = 0.3, 10.0
 
 
@@ -73,7 +74,9 @@ class Pursuit:
         self._other_arms: list[Arm] = []
         #: For each set of arms that has been masked: the answer, if it cleared the bounds.
         self._masked: dict[tuple[Arm, ...], Answer | None] = {}
+        #: All witnesses so far, and those that use none of the arms that were masked.
         self._seen: set[Tree] = set()
+        self._unmasked: set[Tree] = set()
         self._kept: tuple[Tree, ...] = ()
 
     @property
@@ -127,7 +130,7 @@ class Pursuit:
         try:
             self._recall_all(baseline)
             while True:
-                answer = self._round() if self.culprits else self._search(self._job, _ALL)
+                answer = self._round() if self.culprits else self._search(self._job)
                 is_passed = [self._admit(witness) for witness in answer.witnesses.values()]
                 if not (is_passed and all(is_passed)) or answer.interrupted or (self.found and not finds_all):
                     break
@@ -147,39 +150,49 @@ class Pursuit:
 
     def _round(self) -> Answer:
         """Until a search has a witness, or the last has ended without one."""
-        self.gap, question = None, replace(self._job.question, functions=None)
+        self.gap, question, is_endless = None, replace(self._job.question, functions=None), self._job.bounds.endless
         excusing = replace(self._job, question=replace(question, excuse=Excuse(question.syntax, self._causes)))
         arms = tuple(dict.fromkeys([*(cause.arm for cause in self._causes), *self._other_arms]))
         is_maskable = all(arm.file for arm in arms) and not only_samples(self._plan.engine)
         if arms not in self._masked and is_maskable and (edits := masks(arms)):
-            if self._is_final(answer := self._search(excusing, _FIRST_LOOK)):
+            seconds = _WITH_NO_BOUND * self._seconds_left() if is_endless else self._share(_FIRST_LOOK)
+            if self._is_final(answer := self._search(excusing, seconds)):
                 return answer
-            self._masked[arms] = None
-            with suppress(Refusal):
-                masked = self._search(replace(self._job, question=replace(question, edits=edits)), _MASKED)
-                if masked.witnesses or masked.interrupted:
-                    witnesses = {goal: replace(each, minimal=False) for goal, each in masked.witnesses.items()}
-                    return replace(masked, witnesses=witnesses, covered=None, complete=False)
-                self._masked[arms] = masked if self._has_cleared_the_bounds(masked) else None
+            masked = self._search_without(arms, replace(self._job, question=replace(question, edits=edits)))
+            if masked.witnesses or masked.interrupted:
+                return masked
+            if is_endless:
+                return answer
         cleared = self._masked.get(arms)
-        answer = self._search(excusing, _LAST_LOOK if cleared else _ALL)
+        answer = self._search(excusing, self._share(_LAST_LOOK) if cleared else math.inf)
         if cleared is None or self._is_final(answer):
             return answer
         self.gap = Gap(arms, answer.covered)
         return replace(cleared, counters={**cleared.counters, **answer.counters})
 
+    def _search_without(self, arms: tuple[Arm, ...], job: Job) -> Answer:
+        """What it covers is noted apart, as it is not about all programs."""
+        self._masked[arms] = None
+        try:
+            answer = self._search(job, self._share(_MASKED))
+        except Refusal:
+            return Answer()
+        covered = answer.covered if answer.complete and not (job.bounds.endless or answer.doubt) else None
+        if covered and covered.valued and not (covered.undecided or answer.witnesses):
+            self._masked[arms] = answer
+        self._unmasked |= {each.tree for each in answer.witnesses.values()}
+        witnesses = {goal: replace(each, minimal=False) for goal, each in answer.witnesses.items()}
+        return replace(answer, witnesses=witnesses, covered=None, complete=False)
+
     def _is_final(self, answer: Answer) -> bool:
         is_finished = answer.complete and not (self._job.bounds.endless and answer.stopped)
         return bool(answer.witnesses) or answer.interrupted or is_finished or answer.doubt is not None
 
-    def _has_cleared_the_bounds(self, answer: Answer) -> bool:
-        covered = answer.covered
-        is_finished = answer.complete and not self._job.bounds.endless and answer.doubt is None
-        return is_finished and covered is not None and covered.valued and not covered.undecided
+    def _share(self, share: float) -> float:
+        return share * (self._plan.timeout or DEFAULT_TIMEOUT)
 
-    def _search(self, job: Job, share: float) -> Answer:
-        plan, left = self._plan, max(self._seconds_left(), _LEAST_SECONDS)
-        seconds = min(left, max(share * (plan.timeout or DEFAULT_TIMEOUT), _LEAST_SECONDS))
+    def _search(self, job: Job, seconds: float = math.inf) -> Answer:
+        plan, seconds = self._plan, max(min(seconds, self._seconds_left()), _LEAST_SECONDS)
         engine = plan.engine
         if self.culprits and (
             is_inductive(engine) or (job.question.excuse and engine != AUTO and ENGINES[engine].models)
@@ -187,7 +200,7 @@ class Pursuit:
             engine = AUTO
         if self.culprits:
             job = replace(job, starts=self._kept, type_depth=None)
-        timeout = None if seconds == math.inf else round(seconds, 1)
+        timeout = None if seconds == math.inf else round(seconds, 2)
         answer = search(job, replace(plan, engine=engine, timeout=timeout, hurried=True))
         self._kept, elapsed = answer.kept or self._kept, time.monotonic() - self._started
         answer.witnesses = {goal: replace(each, seconds=elapsed) for goal, each in answer.witnesses.items()}
@@ -231,7 +244,8 @@ class Pursuit:
 
     def _merge(self, old: Culprit, new: Culprit, ruling: Ruling) -> None:
         assert old.cause is not None and new.cause is not None
-        self._other_arms.append(new.cause.arm)
+        if new.witness.tree in self._unmasked:
+            self._other_arms.append(new.cause.arm)
         again = next((cause for cause in ruling.causes if cause.is_one_with(old.cause)), None)
         if again is not None and ruling.excused_by is None:
             old.cause = old.cause.joined(again if old.listed is None else replace(again, ways=()))

@@ -11,7 +11,7 @@ from tcverify.blame.arms import Arm
 from tcverify.blame.recording import Step
 from tcverify.blame.silhouettes import Silhouette
 from tcverify.blame.spectra import Fact, Tally, slots_of, types_given
-from tcverify.blame.trails import Role, Trail
+from tcverify.blame.trails import TELLING, Role, Trail
 from tcverify.blame.visits import Visit
 from tcverify.model.syntax import Tree
 
@@ -61,12 +61,6 @@ WEIGHTS: dict[str, float] = {
     "use": 1.4,
     "uses": -0.8,
 }
-
-#: The roles that single a judgement out.
-_TELLING = frozenset(
-    {Role.MAKES, Role.TAKES_A_STRANGER, Role.RETYPES, Role.STORES, Role.SKIPS, Role.MISBINDS, Role.INVENTS, Role.PARTS}
-    | {Role.REDUCES, Role.FAILS_ALONE, Role.RETURNS_NOTHING, Role.LEAKS}
-)
 
 
 @dataclass
@@ -143,13 +137,13 @@ class _Hearing:
             "says yes": is_helper and any(step.result is True for step in steps),
             "beside a lenient helper": not is_helper and any(map(self._is_lenient, visit.steps[1:])),
             "calls a likelier": max(self._likelier_below(step, each) for step, each in at_fault),
-            "helper of a subtle change": is_changer and is_helper and not self._is_gross(),
+            "helper of a subtle change": is_changer and is_helper and not self._trail.is_gross,
             "author": bool(roles) and any(self._is_the_author(step, each) for step, each in at_fault),
             "raised here": any(step.raised and not any(call.raised for call in step.calls) for step, _ in uses),
             "feeds a crash": any(self._feeds_the_crash(step) for step, _ in uses),
             # From the trail.
-            "rule in a telling role": not is_helper and not _TELLING.isdisjoint(roles),
-            "telling in all": max((self._shares[arm, role] for role in roles if role in _TELLING), default=0) ** 4,
+            "rule in a telling role": not is_helper and not TELLING.isdisjoint(roles),
+            "telling in all": max((self._shares[arm, role] for role in roles if role in TELLING), default=0) ** 4,
             **{role.name: ((role in roles) + self._shares[arm, role]) / 2 for role in Role},
         }
         return Charge(arm, visit, {sign: float(strength) for sign, strength in signs.items()})
@@ -166,10 +160,6 @@ class _Hearing:
         given = [*step.arguments, *(call.result for call in step.calls)]
         is_its_own = not step.raised and step.result is not None and all(each is not step.result for each in given)
         return is_its_own and self._recording.silhouettes.of(self._recording.type_from(step.result)).head in self._odd
-
-    def _is_gross(self) -> bool:
-        change, static = self._trail.change, self._trail.run.static
-        return change is not None and static(change[0].visit).head != static(change[1].visit).head
 
     @staticmethod
     def _has_operands(visit: Visit) -> bool:
@@ -208,4 +198,4 @@ class _Hearing:
 
 
 def _telling_rules(trail: Trail) -> set[Arm]:
-    return {visit.steps[0].arm for role in _TELLING for visit in trail.roles.get(role, [])}
+    return {visit.steps[0].arm for role in TELLING for visit in trail.roles.get(role, [])}

@@ -24,6 +24,11 @@ class Fact(NamedTuple):
     arm: Arm
     way: tuple[Hashable, ...] = ()
 
+    @property
+    def is_general(self) -> bool:
+        """Whether it is of a line or of a relation between types, and names no type."""
+        return not self.way or self.way[0] in ("line", _EQUALS) or type(self.way[-1]) is bool
+
 
 class Spectrometer:
     def __init__(self) -> None:
@@ -130,6 +135,6 @@ class Tally:
         fact = Fact(arm, (_EQUALS, "True"))
         return any(fact in facts for facts in self.passing)
 
-    def best(self, arm: Arm) -> Fact:
+    def best(self, arm: Arm, general: bool = False) -> Fact:
         """Of facts with equal merit, the simplest."""
-        return max(self._by_arm[arm], key=self.merit)
+        return max((fact for fact in self._by_arm[arm] if fact.is_general or not general), key=self.merit)

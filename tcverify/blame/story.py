@@ -75,8 +75,10 @@ class Narrator:
         if trail.change is not None:
             before, after = trail.change
             giver = _rule(after.visit)
-            if before.visit.parent is not after.visit and before.visit.parent is not None:
-                giver = f"{_rule(before.visit.parent)} passes it on, and {self._term(after.visit)}"
+            if Role.FETCHES in trail.roles:
+                holders = [each.parent for each in trail.run.judged(before.visit) if each.parent]
+                passing = [f"{_rule(each)} passes it on, and " for each in holders[:1]]
+                giver = "".join([*passing, self._term(after.visit)])
             retyped = f"{giver} gives it {self._type(after.type)}"
             is_taken = any(each.visit is after.visit for each in trail.way) and not trail.operands_fit
             return [self._typed(before), retyped, *self._end(is_taken)]

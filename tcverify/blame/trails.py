@@ -57,6 +57,13 @@ class Role(Enum):
     PARTS = auto()
 
 
+#: The roles that single a judgement out.
+TELLING = frozenset(
+    {Role.MAKES, Role.TAKES_A_STRANGER, Role.RETYPES, Role.STORES, Role.SKIPS, Role.MISBINDS, Role.INVENTS, Role.PARTS}
+    | {Role.REDUCES, Role.FAILS_ALONE, Role.RETURNS_NOTHING, Role.LEAKS}
+)
+
+
 class Passage(NamedTuple):
     """A value, as one term gave it, and the static type of that term."""
 
@@ -92,8 +99,8 @@ class Experience:
                 for operand in visit.premises:
                     if (place := _place(visit, operand)) is not None:
                         self.types.add((*place, run.static(operand).head))
-                        self.values.add((*place, head_of(_value(operand))))
-                        self.pairs.add((*place, run.static(operand).head, head_of(_value(operand))))
+                        self.values.add((*place, head_of(run.value_of(operand))))
+                        self.pairs.add((*place, run.static(operand).head, head_of(run.value_of(operand))))
 
 
 class Run:
@@ -152,6 +159,14 @@ class Run:
         """The checker's visits to the same term."""
         return self.judgements.get(id(visit.node.value), []) if visit and visit.node else []
 
+    def value_of(self, visit: Visit) -> object:
+        parts = parts_of(visit.steps[0].result) if self._threads_a_store else []
+        return parts[0] if len(parts) == 1 else visit.steps[0].result
+
+    @cached_property
+    def _threads_a_store(self) -> bool:
+        return all(each.raised or type(each.steps[0].result) is tuple for each in self.evaluations if each.node)
+
     def type_of(self, visit: Visit) -> object:
         return next((type_in(each, self.recording) for each in self.judged(visit)[::-1]), None)
 
@@ -180,6 +195,8 @@ class Trail:
         self.way: list[Passage] = []
         #: The first value to change its static type, before and after.
         self.change: tuple[Passage, Passage] | None = None
+        #: Whether even the head of its type changed.
+        self.is_gross = False
         #: For `diff`: the first judgement to differ, with the reference's.
         self.parting: tuple[Visit, Visit] | None = None
         #: Whether the failed term had operands, all of kinds and types that it has been seen to run with.
@@ -290,11 +307,11 @@ class Trail:
             self._cast_binders(taker.node)
             self._cast(Role.FAILS_ON_A_NAME if self._has_binders else Role.FAILS_ALONE, run.judged(taker))
             return None
-        odd = [pair for pair in operands if (*pair[0], head_of(_value(pair[1]))) not in experience.values]
+        odd = [pair for pair in operands if (*pair[0], head_of(run.value_of(pair[1]))) not in experience.values]
         strange = [pair for pair in odd or operands if (*pair[0], run.static(pair[1]).head) not in experience.types]
         # With a second bug, it may have run with that type, and a value that the type should not have had.
         strange = strange or [
-            pair for pair in odd if experience.fits(run.static(pair[1]).head, head_of(_value(pair[1])))
+            pair for pair in odd if experience.fits(run.static(pair[1]).head, head_of(run.value_of(pair[1])))
         ]
         self._cast(Role.TAKES_A_STRANGER if strange else Role.TAKES, run.judged(taker))
         self.operands_fit = not (odd or strange)
@@ -302,14 +319,14 @@ class Trail:
         return (strange or odd or operands)[0][1]
 
     def _passage(self, visit: Visit) -> Passage:
-        return Passage(visit, _value(visit), self.run.type_of(visit))
+        return Passage(visit, self.run.value_of(visit), self.run.type_of(visit))
 
     def _sources(self) -> dict[Visit, Visit]:
         """For each evaluation that hands on a value, the one that last gave the very same object."""
         sources: dict[Visit, Visit] = {}
         latest: dict[int, Visit] = {}
         for visit in self.run.evaluations:
-            value = _value(visit)
+            value = self.run.value_of(visit)
             if visit.node is None or value is None or any(value is each for each in visit.steps[0].arguments[1:]):
                 continue
             if id(value) in latest and not _is_a_literal(visit.node, value):
@@ -322,14 +339,19 @@ class Trail:
         for visit, source in sources.items():
             if not (run.judged(visit) and run.judged(source)) or run.static(visit) == run.static(source):
                 continue
-            is_direct = source.parent is visit
+            holders = [each.parent for each in run.judged(source) if each.parent]
+            # If an operand's type still has the old one in it, as a pair's has, this term took out the wrong part.
+            is_direct = source.parent is visit or any(
+                run.static(each).holds(run.static(source)) for each in visit.premises
+            )
             if self.change is not None:
-                self._cast(Role.RETYPES_LATER, run.judged(visit) + ([] if is_direct else run.judged(source.parent)))
+                self._cast(Role.RETYPES_LATER, run.judged(visit) + ([] if is_direct else holders))
                 continue
             self.change = self._passage(source), self._passage(visit)
+            self.is_gross = run.static(visit).head != run.static(source).head
             self._cast(Role.RETYPES if is_direct else Role.FETCHES, run.judged(visit))
             if not is_direct:
-                self._cast(Role.STORES, run.judged(source.parent))
+                self._cast(Role.STORES, holders)
                 self._cast_binders(visit.node, has_failed=False)
 
     def _cast_skippers(self) -> None:
@@ -392,11 +414,6 @@ def _outermost_beside(visit: Visit, path: NodePath) -> Visit:
 def _depth(judgements: list[Visit]) -> int:
     node = judgements[0].node
     return len(node.path or ()) if node else 0
-
-
-def _value(visit: Visit) -> object:
-    parts = parts_of(visit.steps[0].result)
-    return parts[0] if len(parts) == 1 else visit.steps[0].result
 
 
 def _place(visit: Visit, operand: Visit) -> tuple[str, int] | None:
