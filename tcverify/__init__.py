@@ -8,6 +8,8 @@ import os as _os
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
+from tcverify.checkers.description import BatchChecker, SourceLanguage
+from tcverify.checkers.templating import templates
 from tcverify.errors import UsageError
 from tcverify.external.command import Command
 from tcverify.model.definition import IllTyped, Language, Stuck
@@ -24,6 +26,7 @@ if _TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "BatchChecker",
     "Binds",
     "Command",
     "Grammar",
@@ -31,6 +34,7 @@ __all__ = [
     "Index",
     "Items",
     "Language",
+    "SourceLanguage",
     "Stuck",
     "System",
     "UsageError",
@@ -47,6 +51,7 @@ __all__ = [
     "sometimes",
     "sometimes_each",
     "suite",
+    "templates",
     "up_to_renaming",
     "verify",
 ]

@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast, get_origin
 
+from tcverify.checkers.description import BatchChecker
+from tcverify.checkers.routing import check_if_batched
 from tcverify.errors import Nondeterministic, Refusal, UsageError
 from tcverify.model.outcomes import Verdict
 from tcverify.model.reading import nearest
@@ -24,11 +26,17 @@ if TYPE_CHECKING:
     from tcverify.soundness.single_run import RunResult
 
 
-def check(language: LanguageLike, *, completeness: bool = False, **options: Any) -> Result:
+def check(language: LanguageLike | BatchChecker, *, completeness: bool = False, **options: Any) -> Result:
     """Look for a well-typed program that goes wrong; with `completeness`, for a safe one that is rejected."""
     from tcverify.adequacy import appraisal
 
-    return _query("check", options, lambda parsed: appraisal.check(language, parsed, completeness))
+    out = options.get("out")
+
+    def ask(parsed: Options) -> Result:
+        batched = check_if_batched(language, parsed, completeness, out)
+        return batched or appraisal.check(cast(LanguageLike, language), parsed, completeness)
+
+    return _query("check", options, ask)
 
 
 def diff(

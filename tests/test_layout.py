@@ -14,7 +14,7 @@ LAYERS = [
     ["cli", "api"],
     ["grading", "proof", "drivers", "drafting"],
     ["conformance"],
-    ["equivalence", "adequacy", "systems"],
+    ["equivalence", "adequacy", "systems", "checkers"],
     ["soundness"],
     ["report"],
     ["blame"],

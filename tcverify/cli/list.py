@@ -1,5 +1,6 @@
 """`tcverify list`."""
 
+from tcverify.checkers.description import BatchChecker
 from tcverify.cli.searching import AsJson
 from tcverify.model.definition import Language
 from tcverify.model.transition_system import System
@@ -7,11 +8,15 @@ from tcverify.report import terminal
 from tcverify.runtime.loading import bundled_names, load_module, members_of
 
 #: What to list: a heading, the class, which has an `about`, and the name of a module's main instance.
-_KINDS: tuple[tuple[str, type, str], ...] = (("Languages", Language, "language"), ("Systems", System, "system"))
+_KINDS: tuple[tuple[str, type, str], ...] = (
+    ("Languages", Language, "language"),
+    ("Checkers", BatchChecker, "language"),
+    ("Systems", System, "system"),
+)
 
 
 def command(as_json: AsJson = False) -> None:
-    """Show the bundled languages and their variants."""
+    """Show the bundled languages with their variants, and the checkers that can be searched."""
     modules = {name: load_module(name) for name in bundled_names()}
     groups = {
         heading: {

@@ -22,7 +22,7 @@ def open_session(command: Command, role: Role = Role.CHECKER) -> Session:
 
     Fork no worker while it is open: that would hold the command's input open too.
     """
-    _require_posix()
+    require_posix()
     from tcverify.external.file_each import FileSession
     from tcverify.external.lines import LineSession
 
@@ -34,7 +34,7 @@ def build(command: Command) -> Reply:
 
     The outcome is ACCEPTED if it exits with 0. `stderr` has the end of both streams, as compilers use either.
     """
-    _require_posix()
+    require_posix()
     from tcverify.external.launching import CannotStart, Launcher
     from tcverify.external.supervising import Process, Stop
 
@@ -52,6 +52,6 @@ def build(command: Command) -> Reply:
     return reply._replace(stderr=process.output[-_KEPT_OUTPUT:].decode("utf-8", "replace") + process.stderr)
 
 
-def _require_posix() -> None:
+def require_posix() -> None:
     if sys.platform == "win32":
         raise UsageError("a Command needs Linux or macOS. On Windows, use WSL")

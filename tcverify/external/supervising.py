@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import math
 import os
 import select
 import sys
@@ -28,6 +29,7 @@ class Stop(Enum):
     ASLEEP = auto()
     FLOODING = auto()
     TOO_LARGE = auto()
+    LATE = auto()
 
 
 class Process:
@@ -87,8 +89,15 @@ class Process:
         for stream in list(self._open):
             self._close(stream)
 
-    def wait(self, lines: int | None, seconds: float, sleep: float | None = None, start_up: float = 0.0) -> Stop:
-        """Until it has printed so many lines or, with None, until it exits.
+    def wait(
+        self,
+        lines: int | None,
+        seconds: float,
+        sleep: float | None = None,
+        start_up: float = 0.0,
+        deadline: float = math.inf,
+    ) -> Stop:
+        """Until it has printed so many lines or, with None, until it exits; at most until the monotonic `deadline`.
 
         For each of those lines it may use `seconds` of CPU time, and spend `sleep` asleep, by default as much. Before
         it begins to read it has `start_up` of each, if that is given.
@@ -115,6 +124,8 @@ class Process:
                 self.status = self._launcher.status()
             if not is_due or self.status is not None:
                 continue
+            if time.monotonic() > deadline:
+                return Stop.LATE
             usage = self._launcher.usage()
             self._next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
             if usage.resident_bytes > self._megabytes * 2**20:

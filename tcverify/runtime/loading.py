@@ -58,7 +58,9 @@ def load_object(
         return members[wanted]
     noun = _noun(kind)
     if wanted in vars(module):
-        raise UsageError(f"{wanted} in {target} is of type {type(vars(module)[wanted]).__name__}, not a {noun}")
+        found = type(vars(module)[wanted]).__name__
+        advice = f". Only check takes one: tcverify check {reference}" if found == "BatchChecker" else ""
+        raise UsageError(f"{wanted} in {target} is of type {found}, not a {noun}{advice}")
     known = [each.replace("_", "-") for each in members if not each.startswith("_")]
     problem = f"{target} has no {noun} called {name or default}."
     if not known:
@@ -68,6 +70,12 @@ def load_object(
         raise UsageError(problem + example)
     advice = nearest(name, known) if name else f" Choose one, as in {target}:{known[0]}."
     raise UsageError(f"{problem}{advice} It has: {', '.join(known[:12])}")
+
+
+def named_object(reference: str, default: str, timeout: float | None = None) -> object:
+    """Whatever `reference` names in a Python module, or None."""
+    target, name = split_reference(reference)
+    return None if _claimant(target) else vars(load_module(target, timeout)).get((name or default).replace("-", "_"))
 
 
 def split_reference(reference: str) -> tuple[str, str | None]:
@@ -125,7 +133,9 @@ def bundled_by_short_name() -> Iterator[None]:
     """Let `from stlc import Term` mean a bundled reference, as it would mean a reference in stlc.py."""
     names = [name.replace("-", "_") for name in bundled_names()]
     lent = {name: sys.modules.get(f"{BUNDLE}.{name}") for name in names if name not in sys.modules}
-    sys.modules.update({name: module for name, module in lent.items() if module and name != "imp"})
+    # Not `imp`, which was in the standard library, and not `mypy`, which describes the package of that name.
+    references = {name: module for name, module in lent.items() if module and members_of(module, Language)}
+    sys.modules.update({name: module for name, module in references.items() if name != "imp"})
     try:
         yield
     finally:

@@ -1,0 +1,19 @@
+"""Pyrefly itself, as found on PATH. With no preset and no settings it would report next to nothing."""
+
+from tcverify.languages._python import PYTHON
+
+from tcverify import BatchChecker
+
+language = BatchChecker(
+    PYTHON,
+    ["pyrefly"],
+    subcommand=["check"],
+    arguments=["--preset", "default"],
+    plumbing=["--output-format", "min-text"],
+    settings={"pyrefly.toml": ""},
+    error=r"^ERROR \S*\.py:(?P<line>\d+)\S*",
+    revealed=r"\.py:(?P<line>\d+)\S* revealed type: (?P<type>.*?)( \[reveal-type\])?$",
+    noise=r"\bp\d+\.(\w+\.)*",
+    install="pip install pyrefly",
+    about="pyrefly --preset default, as found on PATH",
+)

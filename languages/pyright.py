@@ -1,0 +1,16 @@
+"""Pyright itself, as found on PATH. It is the slowest by far, so the search starts from what the others get wrong."""
+
+from tcverify.languages._python import PYTHON
+
+from tcverify import BatchChecker
+
+language = BatchChecker(
+    PYTHON,
+    ["pyright"],
+    settings={"pyrightconfig.json": "{}"},
+    error=r"\.py:(?P<line>\d+):\d+ - error",
+    revealed=r'\.py:(?P<line>\d+):\d+ - information: Type of ".*" is "(?P<type>.*)"',
+    scouts=["pyrefly", "ty"],
+    install="pip install 'pyright[nodejs]'",
+    about="pyright, as found on PATH",
+)

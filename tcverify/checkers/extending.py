@@ -1,0 +1,229 @@
+"""Guided search for a checker that shows nothing of itself: add one statement to a program that it accepts.
+
+A variable whose types, values and aliases have not been seen together becomes a *subject*, and later statements are
+about a subject. For each revealed type the search learns which constructors get anywhere, and it never asks twice
+about the same statement on the same types.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from random import Random
+from typing import TypeAlias
+
+from tcverify.checkers.oracle import Hole, Oracle, State
+from tcverify.checkers.statements import Program, Statement, Statements
+from tcverify.errors import UsageError
+from tcverify.external.replies import Outcome, Reply
+from tcverify.model.syntax import Rule, Sort, Tree
+
+#: For each constructor: how often it led to an accepted program, and how often it was tried.
+Tally: TypeAlias = dict[Rule, list[int]]
+
+#: The share of trials that begin a new program, and that of the rest which are on a subject in tension.
+_OPENINGS, _TENSE = 0.15, 0.55
+#: The least chance that a constructor is kept once it is drawn.
+_FLOOR = 0.01
+#: Below this depth of a statement, constructors that go deeper are kept with this chance.
+_SHALLOW, _DEEPER = 1, 0.4
+_RIVALS, _LARGEST_POOL, _MOST_REMEMBERED = 3, 1_000, 1_500_000
+
+
+@dataclass
+class Subject:
+    state: State
+    #: The variable, and those that share an object with it.
+    variables: list[str]
+    #: For each variable: all that should decide what the checker makes of a statement on it.
+    beliefs: dict[str, Hashable]
+    trials: int = 0
+
+    @property
+    def cost(self) -> float:
+        return (self.trials + 5) * self.state.program.size**2
+
+
+class Extender:
+    def __init__(self, statements: Statements, oracle: Oracle, seed: int, found: Callable[[Hole], None]) -> None:
+        self._statements, self._oracle, self._random, self._found = statements, oracle, Random(seed), found
+        #: By feature: subjects of which the checker holds two views, by an alias or by narrowing; and the others.
+        self._tense: dict[str, list[Subject]] = {}
+        self._calm: dict[str, list[Subject]] = {}
+        self._tallies: dict[Hashable, Tally] = defaultdict(dict)
+        #: The hashes of programs, of questions to the checker, and of subjects.
+        self._seen: set[int] = set()
+        #: By type and value: the smallest statement that gives a variable both.
+        self.openings: dict[tuple[str | None, str], Statement] = {}
+        closed = _derivable(statements.syntax.sorts, statements.mentioning)
+        self._all = {
+            sort: [rule for rule in sort.rules for _ in range(getattr(rule.make, "weight", 1))]
+            for sort in statements.syntax.sorts
+        }
+        self._closed = {sort: [rule for rule in rules if rule in closed] for sort, rules in self._all.items()}
+        self._continuing = [rule for rule in self._all[statements.sort] if rule not in closed]
+        self._nesting = {rule for rule in statements.syntax.rules if any(map(_has_nodes, rule.fields))}
+        if not self._closed[statements.sort]:
+            raise UsageError("SourceLanguage: every statement mentions an old variable, so none can be the first")
+
+    @property
+    def programs(self) -> list[Program]:
+        pools = [*self._tense.values(), *self._calm.values()]
+        return list({each.state.program.body: each.state.program for pool in pools for each in pool}.values())
+
+    async def start_from(self, program: Program) -> None:
+        parent = None
+        if len(program.statements) > 1:
+            parent = await self._oracle.examine(Program.of(program.statements[:-1]))
+        self._take(await self._oracle.extend(parent if isinstance(parent, State) else None, program))
+
+    async def trial(self) -> None:
+        subject = self._subject()
+        parent = subject.state if subject else None
+        before = parent.program if parent else Program()
+        variable = self._random.choice(subject.variables) if subject else ""
+        sights = parent.of(variable) if parent else []
+        near, far = (("type", sights[0].believed), ("value", sights[0].value)) if sights else ("first", "first")
+        tallies = self._tallies[near], self._tallies[far]
+        tree = _Draw(self, before.names, variable, *tallies).statement()
+        if tree is None:
+            return
+        statement = self._statements.statement(tree)
+        beliefs = [subject.beliefs.get(name) for name in statement.mentions] if subject else []
+
+        def is_worth_checking(reply: Reply) -> bool:
+            return self._is_new((statement.text, *beliefs, reply.outcome is Outcome.STUCK or reply.text))
+
+        outcome = None
+        if self._is_new((before.body, statement.text)):
+            outcome = await self._oracle.extend(parent, before.then(statement), is_worth_checking)
+        self._take(outcome)
+        for tally in tallies:
+            for rule in statement.rules:
+                counts = tally.setdefault(rule, [0, 0])
+                counts[0] += outcome is not None
+                counts[1] += 1
+
+    def _is_new(self, key: Hashable) -> bool:
+        if len(self._seen) > _MOST_REMEMBERED:
+            self._seen.clear()
+        count = len(self._seen)
+        self._seen.add(hash(key))
+        return len(self._seen) > count
+
+    def _subject(self) -> Subject | None:
+        pools = self._tense if self._tense and self._random.random() < _TENSE else self._calm
+        if not pools or not self._continuing or self._random.random() < _OPENINGS:
+            return None
+        pool = self._random.choice(list(pools.values()))
+        subject = min(self._random.choices(pool, k=_RIVALS), key=lambda each: each.cost)
+        subject.trials += 1
+        return subject
+
+    def _take(self, outcome: State | Hole | None) -> None:
+        if isinstance(outcome, Hole):
+            self._found(outcome)
+        elif outcome is not None and len(outcome.program.statements) < self._statements.width:
+            last = outcome.program.statements[-1]
+            for variable in (*last.introduces, *last.mentions)[:1]:
+                self._consider(outcome, variable)
+
+    def _consider(self, state: State, variable: str) -> None:
+        program, own = state.program, state.of(variable)
+        if not own:
+            return
+        objects = {sight.identity for sight in own} - {0}
+        variables = list(
+            dict.fromkeys([variable, *(each.variable for each in state.sights if each.identity in objects)])
+        )
+        beliefs = {name: _belief(state, name) for name in program.names}
+        if len(program.statements) == 1 and len(program.names) == 1:
+            known = self.openings.get(key := (own[0].believed, own[0].value))
+            if known is None or _plainness(program.statements[0]) < _plainness(known):
+                self.openings[key] = program.statements[0]
+        views = {(each.identity, each.believed) for each in state.sights if each.identity in objects}
+        earlier = [each.believed for each in state.parent.of(variable)] if state.parent else []
+        is_narrowed = any(old != new.believed for old, new in zip(earlier, own, strict=False))
+        is_tense = is_narrowed or len({view for view in views if view[1] is not None}) > len(objects)
+        shape = tuple(
+            (each.path.removeprefix(name), each.believed, each.value) for name in variables for each in state.of(name)
+        )
+        if state.parent and not self._is_new((shape, *earlier[: len(earlier) * is_narrowed])):
+            return
+        subject, pools = Subject(state, variables, beliefs), self._tense if is_tense else self._calm
+        for feature in sorted(program.statements[-1].features) or [""]:
+            pool = pools.setdefault(feature, [])
+            if len(pool) < _LARGEST_POOL:
+                pool.append(subject)
+            else:
+                pool[self._random.randrange(len(pool))] = subject
+
+
+class _Draw:
+    """One random statement. Its first mention is of `variable`; with none, it mentions nothing."""
+
+    def __init__(self, extender: Extender, names: tuple[str, ...], variable: str, near: Tally, far: Tally) -> None:
+        self._extender, self._random, self._statements = extender, extender._random, extender._statements
+        self._names, self._variable, self._near, self._far = names, variable, near, far
+        self._unused = [name for name in self._statements.new if name not in names]
+        self._mentions = 0
+
+    def statement(self) -> Tree | None:
+        """None if the names have run out."""
+        rules = self._extender._continuing if self._variable else self._extender._closed[self._statements.sort]
+        try:
+            return self._tree(rules, 0)
+        except IndexError:
+            return None
+
+    def _tree(self, rules: list[Rule], depth: int) -> Tree:
+        statements = self._statements
+        rule = self._rule(rules, depth)
+        if rule in statements.introducing:
+            return Tree(statements.new[self._unused.pop(0)])
+        if rule in statements.mentioning:
+            self._mentions += 1
+            return Tree(statements.old[self._variable if self._mentions == 1 else self._random.choice(self._names)])
+        choices = [
+            self._extender._all[sort] if self._variable else self._extender._closed[sort] for sort in rule.fields
+        ]
+        return Tree(rule, tuple(self._tree(each, depth + 1) for each in choices))
+
+    def _rule(self, rules: list[Rule], depth: int) -> Rule:
+        random, nesting = self._random.random, self._extender._nesting
+        deeper = _DEEPER ** max(depth - _SHALLOW, 0)
+        while True:
+            rule = rules[int(random() * len(rules))]
+            if rule.kind == "atom":
+                return rule
+            good, tried = self._far.get(rule, (0, 0))
+            prior = (good + 1) / (tried + 1)
+            good, tried = self._near.get(rule, (0, 0))
+            if random() < max((good + prior) / (tried + 1), _FLOOR) * (deeper if rule in nesting else 1):
+                return rule
+
+
+def _belief(state: State, variable: str) -> Hashable:
+    """The revealed types leave out how the variable was declared, so its statement's features stand for that."""
+    origin = next(each for each in state.program.statements if variable in each.introduces)
+    return origin.features, tuple(sight.believed for sight in state.of(variable))
+
+
+def _plainness(statement: Statement) -> tuple[int, int]:
+    return len(statement.features), len(statement.text)
+
+
+def _has_nodes(sort: Sort) -> bool:
+    return any(rule.fields for rule in sort.rules)
+
+
+def _derivable(sorts: list[Sort], without: frozenset[Rule]) -> set[Rule]:
+    """The rules that are the root of some tree which has none of those."""
+    found: set[Rule] = set()
+    while True:
+        inhabited = {sort for sort in sorts if not found.isdisjoint(sort.rules)}
+        more = {rule for sort in sorts for rule in sort.rules if inhabited.issuperset(rule.fields)} - without
+        if more == found:
+            return found
+        found = more

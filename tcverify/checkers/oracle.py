@@ -1,0 +1,162 @@
+"""Telling whether a checker is wrong about a program, without parsing any type.
+
+The program is run first, and shows its values. The checker then reveals the type of each. For each new pair of a type
+and a value, it is asked which of the language's `uses` it allows. If one of those goes wrong when run, that is a hole.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from tcverify.checkers.batch_runs import Judgement, Query
+from tcverify.checkers.interleaving import Promise, begin, together
+from tcverify.checkers.lanes import Lanes
+from tcverify.checkers.statements import Program
+from tcverify.checkers.templating import close, fill, follow
+from tcverify.errors import UsageError
+from tcverify.external.replies import Outcome, Reply, quotable
+
+_VARIABLE = re.compile(r"\w+")
+
+
+class Sight(NamedTuple):
+    """A value at the end of a program."""
+
+    path: str
+    value: str
+    identity: int
+    variable: str
+    #: The checker's type for the path. None if the path is an error, or has not been asked about.
+    believed: str | None = None
+
+
+class State(NamedTuple):
+    """The checker accepts the program, it runs to its end, and no type was seen to be wrong."""
+
+    program: Program
+    sights: tuple[Sight, ...]
+    parent: State | None = None
+
+    def of(self, variable: str) -> list[Sight]:
+        return [sight for sight in self.sights if sight.variable == variable and sight.believed is not None]
+
+
+class Hole(NamedTuple):
+    """The checker accepts the program, which goes wrong; or else the checker crashes."""
+
+    program: Program
+    #: The program's body, with the use that goes wrong if it needs one.
+    body: str
+    message: str
+    #: The values that the last statement goes wrong on.
+    sights: Sequence[Sight] = ()
+    parent: State | None = None
+    is_crash: bool = False
+
+
+class Oracle:
+    def __init__(self, lanes: Lanes) -> None:
+        self._lanes, self._source = lanes, lanes.checker.source
+        self._gradual = re.compile(self._source.gradual or r"(?!)")
+        #: By type and use: the check that asks about it, and its place there.
+        self._allowed: dict[tuple[str, str], tuple[Promise[Judgement], int]] = {}
+        #: By type and value: a use that goes wrong, with its message.
+        self._wrong: dict[tuple[str, str], Promise[tuple[str, str] | None]] = {}
+        self._examined: dict[str, Promise[State | Hole | None]] = {}
+
+    async def examine(self, program: Program) -> State | Hole | None:
+        """None if the program is rejected, does not reach its end, or has a gradual type."""
+        if program.body not in self._examined:
+            self._examined[program.body] = begin(self.extend(None, program))
+        return await self._examined[program.body]
+
+    async def extend(
+        self, parent: State | None, program: Program, is_worth_checking: Callable[[Reply], bool] = lambda _: True
+    ) -> State | Hole | None:
+        """As `examine`. What the last statement cannot have changed is taken from `parent`, the state before it."""
+        reply = await self._lanes.run(fill(program.body, {"rest": self._source.observe(program.names)}))
+        sights = self._sights(reply) if reply.outcome is Outcome.ACCEPTED else []
+        if not (sights or reply.outcome is Outcome.STUCK) or not is_worth_checking(reply):
+            return None
+        if not sights:
+            return await self._gone_wrong(parent, program, reply.text)
+        touched = program.statements[-1].mentions
+        before = {each[:2]: each.believed for each in parent.sights if each.variable not in touched} if parent else {}
+        paths = tuple(dict.fromkeys(sight.path for sight in sights if sight[:2] not in before))
+        judgement = await self._lanes.check(Query(program.body, paths))
+        if not judgement.accepted:
+            return _crash(program, Query(program.body, paths), judgement, self._source.reveal)
+        types = dict(zip(paths, judgement.types, strict=True))
+        if any(self._gradual.search(each) for each in judgement.types if each):
+            return None
+        sights = [Sight(*each[:4], types[each.path] if each.path in types else before[each[:2]]) for each in sights]
+        fresh = [sight for sight in sights if sight.path in types and sight.believed is not None]
+        for sight, verdict in [(sight, self._verdict(program, sight)) for sight in fresh]:
+            if wrong := await verdict:
+                body = follow(program.body, fill(wrong[0], {"path": sight.path}))
+                return Hole(program, body, wrong[1], [sight], parent)
+        return State(program, tuple(sights), parent)
+
+    async def _gone_wrong(self, parent: State | None, program: Program, message: str) -> Hole | None:
+        judgement = await self._lanes.check(Query(program.body))
+        if not judgement.accepted:
+            return _crash(program, Query(program.body), judgement, self._source.reveal)
+        *earlier, last = program.statements
+        if parent is None and earlier:
+            before = await self.examine(Program.of(earlier))
+            if not isinstance(before, State):
+                return before
+            parent = before
+        sights = [sight for name in last.mentions for sight in parent.of(name)[:1]] if parent else []
+        return Hole(program, program.body, message, sights, parent)
+
+    def _verdict(self, program: Program, sight: Sight) -> Promise[tuple[str, str] | None]:
+        pair = sight.believed or "", sight.value
+        if pair not in self._wrong:
+            self._wrong[pair] = begin(self._misuse(program, sight.path, *pair))
+        return self._wrong[pair]
+
+    async def _misuse(self, program: Program, path: str, believed: str, value: str) -> tuple[str, str] | None:
+        uses = {use: fill(use, {"path": path}) for use in self._source.uses(believed, value)}
+        if unasked := [use for use in uses if (believed, use) not in self._allowed]:
+            asked = self._lanes.check(Query(program.body, (), tuple(uses[use] for use in unasked)))
+            self._allowed.update({(believed, use): (asked, number) for number, use in enumerate(unasked)})
+        bodies = {}
+        for use, statement in uses.items():
+            asked, number = self._allowed[believed, use]
+            if (judgement := await asked).accepted and judgement.allows[number]:
+                bodies[use] = follow(program.body, statement)
+        replies = await together(self._run(body) for body in bodies.values())
+        wrong = [
+            (use, reply.text) for use, reply in zip(bodies, replies, strict=True) if reply.outcome is Outcome.STUCK
+        ]
+        # Two types may print alike, and one use may change what is believed at the next.
+        checks = [self._lanes.check(Query(bodies[use])) for use, _ in wrong[:3]]
+        for found, check in zip(wrong, checks, strict=False):
+            if (await check).accepted:
+                return found
+        return None
+
+    async def _run(self, body: str) -> Reply:
+        return await self._lanes.run(close(body, self._source.filler))
+
+    def _sights(self, reply: Reply) -> list[Sight]:
+        try:
+            rows = json.loads(reply.text)
+            return [Sight(path, value, identity, _VARIABLE.findall(path)[0]) for path, value, identity in rows]
+        except (ValueError, TypeError, IndexError):
+            problem = "is not a JSON list of [path, value, identity]"
+            raise UsageError(f'the runner answered "ok {quotable(reply.text)}", which {problem}') from None
+
+
+def _crash(program: Program, query: Query, judgement: Judgement, reveal: str) -> Hole | None:
+    """The crash may need the questions, so they are part of it."""
+    if not judgement.crash:
+        return None
+    body = query.body
+    for path in query.paths:
+        body = follow(body, fill(reveal, {"path": path}))
+    return Hole(program, body, judgement.crash, is_crash=True)
