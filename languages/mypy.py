@@ -1,8 +1,8 @@
 """mypy itself, as found on PATH."""
 
-from tcverify.languages._python import PYTHON
-
 from tcverify import BatchChecker
+
+from ._python import PYTHON
 
 language = BatchChecker(
     PYTHON,

@@ -1,8 +1,8 @@
 """Pyrefly itself, as found on PATH. With no preset and no settings it would report next to nothing."""
 
-from tcverify.languages._python import PYTHON
-
 from tcverify import BatchChecker
+
+from ._python import PYTHON
 
 language = BatchChecker(
     PYTHON,

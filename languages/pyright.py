@@ -1,8 +1,8 @@
 """Pyright itself, as found on PATH. It is the slowest by far, so the search starts from what the others get wrong."""
 
-from tcverify.languages._python import PYTHON
-
 from tcverify import BatchChecker
+
+from ._python import PYTHON
 
 language = BatchChecker(
     PYTHON,

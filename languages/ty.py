@@ -1,8 +1,8 @@
 """ty itself, as found on PATH. A warning makes it exit with 1, and so counts as a rejection."""
 
-from tcverify.languages._python import PYTHON
-
 from tcverify import BatchChecker
+
+from ._python import PYTHON
 
 language = BatchChecker(
     PYTHON,

@@ -6,10 +6,10 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from tcverify.languages._python.definitions import read_prelude
-from tcverify.languages._python.grammar import GRAMMAR
-
 from tcverify import Command, SourceLanguage
+
+from .definitions import read_prelude
+from .grammar import GRAMMAR
 
 #: Between them, these need something of every class in the grammar that some other class lacks.
 _OPERATIONS = ["$path + 1", "$path.upper()", "len($path)", "$path()", "$path.hex()"]

@@ -4,10 +4,10 @@ A program opens with a declaration or with some classes, and each later statemen
 What is "plain" is in nearly every program, and so says nothing of a cause.
 """
 
-from tcverify.languages._python.definitions import IS_RECENT
-
 from tcverify import Grammar
 from tcverify import templates as forms
+
+from .definitions import IS_RECENT
 
 NAMES = ["x", "y", "z", "w", "v", "u"]
 
