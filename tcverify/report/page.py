@@ -141,7 +141,7 @@ def typing_section(explanation: Explanation, crashed: bool = False) -> list[Bloc
     heading = "Why the checker accepts it"
     if typing.failure:
         heading = f"How the checker {'crashes on' if crashed else 'rejects'} it"
-    gloss = "Each bar is a call of the checker: its conclusion is below, and the calls that it made are above."
+    gloss = "Each bar is a call of the checker, with the calls that it made above it."
     return [
         blocks.heading(heading, f"{gloss} {key_to(typing, suspects)}".strip()),
         *derivation(typing, suspects=suspects),

@@ -14,7 +14,7 @@
 #set document(title: blocks.first().at("text", default: "tcverify"), date: none)
 #set page(
   paper: "a4",
-  margin: (x: 57pt, top: 54pt, bottom: 60pt),
+  margin: (x: 57pt, top: 42pt, bottom: 48pt),
   footer: context text(8pt, quiet)[tcverify #h(1fr) #counter(page).display("1 / 1", both: true)],
 )
 #set text(font: "Libertinus Serif", size: 10.5pt, fill: ink)
@@ -94,7 +94,7 @@
     text(quiet, item.subtitle)
   })
 } else if item.kind == "heading" {
-  block(above: 17pt, below: 10pt, sticky: true, breakable: false, {
+  block(above: 13pt, below: 8pt, sticky: true, breakable: false, {
     heading(prose(item.spans))
     if item.gloss != "" { text(9.5pt, quiet, item.gloss) }
   })
