@@ -14,11 +14,11 @@
 #set document(title: blocks.first().at("text", default: "tcverify"), date: none)
 #set page(
   paper: "a4",
-  margin: (x: 57pt, top: 42pt, bottom: 48pt),
+  margin: (x: 57pt, top: 40pt, bottom: 44pt),
   footer: context text(8pt, quiet)[tcverify #h(1fr) #counter(page).display("1 / 1", both: true)],
 )
 #set text(font: "Libertinus Serif", size: 10.5pt, fill: ink)
-#set block(spacing: 9pt)
+#set block(spacing: 8pt)
 #show raw: set text(font: ("DejaVu Sans Mono", "New Computer Modern Math"))
 #show heading: set text(12.5pt, accent)
 
@@ -44,7 +44,7 @@
   grid(
     columns: 2,
     align: (center + bottom, left + top),
-    if node.premises != () { premises }, [],
+    if node.premises != () { pad(bottom: 1pt, premises) }, [],
     grid.cell(
       stroke: (top: 0.5pt + colour),
       fill: if node.suspect { cream } else { wash(node.marked) },
@@ -101,12 +101,12 @@
 } else if item.kind == "paragraph" {
   block(prose(item.spans))
 } else if item.kind == "code" {
-  block(width: 100%, fill: paper, inset: 9pt, radius: 3pt, lines(item.text, size: 9pt))
+  block(width: 100%, fill: paper, inset: 7pt, radius: 3pt, lines(item.text, size: 9pt))
 } else if item.kind == "facts" {
   grid(
     columns: (auto, 1fr),
     column-gutter: 12pt,
-    row-gutter: 7pt,
+    row-gutter: 6pt,
     ..item.rows.map(((label, string, marked)) => (
       text(9.5pt, quiet, label),
       lines(string, fill: tone(marked)),
@@ -115,7 +115,7 @@
 } else if item.kind == "excerpt" {
   block(fill: if item.suspect { cream } else { paper }, inset: (y: 4pt), radius: 3pt, breakable: false, grid(
     columns: (auto, 1fr),
-    inset: (x: 6pt, y: 3pt),
+    inset: (x: 6pt, y: 2.5pt),
     align: (right, left),
     fill: (_, row) => wash(item.rows.at(row).last() and not item.suspect),
     ..item.rows.map(((number, string, marked)) => (
@@ -130,7 +130,7 @@
   }
   block(breakable: item.rows.len() > 14, table(
     columns: range(item.header.len()).map(column => if column == item.wide { 1fr } else { auto }),
-    inset: (x: 5pt, y: 4pt),
+    inset: (x: 5pt, y: 3.5pt),
     stroke: (_, row) => (bottom: if row == 0 { 0.6pt + quiet } else { 0.3pt + faint }),
     fill: (_, row) => wash(row - 1 in item.marked),
     table.header(..item.header.map(label => text(9.5pt, quiet, label))),
