@@ -66,9 +66,9 @@ class Assignment:
     def seconds_left(self) -> float | None:
         return None if self.deadline is None else max(self.deadline - time.time(), 0.0)
 
-    def allowance(self) -> tuple[float | None, float]:
-        """The seconds for one search, and the stretch of the `Stopwatch` that is to measure them."""
-        timeout, left = self.options.timeout, self.seconds_left()
+    def allowance(self, timeouts: float = 1) -> tuple[float | None, float]:
+        """The seconds for work that may take so many timeouts, and the stretch of the `Stopwatch` to measure them."""
+        timeout, left = self.options.timeout and self.options.timeout * timeouts, self.seconds_left()
         if left is None:
             return timeout, MOST_STRETCH
         share = max(round(left * _SHARE_OF_THE_REST, 1), 0.1)

@@ -23,7 +23,7 @@ from tcverify.grading.program_checkers import missing_tools
 from tcverify.grading.records import Records
 from tcverify.grading.referee import Referee
 from tcverify.grading.rubric import Rubric
-from tcverify.grading.rubric_report import RubricResult, bounds_of, weaknesses
+from tcverify.grading.rubric_report import RubricResult, weaknesses
 from tcverify.grading.submissions import Finder, Submission, absolute, dependencies, fingerprint
 from tcverify.model.definition import require_bound
 from tcverify.model.outcomes import Verdict
@@ -77,9 +77,8 @@ def grade(
     """Ctrl-C ends it early, with the grades that were finished. The other submissions are listed as unmarked."""
     assignment = _assignment(reference, rubric, options, resources)
     submissions, left_out = _find(assignment, given, records)
-    seconds = resources.deadline or (
-        _SECONDS_ON_GRADESCOPE if records.is_for_gradescope and len(submissions) == 1 else math.inf
-    )
+    is_on_gradescope = records.is_for_gradescope and len(submissions) == 1
+    seconds = resources.deadline or (_SECONDS_ON_GRADESCOPE if is_on_gradescope else math.inf)
     if seconds < math.inf:
         assignment = replace(assignment, deadline=time.time() + seconds - (time.monotonic() - options.started))
     result = ClassResult("grade", reference, Verdict.INCONCLUSIVE, options.engine)
@@ -131,16 +130,12 @@ def _find(assignment: Assignment, given: Sequence[str], records: Records) -> tup
 def _lowered_bounds(assignment: Assignment, preparation: Preparation) -> list[str]:
     language, syntax = assignment.load()
     lowered = [
-        f"{paper.row.name} to {bounds_of(None, paper.size)}"
+        f"{paper.row.name} to size {paper.size}"
         for paper in preparation.papers
         if (paper.depth, paper.size) != assignment.bounds_for(paper.row, language, syntax)
     ]
-    advice = "The suite has larger ones, and `programs` in the rubric raises the limit"
-    return (
-        [f"a command is asked about every program, so it is searched less far: {', '.join(lowered)}. {advice}"]
-        if lowered
-        else []
-    )
+    note = f"a command is asked about every program, so it is searched less far: {', '.join(lowered)}"
+    return [f"{note}. The suite has larger ones, and `programs` in the rubric raises the limit"] if lowered else []
 
 
 class _Session:
@@ -156,6 +151,7 @@ class _Session:
     ) -> None:
         self._assignment, self._resources, self._records, self._result = assignment, resources, records, result
         result.grades = [Grade(each, assignment.rubric, self._all(Mark.unmarked(NOT_YET))) for each in submissions]
+        self._jobs = assignment.options.jobs or usable_cores()
         self.done, self.has_begun = 0, False
 
     def _all(self, mark: Mark) -> list[Mark]:
@@ -168,10 +164,8 @@ class _Session:
                 preparation = prepare(self._assignment, self._records.prepared)
             except (Stopped, InternalError) as error:
                 cause = error if isinstance(error, Stopped) else f"failed: {error}"
-                self._finish(
-                    [each for _, grades in pending for each in grades],
-                    self._all(Mark.unmarked(f"making the suite {cause}")),
-                )
+                for _, grades in pending:
+                    self._finish(grades, self._all(Mark.unmarked(f"making the suite {cause}")))
             else:
                 self._result.notes += _lowered_bounds(self._assignment, preparation)
                 self._result.warnings += preparation.warnings
@@ -192,9 +186,8 @@ class _Session:
                 by_entry[_entry(each.submission, assignment.rubric)].append(each)
         pending, kept = [], list[Grade]()
         for entry, grades in by_entry.items():
-            script = Script(
-                assignment, entry, fingerprint(sources(assignment, language, entry)), grades[0].submission.digest
-            )
+            files = fingerprint(sources(assignment, language, entry))
+            script = Script(assignment, entry, files, grades[0].submission.digest)
             if marks := None if self._resources.fresh else self._records.recall(script):
                 self._finish(grades, marks)
                 kept += grades
@@ -216,9 +209,7 @@ class _Session:
         assignment = replace(self._assignment, papers=tuple(preparation.papers), options=options)
         scripts, referee = [replace(script, assignment=assignment) for script, _ in pending], Referee(assignment)
         self.publish()
-        with contextlib.closing(
-            mark_all(scripts, options.jobs or usable_cores(), self._resources.scheduler)
-        ) as reports:
+        with contextlib.closing(mark_all(scripts, self._jobs, self._resources.scheduler)) as reports:
             for number, claimed, is_last in reports:
                 grades = pending[number][1]
                 if is_last:
@@ -244,7 +235,7 @@ class _Session:
         """The grades stand whatever happens here."""
         failures = {}
         try:
-            for each, pdf in typeset_all(self._result.grades, self._assignment.options.jobs or usable_cores()):
+            for each, pdf in typeset_all(self._result.grades, self._jobs):
                 if isinstance(pdf, bytes):
                     self._records.hand_out(each, pdf)
                 else:

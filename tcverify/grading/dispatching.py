@@ -12,14 +12,12 @@ from tcverify.grading.assignment import Script
 from tcverify.grading.examiner import completed, mark
 from tcverify.grading.marks import Mark
 from tcverify.grading.scoring import failure
-from tcverify.model.outcomes import Verdict
 from tcverify.runtime.cluster import open_pool
 from tcverify.runtime.pool import Pool
 from tcverify.runtime.workers import Ended, Task
 from tcverify.search.inquiry import warm_up
 
 NOT_YET = "the run has not come to it"
-OUT_OF_TIME = "the run reached its deadline first"
 
 
 class Report(NamedTuple):
@@ -49,8 +47,12 @@ def mark_all(scripts: Sequence[Script], jobs: int, scheduler: str | None) -> Gen
                     elif isinstance(item, Ended):  # the rows that were finished keep their marks
                         rest = failure(item.error) if item.error else Mark.unmarked("its process ended early")
                         yield Report(number, completed(assignment, marks.pop(number), rest), True)
-            rest = Mark(Verdict.INCONCLUSIVE, reason=OUT_OF_TIME)
+            rest = Mark.unmarked("the run reached its deadline first")
         except UsageError as error:  # the machine has no more processes to give
             rest = failure(error)
+        except Exception as error:  # Dask has many ways to say that its scheduler is gone
+            if scheduler is None:
+                raise
+            rest = Mark.unmarked(f"the cluster failed: {type(error).__name__}: {error}")
     for number, finished in marks.items():
         yield Report(number, completed(assignment, finished, rest), True)

@@ -65,7 +65,7 @@ def _mark_function(script: Script) -> Iterator[list[Mark]]:
             else:
                 stage = str(item)
     except Stopped as stop:
-        if stage != _IMPORTING or stop.reason is Halt.KILLED:
+        if stage != _IMPORTING or stop.reason is Halt.KILLED or stop.detail == "SIGTERM":
             raise
         yield completed(assignment, [], Mark(Verdict.ERROR, reason=_why_no_import(stop, assignment)))
 

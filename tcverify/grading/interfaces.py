@@ -10,13 +10,14 @@ import shlex
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tcverify.equivalence.contrasting import Disagreement
 from tcverify.equivalence.namespaces import Namespace
 from tcverify.equivalence.students import Student, load_student
 from tcverify.errors import UsageError
 from tcverify.grading.rubric import Rubric
+from tcverify.model.consulting import Rejection
 from tcverify.model.definition import IllTyped, Language
 from tcverify.model.outcomes import Fault
 from tcverify.model.source import signature_of
@@ -75,7 +76,7 @@ def load_function(entry: str, reference: Language, syntax: Syntax, rubric: Rubri
     rejects = [cls for cls in named if isinstance(cls, type) and issubclass(cls, BaseException)]
     student = replace(student, rejects=tuple(dict.fromkeys([*student.rejects, *rejects, *_if_returning(rubric)])))
 
-    held = student.language or written[0]
+    held = student.language or next(iter(written), student.typecheck)
     name = next((name for name, value in vars(module).items() if value is held), "typecheck")
     arguments = ["{}"]
     if written and rubric.context and (place := _place_of_context(written[0])) is not None:
@@ -149,7 +150,7 @@ def hint_for(finding: Disagreement, reference: Language, rubric: Rubric) -> Hint
     theirs, ours = finding.explanation.typing, finding.reference.typing
     if theirs is None or ours is None or ours.failure is None or rubric.command:
         return Hint()
-    own: list[Any] = [cls for cls in reference.rejects if cls.__module__ != "tcverify.model.consulting"]
+    own = [cls for cls in reference.rejects if cls is not Rejection]
     expected = f"To reject a program, raise {' or '.join(cls.__name__ for cls in own)}."
 
     def advice(way: str, name: str) -> str:

@@ -43,6 +43,8 @@ _FORMAT = 1
 _SHARE_OF_A_ROW = 0.25
 #: The size of the suite; and that for a command that is started anew for each program.
 _SUITE, _SUITE_IN_FILES = DEFAULT_MOST, 300
+#: What a checker in Node answers, when it stays up and when it is started for each program.
+_LINES_A_SECOND, _FILES_A_SECOND = 20_000, 6
 _RENAMING = "If its types are equal only up to renaming, give it same_type=tcverify.up_to_renaming(...)"
 
 
@@ -95,7 +97,7 @@ class _Preparer:
         if self._rubric.command:
             papers = with_listed(assignment, language, syntax, papers)
         rows = [(each.row.name, each.row.constructors, each.row.weight > 0, each.depth, each.size) for each in papers]
-        key = rows, self._most, bool(self._rubric.command), assignment.options.engine
+        key = rows, self._most, self._rubric.command and self._rubric.command.takes_a_file, assignment.options.engine
         trial = self._recall(key, _read_trial)
         if trial is None and (trial := self._try_out(whole, papers)).is_final:
             self._save(key, asdict(trial))
@@ -178,14 +180,15 @@ class _Preparer:
             each.seconds = spent
         return trial
 
-    def _rehearse(self, paper: Paper, trial: _Trial) -> float | None:
+    def _rehearse(self, paper: Paper, trial: _Trial) -> float:
         """The CPU time for marking the reference against itself in one row. A row that it fails is a `UsageError`."""
         is_named = len(self._rubric.rows) > 1 or paper.row.constructors is not None
         where = f"rubric row {paper.row.name!r}: " if is_named else ""
         if self._rubric.command:
             if not any(case.accepted for case in (*paper.cases, *paper.listed)):
                 raise UsageError(f"{where}no submission could pass: the reference accepts none of its programs")
-            return None
+            rate = _FILES_A_SECOND if self._rubric.command.takes_a_file else _LINES_A_SECOND
+            return round((len(paper.cases) + len(paper.listed)) / rate, 2)
         itself = Function(load_student(self._language, self._language, self._syntax), "", "")
         tester, started = FunctionTester(self._assignment, self._language, self._syntax, itself), _cpu_seconds()
         try:

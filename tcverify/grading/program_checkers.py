@@ -39,6 +39,10 @@ if TYPE_CHECKING:
 
 _SECONDS_TO_BUILD, _MEGABYTES_TO_BUILD = 300, 2048
 _LINES_OF_A_BUILD = 30
+#: Starting a process for each program takes far longer than checking it.
+_TIMEOUTS_FOR_FILES = 20
+#: A command's sleep is counted only by the wall clock. One that works needs a tiny part of the timeout.
+_MOST_STRETCH = 10
 #: What a shell, `env` or `make` says of a program that is not installed.
 _NO_TOOL = re.compile(
     r"(?m)^(?:\S*sh|\S*env|make\S*|\S+\.sh): (?:[\w ]+: )*['‘]?([\w+.-]+)['’]?: (?:[Cc]ommand not|not) found"
@@ -60,7 +64,7 @@ def prepare(folder: str, rubric: Rubric) -> None:
         if not is_theirs:
             target.parent.mkdir(parents=True, exist_ok=True)
             target.unlink(missing_ok=True)
-            shutil.copy(file, target)
+            shutil.copy2(file, target)  # with its date, or `make` might take a stale product for a fresh one
     if not rubric.build:
         return
     command = Command(rubric.build, folder=folder, seconds=_SECONDS_TO_BUILD, megabytes=_MEGABYTES_TO_BUILD)
@@ -118,9 +122,9 @@ class ProgramTester(Tester):
         return f"{printing} {shlex.quote(line)} | {shlex.join(self._command.words)}"
 
     def run(self, cases: Sequence[Case], thoroughly: bool) -> None:
-        seconds, stretch = self.assignment.allowance()
-        watch, quarantine, faults = Stopwatch(self._session.keeper, stretch), Quarantine(), self.faults
-        waiting = list(cases)
+        seconds, stretch = self.assignment.allowance(_TIMEOUTS_FOR_FILES if self._command.takes_a_file else 1)
+        watch = Stopwatch(self._session.keeper, min(stretch, _MOST_STRETCH))
+        quarantine, faults, waiting = Quarantine(), self.faults, list(cases)
         while waiting:
             replies = self._session.ask([self._text(case) for case in waiting if case.program not in faults])
             for number, case in enumerate(waiting):

@@ -40,7 +40,9 @@ from tcverify.soundness.attribution import Attribution
 _FEW_PROGRAMS, _FEW_FOR_UNIFICATION = 20_000, 20_000_000
 #: Beyond this many, enumeration has no hope, and the symbolic engine gets all the time instead of half.
 _MANY_PROGRAMS = 1_000_000_000
-_SECONDS_FOR_A_GLANCE = 5.0
+#: Enumeration's work is bounded by the number of programs, so it is given many timeouts, and a slow machine still
+#: finishes it. Where it has no hope, it gets a small part of one.
+_TIMEOUTS_TO_ENUMERATE, _GLANCE = 4, 1 / 6
 #: How many outcomes a worker sends at a time, and the seconds that it has for them.
 _BATCH, _SECONDS_TO_A_HANG = 100, 3.0
 #: How many programs are run again without putting the checker's state back.
@@ -97,11 +99,10 @@ class FunctionTester(Tester):
     def search(self, paper: Paper, without: Collection[str] = ()) -> Search:
         options = replace(self.assignment.options, depth=paper.depth, size=paper.size)
         answers: list[Answer] = []
+        is_lost = not without and bool(self.smallest_failures(paper.cases))
 
         def ask(job: Job) -> Answer:
-            seconds, stretch = self.assignment.allowance()
-            plan = Plan(options.engine, seconds, repeatable=True, memory=self.assignment.memory)
-            answers.append(_repeatably(job, replace(plan, clock=Stopwatch(stretch=stretch))))
+            answers.append(_repeatably(job, self.assignment, is_lost))
             return answers[-1]
 
         result = compare(self.student, self.reference, self.grammar_of(paper, without), options, ask)
@@ -170,29 +171,35 @@ def _outcomes(
         yield from [case.program] if batch == 1 else []
 
 
-def _repeatably(job: Job, plan: Plan) -> Answer:
+def _repeatably(job: Job, assignment: Assignment, is_lost: bool) -> Answer:
     """Choose the engine from the bounds and the code alone, so that the clock has no say in the witness.
 
     Assigning attributes is the mark of unification, on which the symbolic engine does badly. Should it fail to
     finish all the same, enumeration gets a turn: the two agree on every verdict and on the size of every witness.
+    If the row `is_lost` already, the search is only for better feedback, and not worth a long wait.
     """
-    if plan.engine != AUTO:
-        return search(job, plan)
+
+    def attempt(engine: str, timeouts: float, linger: float | None = None) -> Answer:
+        seconds, stretch = assignment.allowance(timeouts)
+        plan = Plan(engine, seconds, repeatable=True, linger=linger, memory=assignment.memory)
+        return search(job, replace(plan, clock=Stopwatch(stretch=stretch)))
+
+    if assignment.options.engine != AUTO:
+        return attempt(assignment.options.engine, 1)
     question, survey = job.question, Survey()
     survey.walk([question.premise, question.conclusion])
     programs = Space(question.syntax).count(job.bounds.depth, job.bounds.size)
     if question.commands or programs <= (_FEW_FOR_UNIFICATION if survey.written else _FEW_PROGRAMS):
-        return search(job, replace(plan, engine=REFERENCE_ENGINE))
+        return attempt(REFERENCE_ENGINE, 1 if is_lost else _TIMEOUTS_TO_ENUMERATE)
     feasible = programs <= _MANY_PROGRAMS
-    share = plan.timeout and (plan.timeout / 2 if feasible else plan.timeout)
-    first = search(job, replace(plan, timeout=share))
+    first = attempt(AUTO, 0.5 if feasible else 1)
     if not first.stopped or first.interrupted or (first.witnesses and not feasible):
         return first
-    # Even where it cannot finish, enumeration finds the small program on which a checker eats all its memory.
-    glance = min(_SECONDS_FOR_A_GLANCE, plan.timeout or _SECONDS_FOR_A_GLANCE)
-    turn = replace(plan, timeout=share) if feasible else replace(plan, timeout=glance, linger=0)
-    second = search(job, replace(turn, engine=REFERENCE_ENGINE))
+    if feasible:
+        second = attempt(REFERENCE_ENGINE, 0.5 if is_lost or first.witnesses else _TIMEOUTS_TO_ENUMERATE)
+    else:  # even where it cannot finish, it finds the small program on which a checker eats all its memory
+        second = attempt(REFERENCE_ENGINE, _GLANCE, linger=0)
     if feasible and not second.stopped:
         return second
-    stopped = Stopped.after(plan.timeout) if plan.timeout and first.stopped.reason is Halt.TIMED_OUT else first.stopped
+    stopped = second.stopped if feasible else first.stopped
     return replace(max(first, second, key=lambda answer: len(answer.witnesses)), stopped=stopped)

@@ -60,7 +60,7 @@ class Records:
 
     def save(self, script: Script, marks: list[Mark]) -> None:
         """Errors and timeouts may be the machine's doing, so they are not kept, and the next run tries again."""
-        if all(mark.finished for mark in marks):
+        if all(mark.finished and not mark.hold for mark in marks):
             saved = {"format": _FORMAT, "key": _key(script, marks), "marks": [asdict(mark) for mark in marks]}
             self._write(self._file(script), json.dumps(saved), self._saved)
 

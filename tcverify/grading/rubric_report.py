@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 
 from tcverify.grading.assignment import Paper
@@ -14,7 +15,7 @@ from tcverify.report.text import table
 
 _MOST_ESCAPES = 8
 #: Gradescope gives half a core, and a checker that is not built as the reference is takes longer to prove equal.
-_GRADESCOPE_SLOWDOWN, _STUDENT_SLOWDOWN = 2, 3
+_GRADESCOPE_SECONDS, _GRADESCOPE_SLOWDOWN, _STUDENT_SLOWDOWN = 600, 2, 10
 
 
 def weaknesses(preparation: Preparation) -> list[str]:
@@ -37,7 +38,7 @@ def _outside(review: Review) -> str:
     return ", ".join(f"{rule} ({counted(size, 'node')})" for rule, size in review.outside.items())
 
 
-def bounds_of(depth: int | None, size: int | None) -> str:
+def _bounds_of(depth: int | None, size: int | None) -> str:
     return " and ".join(f"{name} {n}" for name, n in (("depth", depth), ("size", size)) if n is not None)
 
 
@@ -60,7 +61,7 @@ class RubricResult(Result):
         return {"rubric": {"rows": rows, **plain(whole), "seconds": self._seconds()}}
 
     def _seconds(self) -> float:
-        return round(sum(each.seconds or 0 for each in self.preparation.reviews), 2)
+        return round(sum(each.seconds for each in self.preparation.reviews), 2)
 
     def text(self) -> str:
         *reviews, whole = self.preparation.reviews
@@ -68,11 +69,9 @@ class RubricResult(Result):
         for paper, review in zip(self.preparation.papers, reviews, strict=True):
             parts += [f"{paper.row.name}, worth {paper.row.weight:g}", table(_row(paper, review)), ""]
         seconds = self._seconds()
-        slowest = seconds * _STUDENT_SLOWDOWN
-        time = (
-            f"{seconds:.1f} s of CPU for the reference. Allow {slowest:.0f} s for a submission, "
-            f"or {slowest * _GRADESCOPE_SLOWDOWN:.0f} s of Gradescope's 600"
-        )
+        slowest = math.ceil(seconds * _STUDENT_SLOWDOWN)
+        time = f"{_time(self.preparation.papers[0], seconds)}\nallow {slowest} s for a submission, without a build; "
+        time += f"that is {slowest * _GRADESCOPE_SLOWDOWN} s of Gradescope's {_GRADESCOPE_SECONDS}"
         parts += ["The whole rubric", table([*_misses(whole), ("time", time)]), ""]
         parts += [f"note: {note}" for note in self.notes] + [f"warning: {line}" for line in self.warnings]
         return printable("\n".join(parts if self.warnings else [*parts, "No row misses a rule or a planted bug."]))
@@ -84,13 +83,20 @@ def _row(paper: Paper, review: Review) -> list[tuple[str, str]]:
     rows = [
         ("rules", ", ".join(paper.rules)),
         ("suite", f"{counted(len(paper.cases), 'program')}, {typed:,} of them well typed"),
-        ("search", f"{count} up to {bounds_of(paper.depth, paper.size)}"),
+        ("search", f"{count} up to {_bounds_of(paper.depth, paper.size)}"),
     ]
     rows += (
         [("too small", f"for a well-typed {_outside(review)}, which only the suite tests")] if review.outside else []
     )
-    time = "not measured" if review.seconds is None else f"{review.seconds:.1f} s of CPU"
-    return [*rows, *_misses(review), ("time", time)]
+    return [*rows, *_misses(review), ("time", _time(paper, review.seconds))]
+
+
+def _time(paper: Paper, seconds: float) -> str:
+    return (
+        f"about {seconds:.1f} s of CPU for a checker in Node"
+        if paper.listed
+        else f"{seconds:.1f} s of CPU for the reference"
+    )
 
 
 def _misses(review: Review) -> list[tuple[str, str]]:

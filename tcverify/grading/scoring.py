@@ -19,7 +19,7 @@ from tcverify.grading.wrong_rules import attribute, rules_of
 from tcverify.model.outcomes import Verdict
 from tcverify.model.reading import read_program
 from tcverify.model.space import fits
-from tcverify.model.syntax import sorts_below
+from tcverify.model.syntax import Rule, sorts_below, subtrees
 from tcverify.report.result import Json
 
 #: What a row's marking may end in.
@@ -122,17 +122,15 @@ class _ByRule:
             yield [self._mark(*pair) for pair in zip(self._papers, outcomes, strict=False)]
 
     def _attribute(self) -> None:
-        tester, syntax = self._tester, self._tester.syntax
+        tester = self._tester
         cases = {case.program: case for paper in self._papers for case in paper.cases}.values()
         in_order = sorted(cases, key=lambda case: len(case.program))
-        leaves = frozenset(
-            name_of(rule)
-            for rule in syntax.constructors
-            if not any(
-                name_of(each) in self._rules for f in rule.fields for sort in sorts_below(f) for each in sort.rules
-            )
-        )
+        leaves = frozenset(name_of(rule) for rule in tester.syntax.constructors if self._is_leaf(rule))
         self._wrong = {rule: tester.explain(case) for rule, case in attribute(in_order, tester.faults, leaves).items()}
+
+    def _is_leaf(self, rule: Rule) -> bool:
+        below = (each for field in rule.fields for sort in sorts_below(field) for each in sort.rules)
+        return self._rules.isdisjoint(name_of(each) for each in below if each.kind == "node")
 
     def _search(self, paper: Paper) -> Search:
         while self._has_a_program_left(paper):
@@ -141,7 +139,9 @@ class _ByRule:
                 without = [rule for rule in self._wrong if any(rule in rules_of(case) for case in paper.cases)]
                 suffix = f" that have no {' or '.join(without)}" if without and search.extent else ""
                 return replace(search, extent=search.extent + suffix)
-            self._wrong[self._culprit(search.findings[0])] = search.findings[0]
+            if (culprit := self._culprit(search.findings[0])) is None:
+                return search
+            self._wrong[culprit] = search.findings[0]
         return Search()
 
     def _has_a_program_left(self, paper: Paper) -> bool:
@@ -150,8 +150,8 @@ class _ByRule:
         trees = (read_program(case.program, self._tester.syntax) for case in left)
         return not self._wrong or any(fits(tree, paper.depth, paper.size) for tree in trees)
 
-    def _culprit(self, finding: Disagreement) -> str:
-        """The rule of the node that is blamed, or else of that where the checkers part, or else of the root."""
+    def _culprit(self, finding: Disagreement) -> str | None:
+        """The rule of the node that is blamed, or else of that where the checkers part, or else the outermost."""
         explanation = finding.explanation
         for path in (*(each.path for each in explanation.blame.suspects), explanation.culprit):
             tree = finding.tree
@@ -159,11 +159,14 @@ class _ByRule:
                 tree = tree.children[number]
             if path is not None and name_of(tree.rule) in self._rules:
                 return name_of(tree.rule)
-        return name_of(finding.tree.rule)
+        names = (name_of(node.rule) for node in subtrees(finding.tree) if node.rule.kind == "node")
+        return next((name for name in names if name in self._rules), None)
 
     def _mark(self, paper: Paper, outcome: Search | Mark) -> Mark:
         if isinstance(outcome, Mark):
             return outcome
+        if outcome.findings or not paper.rules:  # the suite has none of its rules, so the row is all or nothing
+            return _mark(self._tester, paper, outcome)
         wrong = {rule: self._wrong[rule] for rule in paper.rules if rule in self._wrong}
         is_lost = len(wrong) == len(paper.rules)
         return _mark(self._tester, paper, replace(outcome, doubt=None) if is_lost else outcome, wrong)

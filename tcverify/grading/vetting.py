@@ -51,8 +51,8 @@ class Review:
     #: How many planted bugs are its concern, and those that it misses.
     planted: int = 0
     escapes: list[Escape] = field(default_factory=list)
-    #: The CPU time for marking the reference itself, if that was done.
-    seconds: float | None = None
+    #: The CPU time for marking the reference itself; for a command, a guess from the number of programs.
+    seconds: float = 0.0
 
     def __post_init__(self) -> None:
         self.escapes = [Escape(*each) for each in self.escapes]  # saved ones are lists
@@ -63,6 +63,11 @@ def review(
 ) -> list[Review]:
     """One for each row, and then one for them all. Only for a worker: it rewrites the reference."""
     reviews = [_coverage(paper, syntax) for paper in papers]
+    inside = {
+        rule for paper, each in zip(papers, reviews, strict=True) for rule in paper.rules if rule not in each.outside
+    }
+    for each in reviews:
+        each.outside = {rule: size for rule, size in each.outside.items() if rule not in inside}
     tested = _typed_rules(case for paper in papers for case in paper.cases)
     reviews.append(Review([rule for rule in _typed_rules(suite) if rule not in tested]))
     if not language.commands:

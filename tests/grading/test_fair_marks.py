@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 from types import SimpleNamespace
 from xml.etree import ElementTree
@@ -173,6 +174,25 @@ def test_what_the_deadline_cuts_off_is_held(grade, monkeypatch):
     graded = grade("ann.py --rubric rubric.toml --gradescope g.json --fresh")[2]["ann"]
     assert (graded["held"], "deadline" in graded["reason"]) == (True, True)
     assert "Held for review" in json.loads(Path("g.json").read_text())["output"]
+
+
+@pytest.mark.slow
+def test_the_loss_of_a_cluster_is_nobodys_zero(grade):
+    distributed = pytest.importorskip("distributed")
+    write({"ann.py": "import os, time\nos.write(os.open(__file__ + '.gate', os.O_WRONLY), b'.')\ntime.sleep(60)\n"})
+    os.mkfifo("ann.py.gate")
+    local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **local) as cluster:
+
+        def fail():
+            with open("ann.py.gate") as gate:
+                gate.read(1)
+            cluster.close()
+
+        (failing := threading.Thread(target=fail, daemon=True)).start()
+        graded = grade(f"ann.py --size 1 --scheduler {cluster.scheduler_address}")[2]["ann"]
+        failing.join()
+    assert (graded["score"], graded["held"], "cluster" in graded["reason"]) == (None, True, True)
 
 
 def test_a_stopwatch_counts_work_and_sleep_but_not_waiting_for_a_core(monkeypatch):

@@ -107,6 +107,21 @@ def test_a_missing_compiler_is_not_the_students_fault(grade_tiny, build):
     assert "score" not in json.loads(Path("g.json").read_text())
 
 
+def test_a_commands_kinds_of_error_are_compared_if_it_gives_any(grade):
+    reference = Path("course/reference.py").read_text(encoding="utf-8")
+    write({"course/reference.py": edited(reference, "    size=7,", '    error_kind=lambda error: "unbound",')})
+    kinds = {"bare": "reject", "right": "reject unbound", "wrong": "reject mismatch"}
+    write(
+        {
+            f"class/{name}/check.py": edited(CHECKER, 'return "reject"', f'return "{line}"')
+            for name, line in kinds.items()
+        }
+    )
+    write({"rubric.toml": edited(RUBRIC, "size = 3\nsuite = 120", "size = 1")})
+    grades = grade("class --rubric rubric.toml")[2]
+    assert [[each["kind"] for each in grades[name]["findings"]] for name in kinds] == [[], [], ["different-error"]]
+
+
 @pytest.mark.slow
 def test_a_command_may_take_a_file_and_the_reference_may_be_a_command(grade):
     reference = Path("course/reference.py").read_text(encoding="utf-8")
