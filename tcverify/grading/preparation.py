@@ -146,15 +146,17 @@ class _Preparer:
     def _make_suites(self, grammars: dict[Names, Syntax]) -> dict[Names, _Suite]:
         """Side by side, and the largest first. Those of an earlier run are recalled."""
         made, keys = {}, {}
+        effort = 1.0 if self._most >= _SUITE_IN_FILES else self._most / DEFAULT_MOST  # a tiny one is for a quick try
         with Pool[Names](self._assignment.options.jobs or usable_cores()) as pool:
             for names, grammar in sorted(grammars.items(), key=lambda item: -len(item[0])):
-                most = self._most if grammar is self._syntax else int(self._most * _SHARE_OF_A_ROW)
-                keys[names] = names, most
+                share = 1 if grammar is self._syntax else _SHARE_OF_A_ROW
+                most = int(self._most * share)
+                keys[names] = names, most, share
                 if known := self._recall(keys[names], _read_suite) if most else _Suite([], []):
                     made[names] = known
                 else:
                     self._announce("making the suite")
-                    building = partial(_build, self._language, grammar, self._fuel, most)
+                    building = partial(_build, self._language, grammar, self._fuel, most, effort * share)
                     pool.submit(names, Task(building, patience=(self._assignment.seconds_left(), None)))
             while pool.unfinished():
                 for names, item in pool.listen():
@@ -216,8 +218,8 @@ def _names(grammar: Syntax) -> Names:
     return tuple(map(name_of, grammar.constructors))
 
 
-def _build(language: Language, grammar: Syntax, fuel: int, most: int) -> Iterator[_Suite]:
-    suite = build_suite(language, grammar, fuel, most, effort=min(most / DEFAULT_MOST, 1.0))
+def _build(language: Language, grammar: Syntax, fuel: int, most: int, effort: float) -> Iterator[_Suite]:
+    suite = build_suite(language, grammar, fuel, most, effort)
     yield _Suite(list(suite.cases), suite.warnings)
 
 

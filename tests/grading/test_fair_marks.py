@@ -243,7 +243,7 @@ def test_checking_a_rubric_shows_what_it_misses(grade):
 
 @pytest.mark.slow
 def test_a_realistic_class_loses_only_the_rules_that_it_got_wrong(grade):
-    write({"rubric.toml": 'scoring = "rules"\nsize = 2\nsuite = 600\nrejects = ["TypeError"]\ncontext = {}\n'})
+    write({"rubric.toml": 'scoring = "rules"\nsize = 1\nsuite = 2000\nrejects = ["TypeError"]\ncontext = {}\n'})
     due = {
         "builtin_typeerror_ok": [],
         "case_arms": ["Case"],

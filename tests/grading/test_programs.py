@@ -146,7 +146,7 @@ def test_the_ocaml_edition_of_the_course(grade, capfd):
     for file in Path("course/ocaml/starter").iterdir():
         assert file.read_text().split() == (COURSE / "ocaml/starter" / file.name).read_text().split()
     rubric = Path("course/ocaml/rubric.toml")
-    rubric.write_text("suite = 400\nprograms = 2000\n" + rubric.read_text())
+    rubric.write_text("suite = 280\nprograms = 2000\n" + rubric.read_text())
     grades = grade("course/ocaml/submissions --rubric course/ocaml/rubric.toml", pdf=True)[2]
     assert {name: round(each["score"], 2) for name, each in grades.items()} == {
         "branches_not_compared": 7.89,
