@@ -188,7 +188,8 @@ def serve(path: str) -> None:
     syntax = compile_grammar(language.grammar, language.width, domains=language.domains)
     for line in sys.stdin:
         try:
-            print("ok", write_value(language.typecheck(build(read_program(line, syntax))), syntax), flush=True)
+            type_ = language.typecheck(build(read_program(line, syntax)))
+            print("ok", write_value(type_, syntax), flush=True)
         except language.rejects:
             print("reject", flush=True)
 
@@ -203,9 +204,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.serve:
         return serve(arguments.serve)
-    print(
-        "| Reference | CPU s | Programs | Mutants that differ | Caught | Of those that do not just crash | Written bugs |"
-    )
+    print("| Reference | CPU s | Programs | Mutants that differ | Caught | Not by a crash | Written bugs |")
     print("|---|---|---|---|---|---|---|")
     for name in arguments.references:
         path = str(ROOT / name) if (ROOT / name).is_file() else name

@@ -121,7 +121,7 @@ class _Writer:
 
 def _filled(recipe: Json, fields: list[Json]) -> Json:
     if "field" in recipe:
-        return fields[recipe["field"]]  # type: ignore[no-any-return]
+        return fields[recipe["field"]]
     return recipe | {"of": [_filled(part, fields) for part in recipe["of"]]} if "of" in recipe else recipe
 
 
@@ -163,7 +163,7 @@ class _Cook:
 
     def constructor(self, recipe: Json) -> Callable[..., object]:
         if "ast" in recipe and issubclass(cls := getattr(ast, recipe["ast"]), ast.AST):
-            return cls  # type: ignore[no-any-return]
+            return cls
         name = recipe["call"]
         if self._student and _is_the_students(held := self._student.names.get(name)):
             return held  # type: ignore[return-value]

@@ -21,7 +21,7 @@ from tcverify.errors import UsageError
 from tcverify.external.command import Command
 from tcverify.model.definition import Language
 from tcverify.model.examples import read_examples
-from tcverify.model.outcomes import Ending, Fault
+from tcverify.model.outcomes import Ending, Fault, Label
 from tcverify.model.printing import to_sexpr
 from tcverify.model.reading import read_program
 from tcverify.model.space import UNBOUNDED, Space
@@ -39,7 +39,7 @@ _WORK_PER_NESTING, _LEAST_WORK, _MOST_WORK, _RUNS_PER_WORK = 24_000, 150_000, 2_
 #: A command that is started for each program gets no more runs than this.
 _RUNS_OF_A_PROCESS_EACH = 300
 _LARGEST = 60
-_TROUBLES = {Fault.CHECKER_CRASH: "crashes on", Ending.UNDECIDED: "runs out of fuel on"}
+_TROUBLES: dict[Label, str] = {Fault.CHECKER_CRASH: "crashes on", Ending.UNDECIDED: "runs out of fuel on"}
 
 
 class _Choice(NamedTuple):

@@ -34,7 +34,7 @@ def imitate(rejections: Sequence[tuple[BaseException, str | None]]) -> Json | No
 def kind_by(recipe: Json, error: BaseException) -> str | None:
     if "classes" in recipe:
         names = [cls.__name__ for cls in type(error).__mro__ if cls.__name__ in recipe["classes"]]
-        return recipe["classes"][names[0]] if names else NO_KIND  # type: ignore[no-any-return]
+        return recipe["classes"][names[0]] if names else NO_KIND
     try:
         held = error.args[0] if recipe["attribute"] == _FIRST_ARGUMENT else getattr(error, recipe["attribute"])
         kind = _READINGS[recipe["reading"]](held)

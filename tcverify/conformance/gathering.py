@@ -36,7 +36,7 @@ _ROUNDS = 16
 #: Shares of the work: for guided search before any program is offered, and then in each round.
 _WARM_UP, _GUIDED = 0.08, 0.3
 #: How many of the smallest programs are tried first, and how many neighbours of each kind in one program's turn.
-_SMALLEST, _NEAR, _FAR = 60, 24, 14
+_SMALLEST, _NEAR, _FAR, _AROUND = 60, 22, 12, 8
 #: How many rejected programs are mended in a round, and from among how many of the worthiest.
 _MENDED, _FIRST = 8, 100
 #: The most positions of a program that is offered. What reading one costs, as `Bench.work` counts.
@@ -101,6 +101,8 @@ class Gatherer:
         self._neighbourhood = Neighbourhood(self._space, self.watcher.list_rule, self._random)
         #: The programs that have been offered.
         self._offered: set[Tree] = set()
+        #: The worthiest, which `_try_each_rule` has built on.
+        self._basics: set[Tree] = set()
         #: The constructors that some accepted program holds.
         self.accepted_rules: set[Rule] = set()
 
@@ -177,6 +179,7 @@ class Gatherer:
             ranked, rejected = [each for each in best if each.accepted], [e for e in best[:_FIRST] if not e.accepted]
             order = sorted(enumerate(ranked), key=lambda each: (each[0] + 30) * each[1].cost * 5 ** each[1].turns)
             missing = [r for r in self._syntax.constructors if r not in self.accepted_rules and self.is_term(r)]
+            self._try_each_rule([each.tree for each in best[:_FIRST] if each.accepted], missing, goes_on)
             for candidate in self._random.sample(rejected, min(len(rejected), _MENDED)):
                 self._mend(candidate.tree, goes_on)
             for _, candidate in order:
@@ -189,13 +192,28 @@ class Gatherer:
                 if goes_on():
                     self._try((neighbourhood.fresh(), 0))
 
+    def _try_each_rule(self, programs: list[Tree], missing: list[Rule], goes_on: Callable[[], bool]) -> None:
+        """What must not be left to chance: a first instance of each rule, and a use of each name outside its scope."""
+        neighbourhood = self._neighbourhood
+        for tree in programs:
+            if tree not in self._basics and goes_on() and self.watcher.run_anyway(tree).admitted:
+                neighbourhood.learn(self._viewer.see(tree, True))
+                is_new = not constructors_in(tree) <= {rule for each in self._basics for rule in constructors_in(each)}
+                self._basics.add(tree)
+                for neighbour in neighbourhood.escapes(tree) if is_new else ():
+                    self._try(neighbour)
+        for rule in missing:
+            hosts = [tree for tree in sorted(programs, key=size_of) if next(neighbourhood.instances(rule, tree), None)]
+            for neighbour in neighbourhood.instances(rule, hosts[0]) if hosts and goes_on() else ():
+                self._try(neighbour)
+
     def _mend(self, tree: Tree, goes_on: Callable[[], bool]) -> None:
         """What lies past a premise may be known only from its failure. Other rejections may be of two faults."""
         for _ in range(_NEAR):
             mended, edited = self._neighbourhood.far(tree, {})
-            if goes_on() and mended not in self._offered and is_program(mended, self._syntax):
-                if (run := self.watcher.run_anyway(mended)).admitted:
-                    self._offer(mended, run, edited)
+            is_new = goes_on() and mended not in self._offered and is_program(mended, self._syntax)
+            if is_new and (run := self.watcher.run_anyway(mended)).admitted:
+                self._offer(mended, run, edited)
 
     def _vary(self, candidate: Candidate) -> None:
         neighbourhood, tree = self._neighbourhood, candidate.tree
@@ -214,8 +232,9 @@ class Gatherer:
             self._try(neighbour, sight)
         for _ in range(_FAR):
             self._try(neighbourhood.far(tree, sight.types))
-        for _ in range(2):
-            self._try(neighbourhood.around(self._random.choice(self._syntax.constructors), tree))
+        rules = [rule for rule in self._syntax.constructors if rule.fields and self.is_term(rule)]
+        for rule in self._random.choices(rules, k=_AROUND) if rules else ():
+            self._try(neighbourhood.around(rule, tree))
 
     def _try(self, neighbour: Neighbour | None, origin: Sight | None = None) -> None:
         self.watcher.work += 10

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
+from itertools import pairwise
 from random import Random
 from typing import TypeVar
 
@@ -47,9 +48,9 @@ class Neighbourhood:
                     self._hosts.setdefault(key, []).append((program, site))
             if type_ is not None and not (number and any(_is_variable(each.rule) for each in subtrees(site.tree))):
                 by_type, by_kind = self._by_type.setdefault(site.sort, {}), self._by_kind.setdefault(site.sort, {})
-                for table, key in ((by_type, type_), (by_kind, kind(type_))):
-                    if site.size < table.get(key, (UNBOUNDED if len(table) < _MOST_TYPES else 0,))[0]:
-                        table[key] = site.size, site.tree
+                for table, what in ((by_type, type_), (by_kind, kind(type_))):
+                    if site.size < table.get(what, (UNBOUNDED if len(table) < _MOST_TYPES else 0,))[0]:
+                        table[what] = site.size, site.tree
 
     def smaller(self, sight: Sight) -> Iterator[Neighbour]:
         """With a part hoisted, an item dropped, or the least part of its type in place of one."""
@@ -144,8 +145,43 @@ class Neighbourhood:
         numbers = [number for number, site in enumerate(sites) if rule in site.sort.rules]
         if not numbers:
             return self._appended(rule, program, sites)
-        number = self._pick(numbers)
-        return replaced(program, sites[number].path, self._node(rule, sites)), number
+        variables = [number for number in numbers if _is_variable(sites[number].tree.rule)]
+        site = sites[number := self._pick(variables if variables and self._random.random() < 0.6 else numbers)]
+        node = self._node(rule, sites)
+        if self._random.random() < 0.7:  # what stood there goes into the node, and so meets the rule in its own context
+            kept = [sort is site.sort and self._random.random() < 0.6 for sort in rule.fields]
+            node = Tree(
+                rule, tuple(site.tree if keeps else new for new, keeps in zip(node.children, kept, strict=True))
+            )
+        return replaced(program, site.path, node), number
+
+    def instances(self, rule: Rule, program: Tree) -> Iterator[Neighbour]:
+        """With a node of this rule on the plainest parts, but for one field that has a part of each kind in turn."""
+        sites = sites_of(program, self._start)
+        for number in [number for number, site in enumerate(sites) if rule in site.sort.rules][-1:]:
+            plainest = self._plainest(rule)
+            for index, sort in enumerate(rule.fields):
+                for _, part in self._by_kind.get(sort, {}).values():
+                    yield replaced(program, sites[number].path, replaced(plainest, (index,), part)), number
+
+    def escapes(self, program: Tree) -> Iterator[Neighbour]:
+        """The program beside a use of each of its names, in each rule that has room for both."""
+        names = {part.rule for part in subtrees(program)}
+        uses = [variable for variable in self._variables_of(self._start) if variable.children[0].rule in names]
+        for rule in self._start.rules:
+            for one, other in pairwise(n for n, sort in enumerate(rule.fields) if sort is self._start):
+                for use in uses:
+                    for first, second in ((program, use), (use, program)):
+                        node = self._plainest(rule, avoiding=use.children[0].rule)
+                        yield replaced(replaced(node, (one,), first), (other,), second), 0
+
+    def _plainest(self, rule: Rule, avoiding: Rule | None = None) -> Tree:
+        def part(sort: Sort) -> Tree:
+            known = [tree for _, tree in sorted(self._by_kind.get(sort, {}).values(), key=lambda each: each[0])]
+            known += [Tree(each) for each in sort.rules if each.kind == "atom" and each is not avoiding]
+            return known[0] if known else self._space.least_tree(sort)
+
+        return Tree(rule, tuple(map(part, rule.fields)))
 
     def _appended(self, rule: Rule, program: Tree, sites: list[Site]) -> Neighbour | None:
         lists = [n for n, site in enumerate(sites) if self._can_grow(site) and rule in _item_sort(site).rules]
@@ -210,7 +246,7 @@ class Neighbourhood:
 
     def _listed(self, sort: Sort, items: tuple[Tree, ...]) -> Tree | None:
         rule = self._list_rule(sort, len(items))
-        return rule and Tree(rule, items)
+        return Tree(rule, items) if rule else None
 
     def _pick(self, items: list[T]) -> T:
         return items[int(self._random.random() * len(items))]

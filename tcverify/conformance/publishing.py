@@ -85,6 +85,6 @@ def publish(reference: LanguageLike, options: Options, out: str | os.PathLike[st
     if folder:
         save(suite, folder, getattr(language.typecheck, "suffix", "") or ".txt")
     result = SuiteResult("suite", name, Verdict.NO_COUNTEREXAMPLE, warnings=warnings, cases=suite.cases)
-    result.out, result.planted, result.caught = out and os.fspath(out), suite.planted, suite.caught
+    result.out, result.planted, result.caught = None if out is None else os.fspath(out), suite.planted, suite.caught
     result.seconds["total"] = time.monotonic() - options.started
     return result

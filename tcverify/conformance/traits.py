@@ -77,7 +77,7 @@ class Traits:
                 rule = anatomy.trees[step.term].rule
                 if cost < seen.get(call := (accepted, rule, *_chain(step)), cost + 1):
                     seen[call] = cost
-                    yield from ((fact, rule) for fact in _of_call(*call))
+                    yield from ((fact, rule) for fact in _of_call(accepted, rule, *call[2:]))
         yield from _of_structure(sight)
         yield from _of_names(sight)
 
@@ -245,9 +245,9 @@ def _of_names(sight: Sight) -> Iterator[Trait]:
             others = [
                 n for n in numbers if n < use or (n > use and is_variable and not _is_leaf(anatomy, anatomy.owners[n]))
             ]
-            for other in others:
-                yield from _of_a_pair(sight, use, above, other)
             binders = [other for other in others if not _is_leaf(anatomy, anatomy.owners[other])]
+            for other in others:
+                yield from _of_a_pair(sight, use, above, other, is_unrivalled=binders == [other])
             for pair in combinations(binders, 2) if accepted and is_variable else ():
                 roles = [_role(sight, user, above, other) for other in pair]
                 is_nested = anatomy.owners[pair[0]] in dict(anatomy.above(pair[1]))
@@ -274,7 +274,9 @@ def _is_index(rule: Rule) -> bool:
     return bool(rule.indices) or "var" in rule.name or any("ind" in name or "idx" in name for name in rule.field_names)
 
 
-def _of_a_pair(sight: Sight, use: int, above: dict[int, tuple[int, ...]], other: int) -> Iterator[Trait]:
+def _of_a_pair(
+    sight: Sight, use: int, above: dict[int, tuple[int, ...]], other: int, is_unrivalled: bool
+) -> Iterator[Trait]:
     """How the other occurrence stands to the use: at a term above it, or in another part of one."""
     anatomy, trees = sight.anatomy, sight.anatomy.trees
     holder, user = anatomy.owners[other], anatomy.owners[use]
@@ -283,7 +285,9 @@ def _of_a_pair(sight: Sight, use: int, above: dict[int, tuple[int, ...]], other:
     rule = trees[common if _is_leaf(anatomy, holder) else holder].rule
     meeting = None if common == holder else trees[common].rule, place, above[common]
     yield (Family.SCOPE, sight.accepted, *ends, meeting), rule
-    if common == holder:
+    if is_unrivalled:  # so that whether the use is in its scope decides the answer
+        yield (Family.THROUGH, sight.accepted, *ends, above[common] if common == holder else other < use), rule
+    if common == holder and is_unrivalled:
         parts = [(anatomy.places[n], sight.types[n]) for n in anatomy.slots[holder] if n in sight.types]
         source = [(at, way) for at, type_ in parts for way, part in _parts(type_) if part == sight.types.get(user)]
         yield (Family.SCOPE, sight.accepted, *ends, meeting, *source), rule

@@ -45,7 +45,7 @@ def scheme_for(same_type: object) -> Json:
     """What a `Speller` needs to know. It adds the fields of the classes that it meets."""
     variable, links, binders = getattr(same_type, "renaming", ((), (), {}))
     classes = typing.get_args(variable) or (variable if isinstance(variable, tuple) else (variable,))
-    classes = [*classes, *(below for cls in classes for below in cls.__subclasses__())]
+    classes = (*classes, *(below for cls in classes for below in cls.__subclasses__()))
     return {
         "variables": sorted({_name_of(cls) for cls in classes}),
         "links": list(links),
@@ -67,7 +67,7 @@ class Speller:
 
     def spell(self, type_: object) -> Spelling:
         if isinstance(type_, TypeText):
-            return Spelling(str(type_), None, tuple(dict.fromkeys([_squeezed(type_), *self._read(type_)])))
+            return Spelling(type_.strip(), None, tuple(dict.fromkeys([_squeezed(type_), *self._read(type_)])))
         self._parts_left, self._has_own_equality = _MOST_PARTS, False
         form = self._form(type_)
         text = sexpr = printed = _Numbering(self._scheme, loosely=True).write(form)
