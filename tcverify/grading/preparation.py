@@ -149,14 +149,13 @@ class _Preparer:
         effort = 1.0 if self._most >= _SUITE_IN_FILES else self._most / DEFAULT_MOST  # a tiny one is for a quick try
         with Pool[Names](self._assignment.options.jobs or usable_cores()) as pool:
             for names, grammar in sorted(grammars.items(), key=lambda item: -len(item[0])):
-                share = 1 if grammar is self._syntax else _SHARE_OF_A_ROW
-                most = int(self._most * share)
-                keys[names] = names, most, share
+                most = self._most if grammar is self._syntax else int(self._most * _SHARE_OF_A_ROW)
+                keys[names] = names, most, effort
                 if known := self._recall(keys[names], _read_suite) if most else _Suite([], []):
                     made[names] = known
                 else:
                     self._announce("making the suite")
-                    building = partial(_build, self._language, grammar, self._fuel, most, effort * share)
+                    building = partial(_build, self._language, grammar, self._fuel, most, effort)
                     pool.submit(names, Task(building, patience=(self._assignment.seconds_left(), None)))
             while pool.unfinished():
                 for names, item in pool.listen():
