@@ -15,6 +15,7 @@ from tcverify.model.definition import Language
 from tcverify.model.space import Space
 from tcverify.model.syntax import Syntax
 from tcverify.search.options import Options
+from tcverify.search.question import DEFAULT_FUEL
 
 #: With no bound from anywhere, programs may have this many nodes more than the smallest.
 _DEFAULT_ROOM = 6
@@ -62,6 +63,10 @@ class Assignment:
             if source.depth is not None or source.size is not None:
                 return source.depth, source.size
         return None, Space(syntax).least_size(syntax.start) + _DEFAULT_ROOM
+
+    def fuel_for_the_suite(self, language: Language) -> int:
+        """Its programs are larger than the bounds, for which a small fuel may have been chosen."""
+        return max(self.options.fuel_for(language), DEFAULT_FUEL)
 
     def seconds_left(self) -> float | None:
         return None if self.deadline is None else max(self.deadline - time.time(), 0.0)

@@ -82,7 +82,7 @@ def _size_for(space: Space, depth: int | None, size: int | None, most: int) -> i
 
 def with_listed(assignment: Assignment, language: Language, syntax: Syntax, papers: Sequence[Paper]) -> list[Paper]:
     """For commands: with the programs in their bounds, and types as s-expressions. The reference must not crash."""
-    listing = partial(_with_listed, language, syntax, papers, assignment.options.fuel_for(language))
+    listing = partial(_with_listed, language, syntax, papers, assignment.fuel_for_the_suite(language))
     return isolated(listing, assignment.seconds_left())
 
 

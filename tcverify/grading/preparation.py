@@ -82,9 +82,9 @@ class _Preparer:
     def __init__(self, assignment: Assignment, folder: Path) -> None:
         self._assignment, self._folder, self._rubric = assignment, folder, assignment.rubric
         self._language, self._syntax = language, syntax = assignment.load()
-        options, self._fuel = assignment.options, assignment.options.fuel_for(language)
+        options, self._fuel = assignment.options, assignment.fuel_for_the_suite(language)
         files = [*reference_sources(assignment, language), *map(Path, sorted(namespace_of(language, syntax).files))]
-        settings = self._fuel, options.width, options.limits, options.domains, self._rubric.error_kinds
+        settings = options.fuel_for(language), options.width, options.limits, options.domains, self._rubric.error_kinds
         self._course = __version__, assignment.reference, fingerprint(files), settings
         usual = _SUITE_IN_FILES if takes_files(assignment, language) else _SUITE
         self._most = usual if self._rubric.suite is None else self._rubric.suite

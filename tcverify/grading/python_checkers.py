@@ -77,7 +77,8 @@ class FunctionTester(Tester):
         question = diff_question(self.student, self.reference, self.syntax)
         seconds, stretch = self.assignment.allowance()
         watch, latest = Stopwatch(stretch=stretch), None
-        outcomes = partial(_outcomes, question, self.fuel, cases, dict(self.faults), thoroughly, self._batch)
+        fuel = self.assignment.fuel_for_the_suite(self.reference)
+        outcomes = partial(_outcomes, question, fuel, cases, dict(self.faults), thoroughly, self._batch)
         try:
             for item in supervise(Task(outcomes, memory=self.assignment.memory)):
                 if isinstance(item, str):
@@ -133,7 +134,7 @@ def _outcomes(
     thoroughly: bool,
     batch: int,
 ) -> Iterator[Allowance | str | dict[str, Fault | None]]:
-    """Only for a worker. The programs are larger than the bounds, for which the fuel was chosen, so they get more."""
+    """Only for a worker. `fuel` is what the reference had, and a run is not called endless without far more."""
     runner, quarantine = Runner(question, fuel * MORE_FUEL), Quarantine()
     yield Allowance(_SECONDS_TO_A_HANG + patience_for(question.commands))
     unsent: dict[str, Fault | None] = {}
