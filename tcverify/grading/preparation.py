@@ -99,8 +99,10 @@ class _Preparer:
         rows = [(each.row.name, each.row.constructors, each.row.weight > 0, each.depth, each.size) for each in papers]
         key = rows, self._most, self._rubric.command and self._rubric.command.takes_a_file, assignment.options.engine
         trial = self._recall(key, _read_trial)
-        if trial is None and (trial := self._try_out(whole, papers)).is_final:
-            self._save(key, asdict(trial))
+        if trial is None:
+            trial = self._try_out(whole, papers)
+            if trial.is_final:
+                self._save(key, asdict(trial))
         unfair = set(trial.unfair)
         papers = [replace(each, cases=tuple(c for c in each.cases if c.program not in unfair)) for each in papers]
         return Preparation(papers, trial.reviews, self._warnings + trial.warnings)

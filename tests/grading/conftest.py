@@ -10,9 +10,16 @@ from tcverify.cli.app import dispatch
 
 
 @pytest.fixture(autouse=True)
-def no_suite_unless_the_rubric_asks(monkeypatch):
-    """Making one takes seconds."""
+def briefly(monkeypatch, request):
+    """There is no suite unless the rubric asks for one, and in quick tests the reference is not marked first."""
     monkeypatch.setattr("tcverify.grading.preparation._SUITE", 0)
+    if not (request.node.get_closest_marker("slow") or "rehearsal" in request.fixturenames):
+        monkeypatch.setattr("tcverify.grading.preparation._Preparer._rehearse", lambda *_: 0.0)
+
+
+@pytest.fixture
+def rehearsal():
+    """The reference is marked first, as it is for users."""
 
 
 @pytest.fixture

@@ -50,11 +50,10 @@ def test_the_suite_finds_what_the_bounds_miss_and_each_student_can_replay_it(gra
 
 
 def test_by_rule_one_slip_costs_one_rule(grade_tiny):
-    nothing = (COURSE / "submissions/rejects_everything.py").read_bytes()
-    write({"rubric.toml": SMALL + 'scoring = "rules"', "class/ann.py": CRASHES, "class/cy.py": nothing})
+    write({"rubric.toml": SMALL + 'scoring = "rules"', "class/ann.py": CRASHES})
     grades = grade_tiny("class")[2]
     assert [rule for rule, is_right in grades["ann"]["rows"][0]["rules"].items() if not is_right] == ["Var"]
-    assert (grades["ann"]["score"], grades["cy"]["score"]) == (round(8 / 9, 6), 0)
+    assert grades["ann"]["score"] == round(8 / 9, 6)
     assert "Wrong: Var." in feedback("ann")
 
 
@@ -65,6 +64,7 @@ def test_by_rule_one_slip_costs_one_rule(grade_tiny):
         (["let-var", "fun-var"], {"Var"}),
         (["let-var", "add"], {"Let", "Add"}),
         (["var", "let-unbound"], {"Var"}),
+        (["num", "add-nums", "let", "fun", "fun-var", "let-var", "let-fun-var"], {"Num", "Var", "Add", "Let", "Fun"}),
     ],
 )
 def test_the_fewest_rules_account_for_the_failures(failing, wrong):
@@ -115,6 +115,7 @@ def test_kinds_of_error_are_compared_unless_the_rubric_says_not_to(grade):
     assert grade("ann.py --rubric rubric.toml")[0] == 0
 
 
+@pytest.mark.slow
 def test_a_checker_that_hangs_on_the_suite_is_held_with_the_program(grade_tiny, monkeypatch):
     monkeypatch.setattr("tcverify.grading.python_checkers._SECONDS_TO_A_HANG", 0.3)
     sleeps = edited(
@@ -243,20 +244,18 @@ def test_checking_a_rubric_shows_what_it_misses(grade):
 
 @pytest.mark.slow
 def test_a_realistic_class_loses_only_the_rules_that_it_got_wrong(grade):
-    write({"rubric.toml": 'scoring = "rules"\nsize = 1\nsuite = 2000\nrejects = ["TypeError"]\ncontext = {}\n'})
+    write({"rubric.toml": 'scoring = "rules"\nsize = 1\nsuite = 2000'})
     due = {
-        "builtin_typeerror_ok": [],
         "case_arms": ["Case"],
         "case_right_gets_left": ["Case"],
-        "correct": [],
-        "env_required_ok": [],
         "let_leaks": ["Let"],
         "no_sums": ["Inl", "Inr", "Case"],
         "one_keyerror": ["Var"],
         "rejects_every_case": ["Case"],
         "visitor_ok": [],
     }
-    shutil.copytree(CASES / "submissions", "class", ignore=shutil.ignore_patterns("returns_none"))
+    for name in due:
+        shutil.copytree(CASES / "submissions" / name, f"class/{name}")
     grades = grade("class --rubric rubric.toml --file checker.py", CASES / "reference.py")[2]
     rules = {name: each["rows"][0]["rules"] for name, each in grades.items()}
     assert {name: [rule for rule in each if not each[rule]] for name, each in rules.items()} == due

@@ -74,7 +74,6 @@ def test_enumeration_takes_over_when_the_symbolic_engine_gives_out(grade, monkey
 
     monkeypatch.setattr("tcverify.grading.python_checkers._FEW_PROGRAMS", 0)
     monkeypatch.setattr("tcverify.grading.python_checkers.search", search)
-    monkeypatch.setattr("tcverify.grading.preparation._Preparer._rehearse", lambda *_: None)
     write({"ann.py": CRASHES})
     assert [finding["kind"] for finding in grade(f"ann.py {bounds}")[2]["ann"]["findings"]] == ["checker-crash"]
 
@@ -201,6 +200,7 @@ def test_the_witness_is_the_same_on_every_run():
     assert first == second and first[0]["findings"]
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_grades(grade):
     distributed = pytest.importorskip("distributed")
     write({"class/ann.py": CORRECT, "class/bob.py": CRASHES, "class/cy.py": "import os; os._exit(3)"})
@@ -252,7 +252,7 @@ def test_an_output_that_cannot_be_replaced_does_not_look_current(grade, monkeypa
         ('["Var"]', "no submission could pass"),
     ],
 )
-def test_a_row_that_does_not_fit_the_reference_is_refused(grade, row, complaint):
+def test_a_row_that_does_not_fit_the_reference_is_refused(grade, rehearsal, row, complaint):
     write({"ann.py": CORRECT, "rubric.toml": f'[[row]]\nname = "odd"\nconstructors = {row}'})
     code, document, _ = grade("ann.py --rubric rubric.toml")
     assert (code, "'odd'" in document["error"], complaint in document["error"]) == (2, True, True)
