@@ -169,6 +169,12 @@ def sorts_below(start: Sort) -> list[Sort]:
     return sorts
 
 
+def sorts_inside(sort: Sort) -> set[Sort]:
+    """Those that may occur below the root of a tree of this one, which is among them if it is recursive."""
+    sorts = sorts_below(sort)
+    return {field for each in sorts for rule in each.rules for field in rule.fields}
+
+
 def build(tree: Tree, dialect: Dialect | None = None) -> object:
     """A fresh copy of the program, made of the user's own objects."""
     rule, children = tree

@@ -15,13 +15,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from types import CodeType, FunctionType
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 from tcverify.cpython import as_written, nested_code, standing_in
 from tcverify.model.hints import SIGNALS, OutOfFuel
 from tcverify.model.source import Definition, Sources
 from tcverify.runtime.barriers import Barriers
 from tcverify.runtime.journal import Journal
+from tcverify.runtime.logbook import Gauge, Log
 from tcverify.runtime.stubs import Stubs
 
 _MARK = "\0tcverify:"
@@ -61,22 +62,6 @@ class Meter:
         return self.steps >= 0 or self.stop()
 
 
-class Gauge:
-    """How many more calls of one `def` may be active."""
-
-    __slots__ = ("left", "reads_nodes")
-
-    def __init__(self, fuel: int) -> None:
-        self.left = fuel
-        #: For the reader of a log: whether the function has ever been passed a node of the program.
-        self.reads_nodes = False
-
-
-#: An entry of a log, which lists calls as they end: the function's gauge; `Meter.steps` on entry, so that the calls
-#: inside it have lower numbers; its arguments; a bit for each branch that it took; and its result.
-Call: TypeAlias = tuple[Gauge, int, tuple[object, ...], int, object]
-
-
 class Instrumenter:
     """`imported` is called with each value that an `import` inside a function binds.
 
@@ -88,13 +73,15 @@ class Instrumenter:
         meter: Meter,
         fuel: int,
         imported: Callable[[object], None],
-        log: list[Call] | None = None,
+        log: Log | None = None,
         journal: Journal | None = None,
     ) -> None:
         self._sources, self._stubs, self._journal = Sources(), Stubs(), journal
         self._compiled: dict[int, tuple[CodeType, CodeType, dict[str, object]]] = {}
         constants = {"METER": meter, "FUEL": fuel, "SIGNALS": SIGNALS, "IMPORTED": imported, "JOURNAL": journal}
-        self._rewriter = _Rewriter(constants if log is None else {**constants, "LOG": log.append})
+        if log is not None:
+            constants |= {"LOG": log.append, "ITEM": log.items.append, "RAISING": log.raising}
+        self._rewriter = _Rewriter(constants)
         self._barriers = None if journal is None else Barriers(journal, _MARK + "JOURNAL")
 
     def instrument(self, functions: Iterable[FunctionType]) -> None:
@@ -276,6 +263,9 @@ class _Rewriter(ast.NodeTransformer):
     def visit_For(self, node: ast.For | ast.AsyncFor) -> ast.AST:
         self.generic_visit(node)
         self._branch(node.body)
+        if self._scope.logged and isinstance(node.target, ast.Name):
+            node.body[:0] = self._code("$ITEM(item)", node, ITEM="ITEM")
+            node.body[0].value.args[0].id = node.target.id  # type: ignore[attr-defined]
         node.body[:0] = self._code("$METER.steps -= 1\nif $METER.steps < 0: $METER.stop()", node)
         return node
 
@@ -295,6 +285,13 @@ class _Rewriter(ast.NodeTransformer):
         statements = self._code("_result = None; return _result", node)
         statements[0].value = node.value
         return statements
+
+    def visit_Raise(self, node: ast.Raise) -> ast.AST:
+        self.generic_visit(node)
+        if self._scope.logged and node.exc is not None:
+            call = self._code("$RAISING(None)", node, RAISING="RAISING")[0].value
+            call.args[0], node.exc = node.exc, call
+        return node
 
     def _guarded(self, body: list[ast.stmt]) -> list[ast.stmt]:
         """The same statements, but a signal that leaves them ends the stage, whoever catches it next."""

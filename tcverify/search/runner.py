@@ -15,8 +15,9 @@ from tcverify.model.source import is_edited
 from tcverify.model.space import UNBOUNDED
 from tcverify.model.syntax import Dialect, Tree, build, constructors_in
 from tcverify.model.wellformed import is_program
-from tcverify.runtime.instrument import Call, Instrumenter, Meter
+from tcverify.runtime.instrument import Instrumenter, Meter
 from tcverify.runtime.journal import Journal
+from tcverify.runtime.logbook import Log
 from tcverify.runtime.snapshot import Snapshot
 from tcverify.runtime.survey import Survey
 from tcverify.runtime.workers import Watch
@@ -70,7 +71,7 @@ class Runner:
         #: Every label that `sometimes` has been given, in any run.
         self.labels_met: set[str] = set()
         #: Of the last run, if `logging`: its `Call`s, how many are the premise's, and what `sometimes_each` got.
-        self.log: list[Call] = []
+        self.log = Log()
         self.premise_calls = 0
         self.states: list[tuple[str, tuple[object, ...]]] = []
         #: What a constructor raised in the last run, if one did.
@@ -107,7 +108,7 @@ class Runner:
         if restore:
             self._put_back()
         if self._logging:
-            self.log.clear()
+            self.log.reset()
             self.states.clear()
         if self._marks:
             self._marks.clear()
@@ -121,6 +122,7 @@ class Runner:
                 admitted = True
                 meter.steps = meter.cap
                 self.premise_calls = len(self.log)
+                self.log.items.clear()
                 if question.dialect is not None:
                     program = self._build(make, source, question.dialect)
                 label = question.conclusion(program, carried)

@@ -13,7 +13,7 @@ from tcverify.model.outcomes import Ending, Label
 from tcverify.model.source import blame
 from tcverify.model.space import UNBOUNDED, Space, fits
 from tcverify.model.syntax import Tree, build, size_of
-from tcverify.runtime.instrument import Gauge
+from tcverify.runtime.logbook import Gauge
 from tcverify.runtime.workers import Receive
 from tcverify.search.events import LEAST_PROGRAMS, Audit, Brief
 from tcverify.search.question import Job, Observation, Symptom

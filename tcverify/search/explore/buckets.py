@@ -15,7 +15,7 @@ from typing import TypeAlias
 
 from tcverify.model.outcomes import Ending
 from tcverify.model.space import UNBOUNDED
-from tcverify.runtime.instrument import Call
+from tcverify.runtime.logbook import Call
 from tcverify.search.runner import Run, Runner
 from tcverify.search.variation.outlines import Shapes, exactly, is_mutable
 

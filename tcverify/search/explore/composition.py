@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Hashable
 from contextlib import suppress
+from operator import attrgetter
 
 from tcverify.model.syntax import Tree
 from tcverify.search.explore.scaffold import Binding, Scaffold, names_in
@@ -29,7 +30,7 @@ class Composer:
     def __init__(self, learner: Learner, noticed: Callable[[Tree, Run], None], host: Callable[[], Tree | None]) -> None:
         self._learner, self._noticed, self._host = learner, noticed, host
         self._random = learner.random.random
-        #: How often each strain has been the focus, and each kind of binding has been used.
+        #: How often each strain or route has been the focus, and each kind of binding has been used.
         self._strains: Counter[Hashable] = Counter()
         self._bindings: Counter[int] = Counter()
         self._focus: Schema | None = None
@@ -58,13 +59,14 @@ class Composer:
             self._bind_and_use(scaffold, self._focus, least=0 if host else 1)
 
     def _choose_focus(self) -> Schema:
-        """Each way of straining a rule gets a like share, however many rules show it, and light types come first."""
+        """Each way of straining a rule, and each route through the checker, gets a like share. Light types go first."""
         schemas, choices = self._learner.table.schemas, self._learner.random.choices
         coercions = [each for each in schemas if each.is_coercion]
         if len(coercions) == len(schemas) or (coercions and self._random() < 0.75):
-            strain = min(choices(coercions, k=24), key=lambda each: _burden(each, self._strains[each.strain])).strain
-            self._strains[strain] += 1
-            rivals = [each for each in coercions if each.strain == strain]
+            way = attrgetter("strain" if self._random() < 0.5 else "route")
+            chosen = way(min(choices(coercions, k=24), key=lambda each: _burden(each, self._strains[way(each)])))
+            self._strains[chosen] += 1
+            rivals = [each for each in coercions if way(each) == chosen]
         else:
             rivals = choices([each for each in schemas if not each.is_coercion], k=8)
         focus = min(rivals, key=lambda each: _burden(each, each.turns))

@@ -72,7 +72,7 @@ class _Exploration:
         self._breeder = breeder = Breeder(bench, shapes, space, random, self._keep)
         self._composer = Composer(learner, self._notice, breeder.host)
         grower, speculator = (
-            Grower(bench, space, learner.roles, random, self._notice, breeder.host),
+            Grower(bench, space, learner.roles, random, self._notice, breeder.host, self._keep),
             Speculator(learner),
         )
         self._strategies = [

@@ -1,42 +1,53 @@
-"""Guided search by growth: add to an accepted program, and keep each addition that the checker accepts.
+"""Guided search by growth: edit a small accepted program, and mend what the checker then rejects.
 
-This needs no types, so it suits checkers that thread state through statements. Each walk draws on only a few
-constructors and literals, which therefore meet in many combinations. It climbs towards small programs that do much,
-and so sheds code that never runs.
+This needs no types, so it suits checkers that thread state through statements. Each turn starts from the least program
+for some landmark, and either makes short walks of edits from there, or pads it with statements.
 """
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from random import Random
-from typing import TypeAlias, TypeVar
+from typing import NamedTuple
 
 from tcverify.model.outcomes import Ending
-from tcverify.model.sampling import Sampler
-from tcverify.model.space import UNBOUNDED, Space
-from tcverify.model.syntax import Rule, Sort, Tree, size_of
+from tcverify.model.space import Space
+from tcverify.model.syntax import Rule, Tree
+from tcverify.search.explore.landmarks import Fact, Grain, Landmark, Landmarks, Sighting
+from tcverify.search.explore.material import Material
+from tcverify.search.explore.padding import Padder
 from tcverify.search.explore.repair import Mender
 from tcverify.search.runner import Run
 from tcverify.search.synthesis.roles import Roles
-from tcverify.search.variation.sites import Path, replaced
+from tcverify.search.variation.sites import Parent, Path, Site, replaced, trimmings
 from tcverify.search.variation.workbench import Bench
 
-T = TypeVar("T")
-_Site: TypeAlias = tuple[Path, Sort, Tree]
+#: The runs of a turn; how many random programs it may try as a start; and the chance that it pads, if it can.
+_RUNS, _FRESH, _PADDED = 150, 40, 0.45
+#: The turns of the shortest epoch.
+_EPOCH = 100
+#: The chance that a rejected edit is mended, and the runs that it may take: mostly few, but protocols need many.
+_MENDED, _MENDING_RUNS = 0.3, [*range(3, 14)] * 2 + [60]
+#: The chance that a walk goes on from an accepted edit, and that it goes back to its start.
+_ONWARD, _BACK = 0.35, 0.3
+#: The chance that an edit is at the node of the landmark.
+_FOCUSED = 0.4
+#: How many sites of a new landmark's program have their literals changed in turn, and the runs for mending each.
+_MOST_FLIPPED, _THOROUGH = 40, 14
 
-#: Random programs to start a walk from; the steps of a walk; the chance that one is a cut, and that it has two edits.
-_FRESH, _STEPS, _CUT, _TWICE = 30, 200, 0.2, 0.15
-#: The chance that a rejected program is mended, if it is fresh and on each kind of walk; and the patience for that.
-_MENDED_IF_FRESH, _MENDED, _PATIENCE = 0.1, [0.0, 0.1, 0.3], 50
-#: What the square of a program's size counts against it, on average, and how readily a walk goes downhill.
-_PRICE, _TEMPERATURE = 0.005, 1.5
-#: A behaviour loses worth each time that a walk has it, down to a floor. So many are remembered.
-_FADING, _FLOOR, _MEMORY = 0.99, 0.1, 100_000
+
+class _Edit(NamedTuple):
+    #: None if there is no such edit here.
+    program: Tree | None
+    #: Where it is.
+    path: Path = ()
 
 
 class Grower:
-    """`noticed` is told of each accepted program right after its run. `host` gives one from elsewhere, if any."""
+    """Right after its run, `noticed` is told of each accepted program, and `kept` of the least for a landmark.
+
+    `host` gives a program from elsewhere, if there is one.
+    """
 
     def __init__(
         self,
@@ -46,174 +57,195 @@ class Grower:
         random: Random,
         noticed: Callable[[Tree, Run], None],
         host: Callable[[], Tree | None],
+        kept: Callable[[Tree], None] = lambda _: None,
     ) -> None:
-        self._bench, self._space, self._noticed, self._host = bench, space, noticed, host
-        self._random, self._start = random.random, space.syntax.start
-        self._sampler, self._unbiased, self._roles = Sampler(space, random), Sampler(space, random), roles
-        #: Declarations and annotations stay as they are on this walk.
-        self._only_terms = False
-        self._mender = Mender(bench, roles, random, self._patch)
-        self._worth: dict[int, float] = {}
-        self._usual_worth = 1.0
-        self._sites: list[_Site] = []
-        self._nodes: list[_Site] = []
-        self._lists: list[_Site] = []
-        self._by_sort: dict[Sort, list[Tree]] = {}
+        self._bench, self._space, self._roles, self._noticed, self._host = bench, space, roles, noticed, host
+        self._source, self._random, self._start = random, random.random, space.syntax.start
+        self._kept, self._epoch = kept, 0
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        """Early luck decides which programs and patches are kept, so a search that has stalled does better anew."""
+        bench, random = self._bench, self._source
+        self._epoch += 1
+        self._turns_left = _EPOCH * (self._epoch & -self._epoch)  # 1, 2, 1, 4, 1, 2, 1, 8, ...
+        self._material = material = Material(self._space, bench.list_rule, random)
+        self._landmarks = Landmarks(bench, self._roles, random)
+        self._mender, self._padder = Mender(bench, self._roles, material, random), Padder(bench, material, random)
 
     def turn(self) -> None:
-        random = self._random
-        program = self._host() if random() < 0.5 else None
-        self._only_terms = program is not None and bool(self._roles.annotations) and random() < 0.6
-        self._sampler.favour(self._swarm(program))
-        self._by_sort = {}
-        for _ in range(0 if program else _FRESH):
-            tree = self._sampler.tree(self._start, self._bench.depth, int(24 * random() ** 2))
-            program = self._going_well(tree, _MENDED_IF_FRESH) or program
-        if program is None:
+        if not self._turns_left:
+            self._start_afresh()
+        self._turns_left -= 1
+        chance, last = self._random(), self._bench.runs + _RUNS
+        self._material.shuffle()
+        landmark = self._landmarks.choose() if chance > 0.1 else None
+        if landmark is None:
+            if program := (self._host() if chance < 0.06 else None) or self._fresh():
+                self._walk(program, None, last)
             return
-        self._survey(program)
-        score, price = -math.inf, _PRICE * (0.5 + random())
-        mending, last = self._pick(_MENDED), self._bench.runs + _STEPS
-        for _ in range(_STEPS):
-            if self._bench.runs > last + _STEPS:
-                return
-            tree = self._cut(program) if random() < _CUT else self._grown(program)
-            if random() < _TWICE:
-                tree = self._respelled(tree)
-            if better := self._going_well(tree, mending):
-                behaviours = self._bench.behaviours()
-                richness = sum([self._worth.get(each, 1.0) for each in behaviours])
-                new = richness / self._usual_worth - price * len(self._bench.trees) ** 2
-                if new >= score + _TEMPERATURE * math.log(1 - random()):
-                    program, score = better, new
-                    self._survey(program)
-                    self._tire_of(behaviours, richness)
+        if not landmark.exemplar.turns:
+            self._trim(landmark)
+            if landmark.fact[0] <= Grain.CONTRAST:
+                if (outcome := self._bench.run(landmark.exemplar.tree)) and outcome.admitted:
+                    self._kept(landmark.exemplar.tree)
+                self._flip_each_literal(landmark.exemplar.tree)
+        landmark.exemplar.turns += 1
+        base = self._adopt(landmark.exemplar.tree)
+        blocks = [site for site in base.lists if site.sort.items and site.sort.items[1] in self._landmarks.code]
+        if not blocks or self._random() > _PADDED:
+            self._walk(landmark.exemplar.tree, landmark.fact, last)
+            return
+        enablers = self._mender.enablers()
+        for _ in range(_RUNS):
+            if self._bench.runs < last:
+                self._material.shuffle()
+                padded = self._padder.pad(base, blocks, enablers)
+                self._sighting(padded, self._bench.run(padded))
 
-    def _tire_of(self, behaviours: Collection[int], richness: float) -> None:
-        if len(self._worth) >= _MEMORY:
-            self._worth.clear()
-        if behaviours:
-            self._usual_worth += 0.02 * (richness / len(behaviours) - self._usual_worth)
-        for each in behaviours:
-            self._worth[each] = max(self._worth.get(each, 1.0) * _FADING, _FLOOR)
+    def _fresh(self) -> Tree | None:
+        self._material.own = {}
+        for _ in range(_FRESH):
+            tree = self._material.fresh(self._start, 1 + int(3 * self._random()))
+            if self._sighting(tree, self._bench.run(tree)):
+                return tree
+        return None
 
-    def _respelled(self, tree: Tree) -> Tree:
-        """With a change to some small part, for the edits that work only in pairs."""
-        path, sort = Path(), self._start
-        node = tree
-        while node.children and (self._random() < 0.9 or not path):
-            index = int(self._random() * len(node.children))
-            path, sort, node = (*path, index), node.rule.fields[index], node.children[index]
-        return replaced(tree, path, self._sampler.tree(sort, UNBOUNDED, int(2 * self._random())))
+    def _trim(self, landmark: Landmark) -> None:
+        """Until no one cut keeps its fact."""
+        tree = None
+        while tree is not landmark.exemplar.tree:
+            tree = landmark.exemplar.tree
+            for smaller in trimmings(Parent(tree, self._start), self._bench.list_rule):
+                self._sighting(smaller, self._bench.run_if_new(smaller))
+                if tree is not landmark.exemplar.tree:
+                    break
 
-    def _swarm(self, program: Tree | None) -> dict[Rule, int]:
-        """Weights for the rules: some have none, but not those of the program."""
-        absent = self._pick([0.1, 0.25, 0.45])
-        rules = [rule for rule in self._space.syntax.rules if rule.kind != "sequence"]
-        chosen = {rule: 0 if self._random() < absent else self._pick([1, 1, 2, 4]) for rule in rules}
-        if program is not None:
-            self._survey(program)
-            chosen |= {tree.rule: chosen.get(tree.rule) or 2 for _, _, tree in self._sites if tree.rule in chosen}
-        return chosen
+    def _flip_each_literal(self, program: Tree) -> None:
+        """Flags, labels and base types are few, and each may select another case of a rule. Names are left alone."""
+        for site in self._adopt(program).sites[:_MOST_FLIPPED]:
+            leaves = [Tree(rule) for rule in site.sort.rules if _is_a_constant(rule) and rule is not site.tree.rule]
+            changes = [(leaf, site.path) for leaf in leaves[:3]] if site.size <= 1 else []
+            if site.sort.items and site.tree.rule.kind == "sequence":
+                items, path = site.tree.children, (*site.path, len(site.tree.children))
+                literals = [Tree(rule) for rule in site.sort.items[1].rules if rule.kind == "atom"][:3]
+                longer = [self._material.listed(site.sort, [*items, each]) for each in literals]
+                changes += [(new, path) for new in longer if new]
+            for new, path in changes if site.sort not in self._landmarks.code else ():
+                outcome = self._bench.run_if_new(tree := replaced(program, site.path, new))
+                if outcome and not outcome.admitted:
+                    tree, outcome = self._mender.mend(tree, path, _THOROUGH) or (tree, None)
+                self._sighting(tree, outcome)
 
-    def _going_well(self, tree: Tree, mending: float) -> Tree | None:
-        """The program if it is new and runs to a value; or, with this chance, one like it that does."""
-        outcome = self._bench.run_if_new(tree)
-        if outcome is not None and not outcome.admitted and self._random() < mending:
-            self._index(tree)
-            tree, outcome = self._mender.mend(tree, 10 + int(_PATIENCE * self._random())) or (tree, None)
+    def _sighting(self, tree: Tree, outcome: Run | None) -> Sighting | None:
+        """Of the program that was run last, if it ran to a value."""
         if outcome is None or not outcome.admitted:
             return None
+        sighting = self._landmarks.visit(tree) if outcome.label == Ending.FINE else None
         self._noticed(tree, outcome)
-        return tree if outcome.label == Ending.FINE else None
+        return sighting
 
-    def _index(self, program: Tree) -> list[_Site]:
-        """Its sites. New trees will draw on its parts."""
-        sites: list[_Site] = [((), self._start, program)]
-        self._by_sort = {}
-        for path, sort, tree in sites:
-            self._by_sort.setdefault(sort, []).append(tree)
-            if tree.children:
-                sites += [((*path, n), field, tree.children[n]) for n, field in enumerate(tree.rule.fields)]
-        self._bench.work += len(sites) // 2
-        return sites
+    def _adopt(self, program: Tree) -> Parent:
+        parent = Parent(program, self._start)
+        self._material.own = parent.by_sort
+        self._bench.work += 2 * len(parent.sites)
+        return parent
 
-    def _patch(self, sort: Sort) -> Tree:
-        """A least tree of some rule, mostly with the program's own names and annotations."""
-        if sort in self._by_sort and self._random() < (0.3 if self._roles.is_code(sort) else 0.6):
-            return min(self._pick(self._by_sort[sort]), self._pick(self._by_sort[sort]), key=size_of)
-        rule, children = self._unbiased.tree(sort, UNBOUNDED, 3)
-        parts = []
-        for child, field in zip(children, rule.fields, strict=True):
-            if self._roles.is_code(field):
-                child = self._unbiased.tree(field, UNBOUNDED, int(1.2 * self._random()))
-            elif field in self._by_sort and self._random() < 0.7:
-                child = self._pick(self._by_sort[field])
-            parts.append(child)
-        return Tree(rule, tuple(parts))
+    def _walk(self, program: Tree, fact: Fact | None, last: int) -> None:
+        bench, random, material = self._bench, self._random, self._material
+        if (first := self._sighting(program, bench.run(program))) is None:
+            return
+        parent = start = self._adopt(program)
+        focus = first.facts.get(fact or ())
+        near = _near(start, focus) if focus else start.open
+        for _ in range(3 * _RUNS):
+            if bench.runs >= last:
+                return
+            if parent is not start and random() < _BACK:
+                parent, material.own = start, start.by_sort
+            is_focused = parent is start and random() < _FOCUSED
+            tree, path = self._edit(parent, near if is_focused else parent.open)
+            if tree is None:
+                continue
+            bench.work += 8
+            outcome = bench.run_if_new(tree) or (bench.run(tree) if random() < 0.15 else None)
+            if outcome and not outcome.admitted and (is_focused or random() < _MENDED):
+                tree, outcome = self._mender.mend(tree, path, material.pick(_MENDING_RUNS)) or (tree, None)
+            if (sighting := self._sighting(tree, outcome)) and sighting.live and random() < _ONWARD:
+                parent = self._adopt(tree)
+                material.uses.update([parent.sites[number].tree.rule for number in sighting.live])
+                material.learn(parent, material.pick(sighting.live))
 
-    def _survey(self, program: Tree) -> None:
-        sites = self._index(program)
-        if self._only_terms:
-            sites = [site for site in sites if self._roles.is_code(site[1])] or sites
-        self._sites = sites
-        self._nodes = [site for site in sites if site[2].rule.kind == "node"] or sites
-        self._lists = [site for site in sites if site[1].items and site[2].rule.kind == "sequence"]
-
-    def _pick(self, items: list[T]) -> T:
-        return items[int(self._random() * len(items))]
-
-    def _new(self, sort: Sort) -> Tree:
-        """A part of the program once more, or a small random tree."""
-        if sort in self._by_sort and self._random() < 0.3:
-            return self._pick(self._by_sort[sort])
-        return self._sampler.tree(sort, UNBOUNDED, int(6 * self._random() ** 2))
-
-    def _grown(self, program: Tree) -> Tree:
-        chance = self._random()
-        if self._lists and chance < 0.55:
-            path, sort, tree = self._pick(self._lists)
-            return replaced(program, path, self._relisted(sort, tree))
-        path, sort, tree = self._pick(self._sites if chance > 0.85 else self._nodes)
-        if self._random() < 0.5:
-            return replaced(program, path, self._new(sort))
-        return replaced(program, path, self._wrapped(sort, sort, tree))
-
-    def _relisted(self, sort: Sort, tree: Tree) -> Tree:
-        """Add an item, move one, or put a run of them inside a new one."""
-        assert sort.items is not None
-        item, items, chance = sort.items[1], list(tree.children), self._random()
-        at = int(self._random() * (len(items) + 1))
-        if chance < 0.2 and at < len(items):
-            end = at + 1 + int(self._random() * (len(items) - at))
-            items[at:end] = [self._wrapped(item, sort, self._list(sort, items[at:end]) or tree)]
-        elif chance < 0.3 and items:
-            items.insert(at, items.pop(int(self._random() * len(items))))
+    def _edit(self, parent: Parent, numbers: list[int]) -> _Edit:
+        """At one of the sites with these numbers."""
+        random, material, chance = self._random, self._material, self._random()
+        number = material.pick(numbers)
+        for _ in range(0 if 0.08 <= chance < 0.5 else 3):  # only those edits are for literals
+            number = material.pick(numbers) if parent.sites[number].tree.rule.kind == "atom" else number
+        site = parent.sites[number]
+        if random() < 0.25 and parent.lists and numbers is parent.open:
+            site = material.pick(parent.lists)
+        if site.sort.items and site.tree.rule.kind == "sequence" and random() < 0.9:
+            return self._relisted(parent.tree, site)
+        if chance < 0.08:
+            return self._cut(parent, number)
+        if chance < 0.4:
+            new = material.node(material.rule(site.sort, int(2 * random())), 0) if site.size <= 1 else None
+        elif chance < 0.5:
+            return self._with_twins_changed(parent, site)
+        elif chance < 0.75:
+            new = material.around(site.sort, site.sort, site.tree)
         else:
-            items[at:at] = [self._new(item) for _ in range(1 if chance < 0.8 else 2)]
-        return self._list(sort, items) or self._new(sort)
+            new = material.fresh(site.sort, 1 + int(2 * random())) if site.size <= 4 or random() < 0.3 else None
+        return _Edit(new and replaced(parent.tree, site.path, new), site.path)
 
-    def _list(self, sort: Sort, items: list[Tree]) -> Tree | None:
-        rule = self._bench.list_rule(sort, len(items))
-        return None if rule is None else Tree(rule, tuple(items))
+    def _relisted(self, program: Tree, site: Site) -> _Edit:
+        """Add an item, drop one, move one, or put a run of them inside a new one."""
+        assert site.sort.items is not None
+        random, material, item, items = self._random, self._material, site.sort.items[1], list(site.tree.children)
+        chance, at = random(), int(random() * (len(items) + 1))
+        if chance < 0.15 and items:
+            del items[min(at, len(items) - 1)]
+        elif chance < 0.25 and at < len(items):
+            end = at + 1 + int(random() * (len(items) - at))
+            inner = material.listed(site.sort, items[at:end])
+            if not inner or not (outer := material.around(item, site.sort, inner)):
+                return _Edit(None)
+            items[at:end] = [outer]
+        elif chance < 0.3 and len(items) > 1:
+            items.insert(at, items.pop(int(random() * len(items))))
+        else:
+            items.insert(at, material.fresh(item, 1 + int(2 * random())))
+        new = material.listed(site.sort, items)
+        return _Edit(new and replaced(program, site.path, new), (*site.path, at))
 
-    def _wrapped(self, sort: Sort, inner_sort: Sort, inner: Tree) -> Tree:
-        """A new tree that holds `inner` near its root, if a few tries give one that can."""
-        for _ in range(4):
-            outer = self._sampler.tree(sort, UNBOUNDED, 3 + int(3 * self._random()))
-            paths: list[Path] = []
-            for index, (child, field) in enumerate(outer.fields()):
-                below = [(index, n) for n, each in enumerate(child.rule.fields) if each is inner_sort]
-                paths += [(index,)] if field is inner_sort else below
-            if paths:
-                return replaced(outer, self._pick(paths), inner)
-        return outer
+    def _cut(self, parent: Parent, number: int) -> _Edit:
+        site = parent.sites[number]
+        below = [each.tree for each in parent.sites[number + 1 : number + site.extent] if each.sort is site.sort]
+        if below and self._random() < 0.7:
+            return _Edit(replaced(parent.tree, site.path, self._material.pick(below)), site.path)
+        leaf = self._material.tree(site.sort, 0)
+        return _Edit(replaced(parent.tree, site.path, leaf) if site.size > 1 else None, site.path)
 
-    def _cut(self, program: Tree) -> Tree:
-        if self._lists and self._random() < 0.6:
-            path, sort, tree = self._pick(self._lists)
-            at = int(self._random() * len(tree.children))
-            return replaced(program, path, self._list(sort, [*tree.children[:at], *tree.children[at + 1 :]]) or tree)
-        path, sort, tree = self._pick(self._nodes)
-        children = [child for child, field in tree.fields() if field is sort]
-        return replaced(program, path, self._pick(children) if children else self._sampler.tree(sort, UNBOUNDED, 0))
+    def _with_twins_changed(self, parent: Parent, site: Site) -> _Edit:
+        """A name or an annotation is changed in all its places, or in most."""
+        if site.size > 3:
+            return _Edit(None)
+        program, new = parent.tree, self._material.tree(site.sort, int(2 * self._random()))
+        share = self._material.pick([1.0, 0.6])
+        for twin in parent.by_sort[site.sort]:
+            if twin.tree == site.tree and (twin is site or self._random() < share):
+                program = replaced(program, twin.path, new)
+        return _Edit(program, site.path)
+
+
+def _is_a_constant(rule: Rule) -> bool:
+    return not rule.fields and type(rule.make) is not str
+
+
+def _near(parent: Parent, number: int) -> list[int]:
+    """The sites with a choice that are at most two levels below this one."""
+    site = parent.sites[number]
+    below = range(number, number + site.extent)
+    near = [n for n in below if len(parent.sites[n].path) <= len(site.path) + 2 and len(parent.sites[n].sort.rules) > 1]
+    return near or parent.open

@@ -222,9 +222,11 @@ class Level:
             self.adopt(tree, [])
         return parts.are_clear()
 
+    def label_of(self, bit: int) -> Label:
+        return next(label for label, guard in self.outcomes.labels.items() if self.circuit.signature(guard) & bit)
+
     def report(self, goal: int, bit: int) -> Iterator[Event]:
-        tree = self.trees[bit]
-        label = next(name for name, guard in self.outcomes.labels.items() if self.circuit.signature(guard) & bit)
+        tree, label = self.trees[bit], self.label_of(bit)
         self.confirm(tree, label)
         self.search.found[goal] = size_of(tree)
         yield Found(goal, tree, label)

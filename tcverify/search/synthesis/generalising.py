@@ -30,7 +30,7 @@ from tcverify.search.variation.sites import extent_of, number_at, path_to, repla
 
 #: How many experiments in a row must succeed, among how many tries at setting one up.
 _TRIALS, _ATTEMPTS = 3, 16
-_BINDING_TRIALS = 4
+_BINDING_TRIALS, _CONFIRMATIONS = 4, 4
 
 
 def generalise(learner: Learner) -> Schema | None:
@@ -45,13 +45,19 @@ def generalise(learner: Learner) -> Schema | None:
         if not experiments.holds(instance.types, {}):
             learner.give_up(instance)
             return None
-    schema = Schema(instance.form, experiments.widest(), instance.place, instance.trees, lesson.is_novel)
+    route = _route(learner)
+    schema = Schema(instance.form, experiments.widest(), instance.place, instance.trees, lesson.is_novel, route=route)
     table.add(schema)
     if schema.form.names and schema is table.plainest(schema.form):
         for _ in range(_BINDING_TRIALS):
             with suppress(Uninhabited):
                 _look_for_binders(learner, schema)
     return schema
+
+
+def _route(learner: Learner) -> int:
+    """The paths of the last run's calls that returned True, as a test of subtyping does."""
+    return hash(frozenset([(call[0], call[3]) for call in learner.bench.checker_log() if call[4] is True]))
 
 
 class _Experiments:
@@ -70,7 +76,18 @@ class _Experiments:
                     wider = with_part(wider, position, meta)
             if wider != general and self._holds_for_others(wider, meta, old):
                 general = wider
-        return general
+        return general if general == types or self._is_confirmed(general) else types
+
+    def _is_confirmed(self, pattern: Term) -> bool:
+        """Under subtyping a few experiments can all succeed by chance, and a rule that is too wide hides true ones."""
+        metas = {part: None for _, part in positions(pattern) if type(part) is Meta and part.number >= 0}
+        is_plainest = self._table.plainest(self._instance.form) is None
+        for _ in range(0 if is_plainest or len(metas) < 2 else _CONFIRMATIONS):
+            types = substitute(pattern, self._distinct(metas, None), self._generator.fresh)
+            with suppress(Uninhabited):
+                if not self.holds(types, self._unchanged(types)):
+                    return False
+        return True
 
     def _candidates(self) -> list[tuple[list[Position], Sort | None]]:
         """Sets of positions that hold one type or literal, and might hold any other.

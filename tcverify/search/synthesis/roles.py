@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from itertools import product
 
-from tcverify.model.syntax import Rule, Sort, Syntax, Tree
+from tcverify.model.syntax import Rule, Sort, Syntax, Tree, sorts_inside
 from tcverify.search.synthesis.type_terms import Meta, Term, TermReader, Writer, kind_of
 from tcverify.search.variation.outlines import Shapes
 from tcverify.search.variation.sites import Site
@@ -78,7 +78,7 @@ class Roles:
         self.kinds: dict[Hashable, Sort] = {}
         self._classes: dict[type, type] = {}
         self._leaf_kinds: dict[Tree, Hashable] = {}
-        self._below = {sort: _sorts_below(sort) for sort in syntax.sorts}
+        self._below = {sort: sorts_inside(sort) for sort in syntax.sorts}
         self._fields = {field for rule in syntax.constructors for field in rule.fields} | {syntax.start}
 
     def class_of(self, cls: type) -> type:
@@ -94,11 +94,6 @@ class Roles:
         if item is None or item not in self.judged or sum(rule.kind == "node" for rule in item.rules) < 2:
             return False
         return item not in self._fields or item not in self._typed
-
-    def is_code(self, sort: Sort) -> bool:
-        """Whether it holds expressions or statements, or lists of those, and not declarations or annotations."""
-        sort = sort.items[1] if sort.items else sort
-        return sort in self.judged and (self.is_recursive(sort) or sum(rule.kind == "node" for rule in sort.rules) > 1)
 
     def is_recursive(self, sort: Sort) -> bool:
         return sort in self._below[sort]
@@ -152,11 +147,3 @@ class Roles:
             fields.append(derivation.written_at(child))
             child += sites[child].extent
         self.writer.learn(site.tree, derivation.written_at(number), fields)
-
-
-def _sorts_below(sort: Sort) -> set[Sort]:
-    found: set[Sort] = set()
-    level = {sort}
-    while level := {field for each in level for rule in each.rules for field in rule.fields} - found:
-        found |= level
-    return found

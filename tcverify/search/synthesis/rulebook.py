@@ -133,6 +133,8 @@ class Schema:
     is_novel: bool = False
     #: If it is a plainer rule with different types where that has one, as by subtyping or a join: how they differ.
     strain: Hashable = None
+    #: The paths that the checker's helpers, such as subtyping, took for it.
+    route: Hashable = None
     #: How often it has been the focus of the search.
     turns: int = 0
     size: int = field(init=False)

@@ -17,6 +17,7 @@ from tcverify.search.synthesis.type_terms import (
     Position,
     Term,
     differences,
+    is_literal,
     kind_of,
     occurrences,
     positions,
@@ -147,6 +148,8 @@ class Speculator:
     def _near_types(self) -> Pair:
         """Mostly, a pair that differs, put inside one or two constructors."""
         table, generator, random = self._learner.table, self._learner.generator, self._random
+        if random() < 0.15 and (pair := self._with_a_flag_changed(generator.light(table.types, 1))):
+            return pair
         if random() < 0.25 or not table.introductions:
             one = generator.light(table.types, 1)
             position, old = generator.pick(self._types_in(one))
@@ -164,6 +167,22 @@ class Speculator:
             one = substitute(pattern, ones, self._plainly if random() < 0.7 else generator.fresh)
             other = substitute(pattern, ones | others, self._plainly)
         return one, other
+
+    def _with_a_flag_changed(self, type_: Term) -> Pair | None:
+        """Some types, such as that of an optional field, are given by no rule, and are only ever written."""
+        choices = [
+            with_part(type_, at, other.make)
+            for sort in self._learner.roles.syntax.sorts
+            if sort in self._learner.roles.annotations
+            for at, part in positions(type_)
+            if is_literal(part) and any(rule.kind == "atom" and rule.make is part for rule in sort.rules)
+            for other in sort.rules
+            if other.kind == "atom" and other.make is not part and is_literal(other.make)
+        ]
+        if not choices:
+            return None
+        self._learner.table.meet(changed := self._learner.generator.pick(choices))
+        return type_, changed
 
     def _differing(self) -> Pair:
         generator = self._learner.generator

@@ -200,8 +200,11 @@ class Writer:
                     return Tree(rule)
                 continue
             holes, bindings = [Meta(number) for number in range(len(rule.fields))], Bindings()
-            pattern = (head_of(rule), *holes) if rule.kind == "sequence" else self._patterns.get(rule)
-            if pattern is not None and match(pattern, term, bindings):
+            head = head_of(rule) if rule.kind == "sequence" else rule.make
+            pattern = self._patterns.get(
+                rule, (head, *holes)
+            )  # a guess, until one has been seen
+            if match(pattern, term, bindings):
                 children = [self.write(bindings[hole], field) for hole, field in zip(holes, rule.fields, strict=True)]
                 if all(children):
                     return Tree(rule, tuple(filter(None, children)))

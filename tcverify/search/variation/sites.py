@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from tcverify.model.reading import sequence_rule
 from tcverify.model.syntax import Rule, Sort, Tree, subtrees
 from tcverify.search.variation.typings import Typing
 
@@ -154,15 +155,18 @@ def shortenings(site: Site) -> Iterator[Tree]:
     """The site's list with one item dropped."""
     rule, items = site.tree
     if rule.kind == "sequence" and items and site.sort.items:
-        shorter = list_rule_within(site.sort, len(items) - 1)
-        if shorter is None and rule not in site.sort.rules:  # it is longer than the width
-            shorter = Rule("sequence", rule.make, rule.fields[1:])
-        if shorter is not None:
+        shorter = sequence_rule(site.sort, len(items) - 1)
+        if shorter is not None and (shorter in site.sort.rules or rule not in site.sort.rules):
             yield from (Tree(shorter, items[:index] + items[index + 1 :]) for index in range(len(items)))
 
 
-def trimmings(parent: Parent) -> Iterator[Tree]:
-    """The program with one node replaced by a child, or one item of a list dropped."""
-    for site in parent.sites:
-        children = [child for child in site.tree.children if child.rule in site.sort.rules]
-        yield from (replaced(parent.tree, site.path, new) for new in (*children, *shortenings(site)))
+def trimmings(parent: Parent, list_rule: ListRule = list_rule_within) -> Iterator[Tree]:
+    """The program with one node replaced by a child, or one item of a list dropped, or replaced by those it holds."""
+    for number, site in enumerate(parent.sites):
+        news = [*(child for child in site.tree.children if child.rule in site.sort.rules), *shortenings(site)]
+        depth, items = len(site.path), site.tree.children
+        for inner in parent.sites[number + 1 : number + site.extent] if site.sort.items else ():
+            if inner.sort is site.sort and inner.tree.children and len(inner.path) <= depth + 3:
+                spliced = *items[: inner.path[depth]], *inner.tree.children, *items[inner.path[depth] + 1 :]
+                news += [Tree(rule, spliced)] if (rule := list_rule(site.sort, len(spliced))) else []
+        yield from (replaced(parent.tree, site.path, new) for new in news)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-
 from tcverify.model.outcomes import Ending
+from tcverify.model.reading import sequence_rule
 from tcverify.model.space import UNBOUNDED, size_within
 from tcverify.model.syntax import Dialect, Rule, Sort, Tree, build
-from tcverify.runtime.instrument import Call
+from tcverify.runtime.logbook import Call
 from tcverify.search.question import Contains, Job, Tag
 from tcverify.search.runner import Run, Runner
 from tcverify.search.variation.sites import list_rule_within
@@ -58,15 +57,8 @@ class Bench:
         """The rule for a list of this length, if the bounds allow one."""
         assert sort.items is not None
         if (sort, length) not in self._longer:
-            rule = list_rule_within(sort, length)
-            if (
-                rule is None
-                and self._any_width
-                and length <= _LONGEST
-                and any(each.kind == "node" for each in sort.items[1].rules)
-            ):
-                rule = Rule("sequence", sort.items[0], (sort.items[1],) * length)
-            self._longer[sort, length] = rule
+            may_grow = self._any_width and length <= _LONGEST and any(r.kind == "node" for r in sort.items[1].rules)
+            self._longer[sort, length] = (sequence_rule if may_grow else list_rule_within)(sort, length)
         return self._longer[sort, length]
 
     def run_if_new(self, tree: Tree) -> Run | None:
@@ -105,13 +97,6 @@ class Bench:
             is_long = 2 * (meter.cap - meter.steps) > self._pace * (len(self.trees) + 4)
             self._pace = min(self._pace * 1.1, _MOST_PACE) if is_long else max(self._pace * 0.998, _LEAST_PACE)
         return outcome
-
-    def behaviours(self) -> Collection[int]:
-        """Each three calls in a row of the last run, with their branches and classes of results, as a digest."""
-        log = self.runner.log
-        paths = [hash((gauge, branches, type(result), result is True)) for gauge, _, _, branches, result in log]
-        self.work += len(paths)
-        return dict.fromkeys(map(hash, zip(paths, paths[1:], paths[2:], strict=False)))
 
     def checker_paths(self) -> list[tuple[object, int]]:
         """Each call that the checker made on the last program, as its function and its branches."""
