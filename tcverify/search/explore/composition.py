@@ -15,7 +15,7 @@ from tcverify.search.synthesis.roles import UNIT
 from tcverify.search.synthesis.rulebook import Place, Schema
 from tcverify.search.synthesis.synthesiser import Generator, Typed, Uninhabited
 from tcverify.search.synthesis.type_terms import is_ground, substitute, weight
-from tcverify.search.synthesis.uses import delayed, guessed_step, mention, taken_apart, upcast
+from tcverify.search.synthesis.uses import delayed, guessed_step, mention, taken_apart
 from tcverify.search.variation.sites import sites_of
 
 #: Programs that take apart what a coercion gives; the most uses of a variable; and the most runs of some of those.
@@ -165,7 +165,7 @@ class Composer:
         type_ = max(types, key=generator.is_eliminable)
         if self._random() < (0.1 if generator.is_eliminable(type_) else 0.7):
             with suppress(Uninhabited):
-                return upcast(generator, type_, scope)
+                return generator.upcast(type_, scope)
         return Typed(generator.term(focus.form.slots[slot].sort, type_, scope, size + 1), type_)
 
     def _use_of(self, variable: Typed, scaffold: Scaffold) -> Typed:

@@ -19,6 +19,8 @@ T = TypeVar("T")
 #: How far below nothing a term's allowance may fall before its type is given up as having no term.
 _OVERDRAFT = 4
 _TRIES_AT_A_SEQUENCE = 12
+#: How many coercions of one constructor are tried for an upcast.
+_LIGHTEST = 30
 
 
 class Typed(NamedTuple):
@@ -131,12 +133,29 @@ class Generator:
         """A type that no plain rule gives, such as a top type, may be had by a coercion or from a variable."""
         if size >= -1:
             found = self.choose(self.table.coercions.specific(goal), sort, plainest=True)
-            return self._giving(found, goal, scope, -2) if found else self.term(sort, goal, scope, -2)
+            if found:
+                return self._giving(found, goal, scope, -2)
+            if goal not in self.table.examples and all(each.type != goal for each in scope):
+                with suppress(Uninhabited):
+                    if (tree := self.upcast(goal, scope, -2).tree).rule in sort.rules:
+                        return tree
+            return self.term(sort, goal, scope, -2)
         for variable in reversed(scope):
             used = self.step(self.specialised(variable), scope, size - 2)
             if used.type == goal and used.tree.rule in sort.rules:
                 return used.tree
         raise Uninhabited
+
+    def upcast(self, goal: Term, scope: Scope, size: int = 0) -> Typed:
+        """A term of this type whose value has more to it, as an identity function makes of an argument of a subtype."""
+        table = self.table
+        coercions = [each.schema for matches in table.coercions.generic.values() for each in matches[:_LIGHTEST]]
+        found = []
+        for schema in sorted(coercions, key=lambda each: each.size):
+            for _, taken_for in table.coerced(schema):
+                if match(taken_for, goal, bindings := Bindings({schema.types[-1]: goal})):
+                    found.append((schema, bindings))
+        return self.instance(*self.pick(found[:3]), {}, scope, size)
 
     def _using_a_variable(self, sort: Sort, goal: Term, scope: Scope, size: int) -> Tree:
         """Take a variable apart. Unless that gives the goal, go on to any term that has it."""

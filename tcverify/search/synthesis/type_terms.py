@@ -201,9 +201,7 @@ class Writer:
                 continue
             holes, bindings = [Meta(number) for number in range(len(rule.fields))], Bindings()
             head = head_of(rule) if rule.kind == "sequence" else rule.make
-            pattern = self._patterns.get(
-                rule, (head, *holes)
-            )  # a guess, until one has been seen
+            pattern = self._patterns.get(rule, (head, *holes))  # a guess, until one has been seen
             if match(pattern, term, bindings):
                 children = [self.write(bindings[hole], field) for hole, field in zip(holes, rule.fields, strict=True)]
                 if all(children):

@@ -8,9 +8,7 @@ from contextlib import suppress
 from tcverify.model.space import UNBOUNDED
 from tcverify.model.syntax import Rule, Sort, Tree
 from tcverify.search.synthesis.synthesiser import Generator, Scope, Typed, Uninhabited, name_of
-from tcverify.search.synthesis.type_terms import Bindings, Meta, Term, match, positions, substitute, weight
-
-_LIGHTEST = 20
+from tcverify.search.synthesis.type_terms import Term, match, positions, substitute, weight
 
 
 def taken_apart(generator: Generator, subject: Typed, scope: Scope, most: int) -> Typed:
@@ -30,18 +28,6 @@ def delayed(generator: Generator, subject: Typed, scope: Scope) -> Typed:
     schema, slot, _ = generator.pick([each for each in matches if each.schema.form.is_under_a_binder(each.slot)])
     live = [*map(name_of, scope[-1:])]
     return generator.instance(schema, {schema.slot_type(slot): subject.type}, {slot: subject.tree}, scope, 0, live)
-
-
-def upcast(generator: Generator, goal: Term, scope: Scope) -> Typed:
-    """A term of this type whose value has more to it, as an identity function makes of an argument of a subtype."""
-    table = generator.table
-    coercions = [each for each in table.schemas if each.is_coercion and type(each.types[-1]) is Meta]
-    found = []
-    for schema in sorted(coercions, key=lambda each: each.size)[:_LIGHTEST]:
-        for _, taken_for in table.coerced(schema):
-            if match(taken_for, goal, bindings := Bindings({schema.types[-1]: goal})):
-                found.append((schema, bindings))
-    return generator.instance(*generator.pick(found[:3]), {}, scope, 0)
 
 
 def mention(generator: Generator, variable: Typed, scope: Scope) -> Typed:
