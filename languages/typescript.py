@@ -2,6 +2,8 @@
 
 The sound checker is stricter than tsc in three rules, and each variant restores one of them. An object may have a
 read-only field, p, and a method, m, which is a closure. It is built member by member, as in `{ ...{}, p: 0 }`.
+
+Every checker here rejects whatever `tsc --strict` rejects, so a few rules are there only because tsc has them.
 """
 
 from __future__ import annotations
@@ -76,8 +78,13 @@ Type = Number | String | Unknown | Union | Shape
 
 
 @dataclass(frozen=True)
-class ExactShape(Shape):
-    """The type of an object literal, which has no other members. Programs cannot write it."""
+class LiteralShape(Shape):
+    """The type of an object literal. Programs cannot write it."""
+
+
+@dataclass(frozen=True)
+class ExactShape(LiteralShape):
+    """That of a literal which has no other members, as it spreads nothing but such literals."""
 
 
 @dataclass(frozen=True)
@@ -169,14 +176,35 @@ class Program:
 
 
 Context = dict[str, Type]
-#: The variables that are known to hold a number at this point.
-Facts = set[Name]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """How the variables are narrowed at one point of a program."""
+
+    #: These are known to hold a number.
+    numbers: frozenset[Name] = frozenset()
+    #: tsc may believe that these hold none. Under a test for a number, it would give them the useless type `never`.
+    others: frozenset[Name] = frozenset()
+
+    def with_number(self, name: Name) -> Facts:
+        return Facts(self.numbers | {name}, self.others - {name})
+
+    def with_other(self, name: Name) -> Facts:
+        return Facts(self.numbers - {name}, self.others | {name})
+
+    def without(self, name: Name) -> Facts:
+        return Facts(self.numbers - {name}, self.others - {name})
+
+    def join(self, other: Facts) -> Facts:
+        """What holds where two branches meet."""
+        return Facts(self.numbers & other.numbers, self.others & other.others)
 
 
 class Checker:
     def check(self, program: Program) -> Type:
         context: Context = {}
-        facts: Facts = set()
+        facts = Facts()
         for statement in program.statements:
             if isinstance(statement, Let):
                 if statement.name in context:
@@ -196,7 +224,7 @@ class Checker:
             case Text():
                 return String(), facts
             case Var(name):
-                return (Number() if name in facts else declared_type(name, context)), facts
+                return (Number() if name in facts.numbers else declared_type(name, context)), facts
             case Assign(name, value):
                 found, facts = self.type_of(value, context, facts)
                 return found, self.facts_after_assignment(name, found, context, facts)
@@ -212,7 +240,8 @@ class Checker:
                 return extended(shape, Field(False, found), None), facts
             case WithMethod(base, param, annotation, body):
                 shape, facts = self.type_of(base, context, facts)
-                found, _ = self.type_of(body, {**context, param: annotation}, set())  # it runs later: nothing is known
+                later = Facts(others=facts.others - {param})  # by the time it runs, no variable is known to be a number
+                found, _ = self.type_of(body, {**context, param: annotation}, later)
                 return extended(shape, None, Signature(annotation, found)), facts
             case Get(target):
                 receiver, facts = self.type_of(target, context, facts)
@@ -221,8 +250,10 @@ class Checker:
                 return field_of(receiver).type, facts
             case GetOr(target, fallback):
                 receiver, facts = self.type_of(target, context, facts)
+                if not field_of(receiver).optional:
+                    raise IllTyped("the field p is never undefined")
                 found, after = self.type_of(fallback, context, facts)
-                return Union(field_of(receiver).type, found), facts & after
+                return Union(field_of(receiver).type, found), facts.join(after)
             case Call(target, argument):
                 receiver, facts = self.type_of(target, context, facts)
                 if not isinstance(receiver, Shape) or receiver.method is None:
@@ -231,22 +262,31 @@ class Checker:
                 self.expect(found, receiver.method.param)
                 return receiver.method.result, self.facts_after_call(facts)
             case IfNumber(name, then, otherwise):
-                declared_type(name, context)
-                left, after_left = self.type_of(then, context, facts | {name})
-                right, after_right = self.type_of(otherwise, context, facts)
-                return Union(left, right), after_left & after_right
+                declared = declared_type(name, context)
+                if self.is_subtype(declared, Number()) or not self.is_subtype(Number(), declared):
+                    raise IllTyped(f"a test of {declared} for a number can go only one way")
+                narrowed = facts if name in facts.others else facts.with_number(name)
+                left, after_left = self.type_of(then, context, narrowed)
+                right, after_right = self.type_of(otherwise, context, facts.with_other(name))
+                return Union(left, right), after_left.join(after_right)
             case Seq(first, second):
+                if not isinstance(first, Assign | Call):
+                    raise IllTyped("the left side of a comma must be an assignment or a call")
                 return self.type_of(second, context, self.type_of(first, context, facts)[1])
 
     def facts_after_assignment(self, name: Name, found: Type, context: Context, facts: Facts) -> Facts:
-        """Check an assignment, which narrows a variable that is declared as a union and given a number."""
+        """Check an assignment. It narrows a union, unless that has a catch-all such as `unknown` or `{}`."""
         declared = declared_type(name, context)
         self.expect(found, declared)
-        return facts | {name} if isinstance(declared, Union) and isinstance(found, Number) else facts - {name}
+        if not isinstance(declared, Union):
+            return facts.without(name)
+        if isinstance(found, Number) and not has_catch_all(declared):
+            return facts.with_number(name)
+        return facts.with_other(name)
 
     def facts_after_call(self, facts: Facts) -> Facts:
         """The method may have assigned any variable."""
-        return set()
+        return Facts(others=facts.others)
 
     def expect(self, found: Type, expected: Type) -> None:
         if not self.is_subtype(found, expected):
@@ -258,7 +298,7 @@ class Checker:
         if isinstance(sup, Union):
             return self.is_subtype(sub, sup.left) or self.is_subtype(sub, sup.right)
         if isinstance(sub, Shape) and isinstance(sup, Shape):
-            return self.has_field(sub, sup.field) and self.has_method(sub, sup.method)
+            return self.has_field(sub, sup.field) and self.has_method(sub, sup.method) and not is_suspect(sub, sup)
         return isinstance(sup, Unknown) or type(sub) is type(sup)
 
     def has_field(self, shape: Shape, wanted: Field | None) -> bool:
@@ -308,6 +348,23 @@ def declared_type(name: Name, context: Context) -> Type:
     return context[name]
 
 
+def has_catch_all(type_: Type) -> bool:
+    if isinstance(type_, Union):
+        return has_catch_all(type_.left) or has_catch_all(type_.right)
+    return isinstance(type_, Unknown) or type_ == Shape(None, None)
+
+
+def is_suspect(shape: Shape, wanted: Shape) -> bool:
+    """tsc's two checks for a misspelt member: a literal has one too many, or the types have none in common."""
+    if wanted.field is None and wanted.method is None:
+        return False
+    extra_field = shape.field is not None and wanted.field is None
+    extra_method = shape.method is not None and wanted.method is None
+    if isinstance(shape, LiteralShape):
+        return extra_field or extra_method
+    return extra_method and shape.field is None
+
+
 def field_of(type_: Type) -> Field:
     if not isinstance(type_, Shape) or type_.field is None:
         raise IllTyped(f"{type_} has no field p")
@@ -318,7 +375,9 @@ def extended(base: Type, field: Field | None, method: Signature | None) -> Shape
     """The type of `{ ...base, member }`, which is exact if that of the base is."""
     if not isinstance(base, Shape):
         raise IllTyped(f"{base} is not an object type")
-    return replace(base, field=field or base.field, method=method or base.method)
+    if isinstance(base, ExactShape):
+        return ExactShape(field or base.field, method or base.method)
+    return LiteralShape(field or base.field, method or base.method)
 
 
 @dataclass(eq=False)

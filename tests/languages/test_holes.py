@@ -135,11 +135,11 @@ FEATURES = {
     ],
     "typescript": [
         (  # narrowing by a test, after a call has made the checker forget
-            """(program [(let x (union number string) text)
-                         (let y (shape none (signature number unknown)) (withmethod empty y unknown (assign x zero)))]
+            """(program [(let x (union number string) zero)
+                         (let y (shape none (signature number unknown)) (withmethod empty y unknown (assign x text)))]
                         (seq (call (var y) zero) (ifnumber x (tofixed (var x)) (var x))))""",
             "string | number | string",
-            "0",
+            "a",
         ),
         (
             """(program [(let x (shape (field true number) none) empty)]
