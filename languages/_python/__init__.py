@@ -23,7 +23,7 @@ def uses(believed: str, value: str) -> list[str]:
     if value == "an error":
         return ["$path"]
     name = next((name for form, name in _SCALARS.items() if re.fullmatch(form, value)), value.rpartition(" ")[2])
-    outline = believed
+    name, outline = "type" if value.startswith("the class ") else name, believed
     while (shorter := re.sub(r"\[[^][]*\]", "", outline)) != outline:
         outline = shorter
     if "->" not in outline and (name in outline.split(" | ") or outline == "object"):

@@ -26,6 +26,7 @@ SMALL = [
 TYPED = [
     ("small",),
     *forms("plain", ("int", "1"), ("str", '""'), ("object", "${typed.1}"), ("A", "A()"), ("B", "B()"), ("A", "B()")),
+    *forms("plain", ("A", "C(0)")),
     *forms("plain", ("$typed | None", "$typed"), ("$typed | None", "None"), weight=2),
     *forms("plain", ("$small | $typed", "$typed"), ("$typed | $typed2", "$typed"), weight=3),
     *forms("plain", ("list[$typed]", "[$typed]"), ("list[$typed]", "[]")),
@@ -64,7 +65,7 @@ TYPED = [
 ]
 FUNCTION = [
     *forms("plain", "inc", "same", "repeat", "add_up", "len", "(0).__add__"),
-    *forms("type", "A", "C", "int"),
+    *forms("constructor", "A", "C", "int"),
     *forms("abstract", "Abstract"),
     *forms("partial", "partial(repeat, $value)", "partial(inc, a=$value)"),
 ]
@@ -106,7 +107,7 @@ CLASS = [
     *forms("dict", "dict", "Mapping"),
     *forms("abc", "Sequence", "Iterable", "Sized", "Hashable"),
     *forms("protocol", "HasB"),
-    *forms("type", "type"),
+    *forms("metaclass", "type"),
 ]
 
 # Narrowing.
@@ -142,7 +143,8 @@ PATTERN = [
 CAPTURE = [
     *forms("sequencepattern", "[$new, *_]", "[_, *$new]", "[*_, $new]"),
     *forms("mappingpattern", '{"b": $new}', "{**$new}"),
-    *forms("classpattern", "Box(item=$new)", "Pair(_, $new)", "$class($new)", "HasB(b=$new)"),
+    *forms("classpattern", "Box(item=$new)", "Pair(_, $new)", "$class($new)"),
+    *forms("protocolpattern", "HasB(b=$new)"),
 ]
 
 # Expressions and effects.
@@ -156,7 +158,8 @@ DISPLAY = [
 EXPRESSION = [
     *forms("plain", "$old", "$old.item", "$old.m", "$old.a", "$old.b", "$old[$key]", "$old()", "$old($value)"),
     ("display",),
-    *forms("attribute", "$old.value", "$old.real", "$old.__name__", "$old.__dict__"),
+    *forms("plain", "$old.value", "$old.real"),
+    *forms("dunderattribute", "$old.__name__", "$old.__dict__"),
     *forms("classattribute", "type($old).m", "type($old).item", "type($old).m()"),
     *forms("slice", "$old[1:]", "$old[::-1]"),
     *forms("add", "$old + $operand", "$value + $old"),
@@ -166,7 +169,7 @@ EXPRESSION = [
     *forms("order", "$old < $operand", "sorted($old)", "max($old)", "max($old, $value)"),
     *forms("contains", "$value in $old", '$old in "a"'),
     *forms("format", '"%d" % $old', '"%s" % $old', 'f"{$old:d}"', '"{:d}".format($old)'),
-    *forms("truth", "$old or $value", "$old and $value", "not $old"),
+    *forms("boolean", "$old or $value", "$old and $value", "not $old"),
     *forms("plain", "$old if $test else $value", "$value if $test else $old"),
     *forms("convert", "list($old)", "tuple($old)", "dict($old)", "int($old)", "len($old)", '"".join($old)'),
     *forms("hash", "set($old)", "hash($old)", "$old in {0}"),
@@ -195,7 +198,7 @@ ACTION = [
     *forms("update", "$old.update($operand)", "$old.update(b=$value)", "$old.extend($operand)"),
     *forms("augment", "$place += $operand", "$place |= $operand", "$place *= 2", "$place /= 2"),
     *forms("delete", "del $old.item", "del $old.m", "del $old.a", "del $old[$key]"),
-    *forms("classattribute", "type($old).m = $value"),
+    *forms("classwrite", "type($old).m = $value"),
     *forms("order", "$old.sort()"),
     *forms("unpack", "$place, _ = $value, 0"),
     *forms("walrus", "[($old := $value) for _ in [0]]"),
@@ -206,23 +209,23 @@ ACTION = [
 
 RETURNS = "-> ${small.0}:\n    return ${small.1}"
 MEMBER = [
-    *forms("plain", "pass", "m = ${small.1}"),
-    *forms("plain", "m: ${small.0} = ${small.1}", f"def m(self) {RETURNS}", weight=2),
-    *forms("plain", "def m(self, a: ${small.0}) -> ${small.0}:\n    return a", weight=2),
+    *forms("plain", "pass"),
+    *forms("attribute", "m = ${small.1}", "m: ${small.0} = ${small.1}", weight=2),
+    *forms("method", f"def m(self) {RETURNS}", "def m(self, a: ${small.0}) -> ${small.0}:\n    return a", weight=2),
     *forms("instance", "def __init__(self) -> None:\n    self.m: ${small.0} = ${small.1}"),
-    *forms("unassigned", "m: ${small.0}", "def prepare(self) -> None:\n    self.m = ${small.1}"),
+    *forms("unassigned", "m: ${small.0}", '__slots__ = ("m",)\nm: ${small.0}', "def prepare(self) -> None:\n    self.m = ${small.1}"),
     *forms("classvar", "m: ClassVar[${small.0}] = ${small.1}"),
     *forms("final", "m: Final = ${small.1}"),
     *forms("parameters", "def m(self, b: int) -> int:\n    return b", "def m(self, a: int, /) -> int:\n    return a"),
     *forms("parameters", "def m(self, a: int = 0) -> int:\n    return a", "def m(self, *a: int) -> int:\n    return 0"),
     *forms("property", f"@property\ndef m(self) {RETURNS}"),
-    *forms("setter", f"@property\ndef m(self) {RETURNS}\n@m.setter\ndef m(self, a: ${{small2.0}}) -> None:\n    pass"),
+    *forms("property", f"@property\ndef m(self) {RETURNS}\n@m.setter\ndef m(self, a: ${{small2.0}}) -> None:\n    pass"),
     *forms("descriptor", "m = Slot(${small.1})", f"@cached_property\ndef m(self) {RETURNS}"),
     *forms("staticmethod", "@staticmethod\ndef m(a: int) -> int:\n    return a"),
     *forms("classmethod", "@classmethod\ndef m(cls) -> Self:\n    return cls()"),
-    *forms("callable", "m: Callable[[int], int] = inc", "m = $function"),
-    *forms("slots", "__slots__ = ()", '__slots__ = ("m",)\nm: ${small.0}'),
-    *forms("abstract", "@abstractmethod\ndef m(self) -> ${small.0}: ..."),
+    *forms("functionmember", "m: Callable[[int], int] = inc", "m = $function"),
+    *forms("slots", "__slots__ = ()"),
+    *forms("abstractmethod", "@abstractmethod\ndef m(self) -> ${small.0}: ..."),
     *forms("super", "def m(self) -> object:\n    return super().m()"),
     *forms("initializer", "def __init__(self, a: int = 0) -> None:\n    pass"),
     *forms("getattr", f"def __getattr__(self, a: str) {RETURNS}"),
@@ -270,7 +273,7 @@ RESULT = [
     *forms("construct", "type(a)()"),
     *forms("isinstance", "$value if isinstance(a, $class) else a"),
     *forms("equality", "$value if a == $value else a"),
-    *forms("truth", "a or $value"),
+    *forms("boolean", "a or $value"),
 ]
 
 
@@ -289,9 +292,10 @@ SUBCLASS = "class Sub(${parent.0}):\n    $special\n"
 OPENING = [
     *forms("plain", "$new = ${typed.1}", "$new: ${typed.0} = ${typed.1}", weight=2),
     *forms("plain", passed("${typed.0}", "${typed.1}"), weight=8),
-    *forms("class", "class Own:\n    $member\n$new = Own()"),
+    *forms("plain", "class Own:\n    $member\n$new = Own()"),
     *forms("override", classes("", "(Base)"), weight=4),
-    *forms("protocol", classes("(Protocol)", ""), classes("(Protocol)", "(Base)"), weight=2),
+    *forms("override", classes("(Protocol)", "(Base)")),
+    *forms("protocol", classes("(Protocol)", ""), weight=3),
     *forms(
         "mixin",
         "class Base:\n    $member\nclass Mixin:\n    $member2\nclass Sub(Mixin, Base):\n    pass\n"

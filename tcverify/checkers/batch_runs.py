@@ -83,6 +83,9 @@ class Batch:
         first, *judgements, last = self._read(output)
         if first.errors and last.errors:
             return judgements
+        for each in judgements:
+            if None in each.types or not all(each.allows):
+                each.errors.append("a question about it may be a syntax error")
         unsure = [query for query, each in zip(self._queries, judgements, strict=True) if not each.errors]
         if len(unsure) == len(judgements):
             raise self._distrust(output)
@@ -106,7 +109,7 @@ class Batch:
             elif question >= len(judgement.types):
                 judgement.allows[question - len(judgement.types)] &= error is None
             elif judgement.types[question] is not None:
-                judgement.types[question] = output.types.get(place)
+                judgement.types[question] = None if place in output.faults else output.types[place]
         return judgements
 
     def _reject_users(self, definition: str, error: str | None, judgements: list[Judgement]) -> None:

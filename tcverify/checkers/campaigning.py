@@ -25,22 +25,28 @@ _MOST_REDUCTIONS = 16
 
 
 class Cause(NamedTuple):
-    """The features of a shrunk program."""
+    """The features of a shrunk program, and those of its last statement, which is the first to show a hole."""
 
     features: frozenset[str]
-    is_crash: bool
+    last: frozenset[str]
+    is_crash: bool = False
 
     @classmethod
-    def of(cls, hole: Hole) -> Cause:
-        return cls(hole.program.features, hole.is_crash)
+    def of(cls, program: Program, is_crash: bool = False) -> Cause:
+        return cls(program.features, program.statements[-1].features, is_crash)
 
     @property
     def id(self) -> str:
-        return hashlib.sha256(repr((sorted(self.features), self.is_crash)).encode()).hexdigest()[:8]
+        return hashlib.sha256(repr((sorted(self.features), sorted(self.last), self.is_crash)).encode()).hexdigest()[:8]
 
     def explains(self, other: Cause) -> bool:
         """A cause with no feature explains only itself."""
-        return self == other or (self.is_crash == other.is_crash and frozenset() < self.features < other.features)
+        is_within = self.features <= other.features and self.last <= other.last and self.is_crash == other.is_crash
+        return is_within and bool(self.features or not other.features)
+
+
+def cause_of(hole: Hole) -> Cause:
+    return Cause.of(hole.program, hole.is_crash)
 
 
 class Confirmed(NamedTuple):
@@ -55,7 +61,9 @@ class Campaign:
     def __init__(self, lanes: Lanes, statements: Statements, seed: int, confirms: bool = True) -> None:
         self.lanes, self._confirms = lanes, confirms
         self._oracle = Oracle(lanes)
-        self.extender = Extender(statements, self._oracle, seed, self._found)
+        self.extender = Extender(
+            statements, self._oracle, seed, self._found, lambda each: self._is_explained(Cause.of(each))
+        )
         self._reducer = Reducer(statements, self._oracle, self.extender.openings)
         #: When to raise `Stopped`, and what to call after each batch.
         self.deadline = math.inf
@@ -80,7 +88,7 @@ class Campaign:
         while not outcomes.is_kept:
             self.lanes.step(self.deadline)
         holes = [each if isinstance(each, Hole) else None for each in outcomes.value]
-        self._settled += [Cause.of(hole) for hole in holes if hole]
+        self._settled += [cause_of(hole) for hole in holes if hole]
         return holes
 
     def start_from(self, programs: Iterable[Program]) -> None:
@@ -112,8 +120,11 @@ class Campaign:
             begin(self.extender.trial())
         return True
 
+    def _is_explained(self, cause: Cause) -> bool:
+        return any(each.explains(cause) for each in self._settled)
+
     def _found(self, hole: Hole) -> None:
-        cause = Cause.of(hole)
+        cause = cause_of(hole)
         rival = self._queue.get(cause)
         if cause not in self._taken and (rival is None or hole.program.size < rival.program.size):
             self._queue[cause] = hole
@@ -124,16 +135,25 @@ class Campaign:
         for hole in sorted(done, key=lambda each: len(each.program.features)):
             self._settle(hole)
         for cause in sorted(self._queue, key=lambda each: self._reducer.cost(self._queue[each].program)):
-            if any(each.explains(cause) for each in self._settled):
+            if self._is_explained(cause):
                 del self._queue[cause]
             elif len(self._reductions) < _MOST_REDUCTIONS and not any(c.explains(cause) for c, _ in self._reductions):
                 self._taken.add(cause)
-                self._reductions.append((cause, begin(self._reducer.reduce(self._queue.pop(cause)))))
+                self._reductions.append(
+                    (
+                        cause,
+                        begin(
+                            self._reducer.reduce(
+                                self._queue.pop(cause), lambda hole: self._is_explained(cause_of(hole))
+                            )
+                        ),
+                    )
+                )
 
     def _settle(self, hole: Hole) -> None:
-        cause = Cause.of(hole)
+        cause = cause_of(hole)
         self.reduced[hole.program.body] = hole.program
-        if any(each.explains(cause) for each in self._settled):
+        if self._is_explained(cause):
             return
         if self._confirms:
             confirmed = self._confirm(hole)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tcverify.blame.baseline import Listed, read_baseline
 from tcverify.checkers.batch_runs import UNREACHABLE, Batch
-from tcverify.checkers.campaigning import Campaign, Cause, Confirmed, files_of
+from tcverify.checkers.campaigning import Campaign, Confirmed, cause_of, files_of
 from tcverify.checkers.description import BatchChecker
 from tcverify.checkers.lanes import Lanes
 from tcverify.checkers.reporting import CheckerResult, SourceFinding
@@ -204,7 +204,7 @@ class _Check:
 
     def _finding(self, confirmed: Confirmed) -> SourceFinding:
         hole, file, message = confirmed
-        tree, cause = self._statements.tree(hole.program), Cause.of(hole)
+        tree, cause = self._statements.tree(hole.program), cause_of(hole)
         program = to_sexpr(tree, self._statements.syntax.start)
         kind = Fault.CHECKER_CRASH if hole.is_crash else Fault.STUCK
         explanation = Explanation(shown=file, message=message)

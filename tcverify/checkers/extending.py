@@ -7,16 +7,15 @@ about the same statement on the same types.
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from random import Random
 from typing import TypeAlias
 
-from tcverify.checkers.oracle import Hole, Oracle, State
+from tcverify.checkers.oracle import Hole, Oracle, Sight, State
 from tcverify.checkers.statements import Program, Statement, Statements
 from tcverify.errors import UsageError
-from tcverify.external.replies import Outcome, Reply
 from tcverify.model.syntax import Rule, Sort, Tree
 
 #: For each constructor: how often it led to an accepted program, and how often it was tried.
@@ -24,6 +23,10 @@ Tally: TypeAlias = dict[Rule, list[int]]
 
 #: The share of trials that begin a new program, and that of the rest which are on a subject in tension.
 _OPENINGS, _TENSE = 0.15, 0.55
+#: On such a subject, the chance that a statement is checked though it changes no value.
+_IDLE = 0.15
+#: After going wrong in one way so many times, a kind of statement is checked ever more rarely.
+_PATIENCE = 2
 #: The least chance that a constructor is kept once it is drawn.
 _FLOOR = 0.01
 #: Below this depth of a statement, constructors that go deeper are kept with this chance.
@@ -38,22 +41,33 @@ class Subject:
     variables: list[str]
     #: For each variable: all that should decide what the checker makes of a statement on it.
     beliefs: dict[str, Hashable]
+    is_tense: bool
     trials: int = 0
 
     @property
     def cost(self) -> float:
-        return (self.trials + 5) * self.state.program.size**2
+        return (self.trials + 5) * self.state.program.size * 4 ** len(self.state.program.statements)
 
 
 class Extender:
-    def __init__(self, statements: Statements, oracle: Oracle, seed: int, found: Callable[[Hole], None]) -> None:
+    def __init__(
+        self,
+        statements: Statements,
+        oracle: Oracle,
+        seed: int,
+        found: Callable[[Hole], None],
+        is_explained: Callable[[Program], bool],
+    ) -> None:
         self._statements, self._oracle, self._random, self._found = statements, oracle, Random(seed), found
+        self._is_explained = is_explained
         #: By feature: subjects of which the checker holds two views, by an alias or by narrowing; and the others.
         self._tense: dict[str, list[Subject]] = {}
         self._calm: dict[str, list[Subject]] = {}
         self._tallies: dict[Hashable, Tally] = defaultdict(dict)
         #: The hashes of programs, of questions to the checker, and of subjects.
         self._seen: set[int] = set()
+        #: How often each kind of statement has gone wrong with each message.
+        self._failures = Counter[int]()
         #: By type and value: the smallest statement that gives a variable both.
         self.openings: dict[tuple[str | None, str], Statement] = {}
         closed = _derivable(statements.syntax.sorts, statements.mentioning)
@@ -76,7 +90,7 @@ class Extender:
         parent = None
         if len(program.statements) > 1:
             parent = await self._oracle.examine(Program.of(program.statements[:-1]))
-        self._take(await self._oracle.extend(parent if isinstance(parent, State) else None, program))
+        self._take(await self._oracle.extend(parent if isinstance(parent, State) else None, program, lambda *_: True))
 
     async def trial(self) -> None:
         subject = self._subject()
@@ -84,20 +98,31 @@ class Extender:
         before = parent.program if parent else Program()
         variable = self._random.choice(subject.variables) if subject else ""
         sights = parent.of(variable) if parent else []
-        near, far = (("type", sights[0].believed), ("value", sights[0].value)) if sights else ("first", "first")
-        tallies = self._tallies[near], self._tallies[far]
+        near, far = (("type", sights[0].believed), ("value", sights[0].value)) if sights else ("near", "far")
+        is_tense = subject is not None and subject.is_tense
+        tallies = self._tallies[near, is_tense], self._tallies[far, is_tense]
         tree = _Draw(self, before.names, variable, *tallies).statement()
         if tree is None:
             return
         statement = self._statements.statement(tree)
         beliefs = [subject.beliefs.get(name) for name in statement.mentions] if subject else []
 
-        def is_worth_checking(reply: Reply) -> bool:
-            return self._is_new((statement.text, *beliefs, reply.outcome is Outcome.STUCK or reply.text))
+        def is_worth_checking(after: list[Sight], message: str) -> bool:
+            if not self._is_new((statement.text, *beliefs, *after)):
+                return False
+            if after:
+                return not (parent and is_tense) or _changes(parent, after) or self._random.random() < _IDLE
+            if subject is None:
+                return True
+            failure = hash((statement.rules[:2], message))
+            self._failures[failure] += 1
+            return self._random.random() * self._failures[failure] < _PATIENCE
 
-        outcome = None
-        if self._is_new((before.body, statement.text)):
-            outcome = await self._oracle.extend(parent, before.then(statement), is_worth_checking)
+        program, outcome = before.then(statement), None
+        if self._is_explained(program):
+            return
+        if self._is_new(program.body):
+            outcome = await self._oracle.extend(parent, program, is_worth_checking)
         self._take(outcome)
         for tally in tallies:
             for rule in statement.rules:
@@ -108,6 +133,7 @@ class Extender:
     def _is_new(self, key: Hashable) -> bool:
         if len(self._seen) > _MOST_REMEMBERED:
             self._seen.clear()
+            self._failures.clear()
         count = len(self._seen)
         self._seen.add(hash(key))
         return len(self._seen) > count
@@ -117,7 +143,11 @@ class Extender:
         if not pools or not self._continuing or self._random.random() < _OPENINGS:
             return None
         pool = self._random.choice(list(pools.values()))
-        subject = min(self._random.choices(pool, k=_RIVALS), key=lambda each: each.cost)
+        rivals = [
+            *self._random.choices(pool, k=_RIVALS),
+            self._random.choice(self._random.choice(list(pools.values()))),
+        ]
+        subject = min(rivals, key=lambda each: each.cost)
         subject.trials += 1
         return subject
 
@@ -140,7 +170,7 @@ class Extender:
         beliefs = {name: _belief(state, name) for name in program.names}
         if len(program.statements) == 1 and len(program.names) == 1:
             known = self.openings.get(key := (own[0].believed, own[0].value))
-            if known is None or _plainness(program.statements[0]) < _plainness(known):
+            if known is None or program.statements[0].plainness < known.plainness:
                 self.openings[key] = program.statements[0]
         views = {(each.identity, each.believed) for each in state.sights if each.identity in objects}
         earlier = [each.believed for each in state.parent.of(variable)] if state.parent else []
@@ -149,15 +179,16 @@ class Extender:
         shape = tuple(
             (each.path.removeprefix(name), each.believed, each.value) for name in variables for each in state.of(name)
         )
-        if state.parent and not self._is_new((shape, *earlier[: len(earlier) * is_narrowed])):
+        last = program.statements[-1]
+        history = (*earlier[: len(earlier) * is_narrowed],) if state.parent else (last.rules[0], last.features)
+        if not self._is_new((shape, history)):
             return
-        subject, pools = Subject(state, variables, beliefs), self._tense if is_tense else self._calm
-        for feature in sorted(program.statements[-1].features) or [""]:
-            pool = pools.setdefault(feature, [])
-            if len(pool) < _LARGEST_POOL:
-                pool.append(subject)
-            else:
-                pool[self._random.randrange(len(pool))] = subject
+        outermost = next((rule.make.__name__ for rule in last.rules if self._statements.features_of([rule])), None)
+        pool = (self._tense if is_tense else self._calm).setdefault(outermost or own[0].value, [])
+        if len(pool) < _LARGEST_POOL:
+            pool.append(Subject(state, variables, beliefs, is_tense))
+        else:
+            pool[self._random.randrange(len(pool))] = Subject(state, variables, beliefs, is_tense)
 
 
 class _Draw:
@@ -204,14 +235,15 @@ class _Draw:
                 return rule
 
 
+def _changes(before: State, after: list[Sight]) -> bool:
+    values = {sight[:2] for sight in before.sights}
+    return any(sight.variable in before.program.names and sight[:2] not in values for sight in after)
+
+
 def _belief(state: State, variable: str) -> Hashable:
     """The revealed types leave out how the variable was declared, so its statement's features stand for that."""
     origin = next(each for each in state.program.statements if variable in each.introduces)
     return origin.features, tuple(sight.believed for sight in state.of(variable))
-
-
-def _plainness(statement: Statement) -> tuple[int, int]:
-    return len(statement.features), len(statement.text)
 
 
 def _has_nodes(sort: Sort) -> bool:

@@ -65,21 +65,29 @@ class Oracle:
         self._allowed: dict[tuple[str, str], tuple[Promise[Judgement], int]] = {}
         #: By type and value: a use that goes wrong, with its message.
         self._wrong: dict[tuple[str, str], Promise[tuple[str, str] | None]] = {}
-        self._examined: dict[str, Promise[State | Hole | None]] = {}
+        self._examined: dict[tuple[str, bool], Promise[State | Hole | None]] = {}
 
-    async def examine(self, program: Program) -> State | Hole | None:
-        """None if the program is rejected, does not reach its end, or has a gradual type."""
-        if program.body not in self._examined:
-            self._examined[program.body] = begin(self.extend(None, program))
-        return await self._examined[program.body]
+    async def examine(self, program: Program, like: Hole | None = None) -> State | Hole | None:
+        """None if the program is rejected, does not reach its end, or has a gradual type.
+
+        Given a hole that goes wrong as it stands, it is None too for a program that does not.
+        """
+        must_fail = like is not None and like.body == like.program.body and not like.is_crash
+        key = program.body, must_fail
+        if key not in self._examined:
+            self._examined[key] = begin(self.extend(None, program, lambda sights, _: not (must_fail and sights)))
+        return await self._examined[key]
 
     async def extend(
-        self, parent: State | None, program: Program, is_worth_checking: Callable[[Reply], bool] = lambda _: True
+        self, parent: State | None, program: Program, is_worth_checking: Callable[[list[Sight], str], bool]
     ) -> State | Hole | None:
-        """As `examine`. What the last statement cannot have changed is taken from `parent`, the state before it."""
+        """As `examine`. What the last statement cannot have changed is taken from `parent`, the state before it.
+
+        `is_worth_checking` is given what the run showed or, if that is nothing, how it went wrong.
+        """
         reply = await self._lanes.run(fill(program.body, {"rest": self._source.observe(program.names)}))
         sights = self._sights(reply) if reply.outcome is Outcome.ACCEPTED else []
-        if not (sights or reply.outcome is Outcome.STUCK) or not is_worth_checking(reply):
+        if not (sights or reply.outcome is Outcome.STUCK) or not is_worth_checking(sights, reply.text):
             return None
         if not sights:
             return await self._gone_wrong(parent, program, reply.text)

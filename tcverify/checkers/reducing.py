@@ -1,22 +1,25 @@
 """Shrinking a hole, towards fewer statements, fewer features, and the grammar's earlier alternatives.
 
-Programs with one cause tend to end at the same features, which is how findings are grouped.
+Programs with one cause tend to end at the same features, which is how findings are grouped. Checks are dear, so an
+edit that has failed is not tried again after some other has succeeded, until a last pass.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from functools import cache
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from typing import TypeAlias
 
 from tcverify.checkers.interleaving import together
 from tcverify.checkers.oracle import Hole, Oracle
 from tcverify.checkers.statements import Program, Statement, Statements
 from tcverify.model.syntax import Rule, Sort, Tree, subtrees
 
-#: Candidates: in one batch; and in all, without progress.
-_AT_ONCE, _PATIENCE = 30, 90
-#: How many of a nonterminal's first alternatives are tried in the place of any other.
-_SIMPLEST = 3
+#: What was changed, in terms that outlast other edits; and the statements afterwards.
+Edit: TypeAlias = tuple[Hashable, tuple[Tree, ...]]
+
+_AT_ONCE = 40
+#: How many of a nonterminal's first alternatives, and of the plainest first statements, are tried in place of others.
+_SIMPLEST, _PLAINEST = 3, 8
 
 
 class Reducer:
@@ -25,88 +28,99 @@ class Reducer:
     ) -> None:
         self._statements, self._oracle, self._openings = statements, oracle, openings
         self._ranks: dict[Rule, int] = {}
+        self._simplest: dict[Sort, list[Tree]] = {}
         for sort in statements.syntax.sorts:
             self._ranks.update({rule: rank for rank, rule in enumerate(sort.rules) if rule.kind == "node"})
-        self._simplest = cache(self._simplest_of)
+            self._simplest[sort] = [Tree(rule) for rule in sort.rules if not rule.fields][:_SIMPLEST]
 
     def cost(self, program: Program) -> tuple[int, ...]:
         ranks = sum(self._ranks.get(rule, 0) for each in program.statements for rule in each.rules)
-        return len(program.statements), len(program.features), program.size, ranks
+        return len(program.features), len(program.statements), program.body.count("\n"), program.size, ranks
 
-    async def reduce(self, hole: Hole) -> Hole:
-        tried: set[str] = set()
-        while smaller := await self._smaller(hole, tried):
-            hole = smaller
+    async def reduce(self, hole: Hole, is_explained: Callable[[Hole], bool]) -> Hole:
+        """It stops early at a hole that is of no more interest."""
+        for _ in range(2):
+            failed: set[Hashable] = set()
+            while not is_explained(hole) and (smaller := await self._smaller(hole, failed)):
+                hole = smaller
         return hole
 
-    async def _smaller(self, hole: Hole, tried: set[str]) -> Hole | None:
-        programs = (self._statements.program(trees) for trees in dict.fromkeys(self._edits(hole)))
-        cost = self.cost(hole.program)
-        fresh = {each.body: each for each in programs if each and each.body not in tried and self.cost(each) < cost}
-        candidates = sorted(fresh.values(), key=self.cost)[:_PATIENCE]
+    async def _smaller(self, hole: Hole, failed: set[Hashable]) -> Hole | None:
+        cost, candidates = self.cost(hole.program), []
+        for change, trees in self._edits(hole):
+            program = None if change in failed else self._statements.program(trees)
+            if program and self.cost(program) < cost:
+                candidates.append((change, program))
+        candidates.sort(key=lambda each: self.cost(each[1]))
         for start in range(0, len(candidates), _AT_ONCE):
-            batch = candidates[start : start + _AT_ONCE]
-            outcomes = await together(map(self._oracle.examine, batch))
-            holes = [each for each in outcomes if isinstance(each, Hole) and each.is_crash == hole.is_crash]
-            # Two trees may have one text, and so one outcome.
-            if holes := [each for each in holes if self.cost(each.program) < cost]:
+            batch, holes = candidates[start : start + _AT_ONCE], []
+            outcomes = await together(self._oracle.examine(program, hole) for _, program in batch)
+            for (change, _), found in zip(batch, outcomes, strict=True):
+                # Two trees may have one text, and so one outcome.
+                if isinstance(found, Hole) and found.is_crash == hole.is_crash and self.cost(found.program) < cost:
+                    holes.append(found)
+                else:
+                    failed.add(change)
+            if holes:
                 return min(holes, key=lambda each: self.cost(each.program))
-            tried.update(each.body for each in batch)
         return None
 
-    def _edits(self, hole: Hole) -> Iterator[tuple[Tree, ...]]:
-        statements, renamed = hole.program.statements, self._statements.renamed
-        trees = tuple(each.tree for each in statements)
+    def _edits(self, hole: Hole) -> Iterator[Edit]:
+        statements = hole.program.statements
+        trees, features = tuple(each.tree for each in statements), hole.program.features
         for number, statement in enumerate(statements):
             before, after = trees[:number], trees[number + 1 :]
-            yield before + after
-            for name in statement.mentions:
-                yield before + tuple(renamed(each, dict.fromkeys(statement.introduces, name)) for each in after)
-            for variant in self._variants(statement.tree, self._statements.sort):
-                yield (*before, variant, *after)
-        for old, new in self._repeats(trees):
-            yield tuple(_replaced(tree, old, new) for tree in trees)
-        # One statement that gives a variable the same type and value may do in place of several.
+            yield (statement.rules[0], number), before + after
+            for change, variant in self._variants(statement.tree, self._statements.sort, features):
+                yield (statement.rules[0], change), (*before, variant, *after)
+        # A subtree that stands in several places may have to stay the same in all.
+        parts = [part for tree in trees for part in _parts(tree)]
+        for old, sort in dict.fromkeys(part for part in parts if parts.count(part) > 1):
+            for new in self._replacements(old, sort, features):
+                yield (old.rule, new.rule), tuple(_replaced(tree, old, new) for tree in trees)
+        # One statement may do in place of several: one that gives the same type and value, or a very plain one.
+        by_value = {value: each for (_, value), each in sorted(self._openings.items(), key=_least_plain_first)}
         state = hole.parent
         while state is not None:
-            for name in state.program.names:
-                for sight in state.of(name)[:1]:
-                    if opening := self._openings.get((sight.believed, sight.value)):
-                        first = renamed(opening.tree, dict.fromkeys(opening.introduces, name))
-                        yield (first, *trees[len(state.program.statements) :])
+            rest = trees[len(state.program.statements) :]
+            for sight in state.sights:
+                alike = self._openings.get((sight.believed, sight.value)), by_value.get(sight.value)
+                for opening in filter(None, alike if sight.path == sight.variable else ()):
+                    first = self._statements.introducing_as(opening, sight.variable)
+                    yield (opening.text, len(rest)), (first, *rest)
             state = state.parent
+        for opening in sorted(by_value.values(), key=lambda each: each.plainness)[:_PLAINEST]:
+            for rest in dict.fromkeys([trees[1:], trees[1:][-1:]]):
+                yield (opening.text, len(rest)), (opening.tree, *rest)
 
-    def _variants(self, tree: Tree, sort: Sort) -> Iterator[Tree]:
+    def _variants(self, tree: Tree, sort: Sort, features: frozenset[str]) -> Iterator[tuple[Hashable, Tree]]:
         """With one subtree made simpler."""
-        yield from self._replacements(tree, sort)
+        for new in self._replacements(tree, sort, features):
+            yield (tree.rule, new.rule), new
         for number, (child, field) in enumerate(tree.fields()):
-            for variant in self._variants(child, field):
-                yield Tree(tree.rule, (*tree.children[:number], variant, *tree.children[number + 1 :]))
+            for change, variant in self._variants(child, field, features):
+                children = (*tree.children[:number], variant, *tree.children[number + 1 :])
+                yield (number, change), Tree(tree.rule, children)
 
-    def _replacements(self, tree: Tree, sort: Sort) -> Iterator[Tree]:
-        if tree.rule.kind == "atom":
+    def _replacements(self, tree: Tree, sort: Sort, features: frozenset[str]) -> Iterator[Tree]:
+        if tree.rule.kind != "node":
             return
         yield from (each for each in subtrees(tree) if each is not tree and each.rule in sort.rules)
-        yield from self._simplest(sort)
-        # Another constructor, with those of the parts that fit it: the first of each name.
+        yield from self._simplest[sort]
+        # Another constructor that is early or brings no new feature, with those of the parts that fit it.
         parts = list(_parts(tree))
-        names: set[str] = set()
-        for rule in sort.rules:
-            children = _fitted(rule, parts) if rule.fields and rule is not tree.rule else None
-            if children is not None and (
-                rule.make.__name__ not in names or rule.make.__name__ == tree.rule.make.__name__
-            ):
-                names.add(rule.make.__name__)
+        for rank, rule in enumerate(sort.rules):
+            if rule.kind != "node" or rule is tree.rule:
+                continue
+            if rank >= _SIMPLEST and not self._statements.features_of([rule]) <= features:
+                continue
+            is_sibling = rule.make.__name__ == tree.rule.make.__name__ and self._statements.features_of([rule])
+            if (rule.fields or is_sibling) and (children := _fitted(rule, parts)) is not None:
                 yield Tree(rule, children)
 
-    def _repeats(self, trees: tuple[Tree, ...]) -> Iterator[tuple[Tree, Tree]]:
-        """For a subtree that stands in several places, and may have to stay the same in all."""
-        parts = [part for tree in trees for part in _parts(tree)]
-        for tree, sort in dict.fromkeys(part for part in parts if parts.count(part) > 1):
-            yield from ((tree, simpler) for simpler in self._replacements(tree, sort))
 
-    def _simplest_of(self, sort: Sort) -> list[Tree]:
-        return [Tree(rule) for rule in sort.rules if not rule.fields][:_SIMPLEST]
+def _least_plain_first(item: tuple[object, Statement]) -> list[int]:
+    return [-number for number in item[1].plainness]
 
 
 def _parts(tree: Tree) -> Iterator[tuple[Tree, Sort]]:

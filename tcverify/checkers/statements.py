@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
 
 from tcverify.checkers.description import SourceLanguage
 from tcverify.checkers.templating import REST, follow
@@ -11,6 +12,10 @@ from tcverify.errors import UsageError
 from tcverify.model.grammar import compile_grammar
 from tcverify.model.printing import to_sexpr
 from tcverify.model.syntax import Rule, Sort, Syntax, Tree, build, subtrees
+
+Renaming: TypeAlias = tuple[tuple[str, str], ...]
+
+_MOST_CACHED = 4_096
 
 
 class Statement(NamedTuple):
@@ -21,6 +26,10 @@ class Statement(NamedTuple):
     features: frozenset[str]
     introduces: tuple[str, ...]
     mentions: tuple[str, ...]
+
+    @property
+    def plainness(self) -> tuple[int, int]:
+        return len(self.features), len(self.text)
 
 
 class Program(NamedTuple):
@@ -57,6 +66,10 @@ class Statements:
         if list(self.new) != list(self.old):
             raise UsageError("SourceLanguage: the nonterminals new and old must list the same names")
         self.introducing, self.mentioning = frozenset(self.new.values()), frozenset(self.old.values())
+        self._recent = lru_cache(_MOST_CACHED)(self._with_names)
+
+    def features_of(self, rules: Iterable[Rule]) -> frozenset[str]:
+        return frozenset(rule.make.__name__ for rule in rules if rule.kind == "node") - self._plain
 
     def statement(self, tree: Tree) -> Statement:
         try:
@@ -67,34 +80,43 @@ class Statements:
             problem = f"must be text with at most one {REST}, and is {text!r}"
             raise UsageError(f"the statement {to_sexpr(tree, self.sort)} {problem}")
         rules = tuple(node.rule for node in subtrees(tree))
-        features = frozenset(rule.make.__name__ for rule in rules if rule.kind == "node") - self._plain
         introduces = tuple(dict.fromkeys(rule.make for rule in rules if rule in self.introducing))
         mentions = tuple(dict.fromkeys(rule.make for rule in rules if rule in self.mentioning))
-        return Statement(tree, text, rules, features, introduces, mentions)
+        return Statement(tree, text, rules, self.features_of(rules), introduces, mentions)
 
     def program(self, trees: Iterable[Tree]) -> Program | None:
-        """With its variables named in order. None if it mentions one that it has not introduced."""
-        program, names, unused = Program(), dict[str, str](), iter(self.new)
+        """With its variables named in order. A mention of one that is not there becomes one of the latest, if any."""
+        program, names = Program(), dict[str, str]()
         for tree in trees:
-            rules = [node.rule for node in subtrees(tree)]
-            introduced = [rule.make for rule in rules if rule in self.introducing]
-            if any(rule in self.mentioning and rule.make not in names for rule in rules) or names.keys() & introduced:
+            statement = self._recent(tree, (), ())
+            unused = list(self.new)[len(program.names) :]
+            if (statement.mentions and not names) or len(statement.introduces) > len(unused):
                 return None
-            names.update((name, next(unused)) for name in dict.fromkeys(introduced))
-            program = program.then(self.statement(self.renamed(tree, names)))
+            old = tuple((name, names.get(name, program.names[-1])) for name in statement.mentions)
+            new = tuple(zip(statement.introduces, unused, strict=False))
+            if any(before != after for before, after in old + new):
+                statement = self._recent(tree, old, new)
+            names.update(new)
+            program = program.then(statement)
         return program if program.statements else None
 
-    def renamed(self, tree: Tree, names: Mapping[str, str]) -> Tree:
-        rule = tree.rule
-        if rule in self.introducing or rule in self.mentioning:
-            return Tree((self.new if rule in self.introducing else self.old)[names.get(rule.make, rule.make)])
-        return Tree(rule, tuple(self.renamed(child, names) for child in tree.children))
+    def _with_names(self, tree: Tree, old: Renaming, new: Renaming) -> Statement:
+        atoms = {self.old[before]: self.old[after] for before, after in old}
+        atoms |= {self.new[before]: self.new[after] for before, after in new}
+        return self.statement(_renamed(tree, atoms) if atoms else tree)
+
+    def introducing_as(self, statement: Statement, name: str) -> Tree:
+        return _renamed(statement.tree, {self.new[each]: self.new[name] for each in statement.introduces})
 
     def tree(self, program: Program) -> Tree:
         trees = tuple(statement.tree for statement in program.statements)
         rules = self.syntax.start.rules
         rule = rules[len(trees)] if len(trees) < len(rules) else Rule("sequence", tuple, (self.sort,) * len(trees))
         return Tree(rule, trees)
+
+
+def _renamed(tree: Tree, atoms: Mapping[Rule, Rule]) -> Tree:
+    return Tree(atoms.get(tree.rule, tree.rule), tuple(_renamed(child, atoms) for child in tree.children))
 
 
 def _atoms(syntax: Syntax, name: str) -> dict[str, Rule]:

@@ -39,6 +39,8 @@ class Output:
     text: str
     errors: dict[tuple[int, int], str] = field(default_factory=dict)
     types: dict[tuple[int, int], str] = field(default_factory=dict)
+    #: The places with an error other than one that reveals a type.
+    faults: set[tuple[int, int]] = field(default_factory=set)
     #: How the checker crashed, in words that follow its name.
     crash: str | None = None
 
@@ -121,11 +123,13 @@ class Workspace:
         error, revealed = re.compile(checker.error), re.compile(checker.revealed)
         for line in output.text.splitlines():
             if file := _FILE.search(line):
-                if found := revealed.search(line):
-                    text = re.sub(checker.noise, "", found["type"]) if checker.noise else found["type"]
-                    output.types.setdefault((int(file[1]), int(found["line"])), text)
+                if shown := revealed.search(line):
+                    text = re.sub(checker.noise, "", shown["type"]) if checker.noise else shown["type"]
+                    output.types.setdefault((int(file[1]), int(shown["line"])), text)
                 if found := error.search(line):
-                    output.errors.setdefault((int(file[1]), int(found["line"])), line[found.end() :].strip(" :-"))
+                    place = int(file[1]), int(found["line"])
+                    output.errors.setdefault(place, line[found.end() :].strip(" :-"))
+                    output.faults.update([] if shown else [place])
         if output.status == 0:
             return
         sign = re.search(rf"^.*(?:{checker.crash}).*$", output.text, re.MULTILINE)
