@@ -178,11 +178,11 @@ def _dispatched(statement: ast.stmt) -> Iterator[_Branch]:
     match statement:
         case ast.Match(subject=subject, cases=cases):
             yield from (_Branch(case.pattern, case.body, _variable(subject)) for case in cases)
-        case ast.If(test=test, body=body, orelse=otherwise) if (subject := _tested(test)) is not None:
+        case ast.If(test=test, body=body, orelse=otherwise) if (tested := _tested(test)) is not None:
             if otherwise or not isinstance(body[0], ast.Raise) or not isinstance(test, ast.BoolOp):
-                yield _Branch(test, body, _variable(subject))
+                yield _Branch(test, body, _variable(tested))
             if otherwise:
-                yield from _branches(otherwise) or [_Branch(None, otherwise, _variable(subject))]
+                yield from _branches(otherwise) or [_Branch(None, otherwise, _variable(tested))]
         case ast.If(body=body, orelse=[ast.If() as following]):
             yield from _dispatched(following)
         case ast.For(body=body) | ast.While(body=body) | ast.With(body=body) | ast.Try(body=body):

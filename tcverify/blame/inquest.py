@@ -35,7 +35,7 @@ class Ruling(NamedTuple):
     """What an inquest found."""
 
     blame: Blame
-    #: The likeliest first, and then those that are about as likely.
+    #: The likeliest first, and then those of the same judgement that are about as likely.
     causes: tuple[Cause, ...]
     #: The index of the first known cause whose signature the witness has.
     excused_by: int | None
@@ -87,7 +87,7 @@ class Inquest:
         causes = {each.arm: self._cause(each.arm, self._tally_of(each), each.signs) for each in listed}
         lead = {each.arm: 0 if self._theirs else listed[0].score - each.score for each in listed}
         listed.sort(key=lambda each: causes[each.arm].id != expected or lead[each.arm] > _PLAUSIBLE)
-        close = [each for each in listed[1:] if lead[each.arm] <= _CLOSE and not self._theirs]
+        close = [each for each in listed[1:] if lead[each.arm] <= _CLOSE and each.visit is listed[0].visit]
         blame = Blame(tuple(map(_suspect, listed)), self._story(listed[0], show))
         return Ruling(blame, tuple(causes[each.arm] for each in (listed[0], *close)), self._excused_by)
 

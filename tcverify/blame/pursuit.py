@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -30,7 +31,7 @@ from tcverify.search.answer import Answer, Witness
 from tcverify.search.events import Covered
 from tcverify.search.inquiry import search
 from tcverify.search.policy import DEFAULT_TIMEOUT, Plan
-from tcverify.search.question import Job
+from tcverify.search.question import Contains, Job
 from tcverify.search.registry import AUTO, ENGINES, is_inductive, only_samples
 from tcverify.search.replay import run_alone
 
@@ -40,6 +41,8 @@ _FIRST_LOOK, _MASKED, _LAST_LOOK = 0.1, 0.25, 0.25
 #: With no bound to finish, the first look has this share of what is left. Guided search gains most from one long run.
 _WITH_NO_BOUND = 0.8
 _LEAST_SECONDS, _SECONDS_FOR_ONE_RUN = 0.3, 10.0
+#: In place of an engine, for a witness from the earlier report.
+_REPORT = "known"
 
 
 @dataclass
@@ -113,29 +116,30 @@ class Pursuit:
             self.fixed.append(listed)
             self.notes.append(f"{name} is fixed: {abridged(listed.program)} no longer shows it")
             return
-        witness = Witness(tree, label, "known", bool(listed.document.get("minimal")), 0.0)
+        witness = Witness(tree, label, _REPORT, False, 0.0)
         ruling = ruling_of(self._accuser.start(tree, self._causes, listed.id))
-        if ruling is None:
-            self.warnings.append(f"{name} cannot be passed over: its cause was not found")
-        elif listed.kind not in kin_of(label) or (listed.ways and listed.id != ruling.causes[0].id):
+        cause = ruling.causes[0] if ruling else None
+        self.culprits.append(culprit := Culprit(witness, ruling.blame if ruling else Blame(), cause))
+        if cause is None:
+            self.notes.append(f"{name} still fails, and its cause was not found, so it counts as new")
+        elif listed.kind not in kin_of(label) or (listed.id and listed.ways and listed.id != cause.id):
             self.notes.append(f"{name} still fails, but now for what looks like another cause, so it counts as new")
         else:
-            cause = ruling.causes[0]
             ways = tuple(dict.fromkeys((cause.ways[0], *listed.ways))) if listed.ways else cause.ways
-            self.culprits.append(Culprit(witness, ruling.blame, replace(cause, ways=ways), listed))
+            culprit.cause, culprit.listed = replace(cause, ways=ways), listed
 
     def search(self, baseline: list[Listed], finds_all: bool) -> Answer:
         """The last search's answer, with a witness for each new cause. Without `finds_all`, the first ends it."""
         answer = Answer()
         try:
             self._recall_all(baseline)
-            while True:
-                answer = self._round() if self.culprits else self._search(self._job)
-                is_passed = [self._admit(witness) for witness in answer.witnesses.values()]
-                if not (is_passed and all(is_passed)) or answer.interrupted or (self.found and not finds_all):
-                    break
-                if self._seconds_left() <= (0 if self.found else -_LEAST_SECONDS):
+            while all(each.cause for each in self.culprits) and (finds_all or not self.found):
+                if answer.witnesses and self._seconds_left() <= (0 if self.found else -_LEAST_SECONDS):
                     answer.stopped = Stopped(Halt.TIMED_OUT)
+                    break
+                answer = self._round() if self.culprits else self._search(self._job)
+                is_passed = [self._admit(witness) for witness in _by_size(answer.witnesses.values())]
+                if not (is_passed and all(is_passed)) or answer.interrupted:
                     break
         except KeyboardInterrupt:
             answer.interrupt()
@@ -143,7 +147,7 @@ class Pursuit:
             answer.covered, answer.complete = None, False
         if answer.stopped and answer.stopped.reason is Halt.TIMED_OUT:
             answer.stopped = Stopped.after(self._plan.timeout or 0)
-        witnesses = sorted((each.witness for each in self.found), key=lambda witness: size_of(witness.tree))
+        witnesses = _by_size(each.witness for each in self.found)
         answer.witnesses = dict(enumerate(witnesses))
         answer.engine = witnesses[0].engine if witnesses else answer.engine
         return answer
@@ -179,7 +183,9 @@ class Pursuit:
             return Answer()
         covered = answer.covered if answer.complete and not (job.bounds.endless or answer.doubt) else None
         if covered and covered.valued and not (covered.undecided or answer.witnesses):
-            self._masked[arms] = answer
+            lost = sum(isinstance(tag, Contains) for tag in covered.missing)
+            is_most_of_the_language = 2 * lost <= len(job.question.syntax.constructors)
+            self._masked[arms] = answer if is_most_of_the_language else None
         self._unmasked |= {each.tree for each in answer.witnesses.values()}
         witnesses = {goal: replace(each, minimal=False) for goal, each in answer.witnesses.items()}
         return replace(answer, witnesses=witnesses, covered=None, complete=False)
@@ -194,11 +200,9 @@ class Pursuit:
     def _search(self, job: Job, seconds: float = math.inf) -> Answer:
         plan, seconds = self._plan, max(min(seconds, self._seconds_left()), _LEAST_SECONDS)
         engine = plan.engine
-        if self.culprits and (
-            is_inductive(engine) or (job.question.excuse and engine != AUTO and ENGINES[engine].models)
-        ):
-            engine = AUTO
         if self.culprits:
+            cannot_excuse = engine != AUTO and ENGINES[engine].models and job.question.excuse is not None
+            engine = AUTO if is_inductive(engine) or cannot_excuse else engine
             job = replace(job, starts=self._kept, type_depth=None)
         timeout = None if seconds == math.inf else round(seconds, 2)
         answer = search(job, replace(plan, engine=engine, timeout=timeout, hurried=True))
@@ -251,3 +255,7 @@ class Pursuit:
             old.cause = old.cause.joined(again if old.listed is None else replace(again, ways=()))
             if old.listed is None and again is new.cause and size_of(new.witness.tree) < size_of(old.witness.tree):
                 old.witness, old.blame = new.witness, new.blame
+
+
+def _by_size(witnesses: Iterable[Witness]) -> list[Witness]:
+    return sorted(witnesses, key=lambda witness: size_of(witness.tree))

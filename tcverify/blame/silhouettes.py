@@ -75,8 +75,8 @@ class Silhouettes:
             if attributes.get(name) is not None and type(value).__eq__ is object.__eq__:
                 return self._draw(attributes[name], depth - 1)
         parts = tuple([self._draw(part, depth - 1) for part in islice(attributes.values(), _MOST_PARTS)])
-        name = attributes.get("name")
-        return Silhouette(f"{head_of(value)} {name}" if type(name) is str else head_of(value), parts)
+        word = attributes.get("name")
+        return Silhouette(f"{head_of(value)} {word}" if type(word) is str else head_of(value), parts)
 
 
 def fields_of(value: object) -> Iterable[object]:

@@ -90,9 +90,9 @@ class Experience:
 
     def learn(self, run: Run) -> None:
         for judgement in run.rewritten():
-            for place, type_, head in run.written_operands(judgement):
-                self.types.add((*place, type_))
-                self.values.add((*place, head))
+            for where, type_, head in run.written_operands(judgement):
+                self.types.add((*where, type_))
+                self.values.add((*where, head))
         for visit in run.evaluations:
             if visit.node and not visit.raised and not (run.is_stuck_quietly and visit.steps[0].result is None):
                 self.completed.add(visit.node.operation)
@@ -218,7 +218,7 @@ class Trail:
     @property
     def is_about_a_name(self) -> bool:
         """Whether what failed is a variable, or another leaf with a name in it."""
-        node = self.taker and self.taker.node
+        node = self.taker.node if self.taker else None
         return node is not None and node.tree is not None and not node.has_terms and any(_names(node.tree))
 
     @property

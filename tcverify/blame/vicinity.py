@@ -105,7 +105,7 @@ class Neighbourhood:
         for site in parent.sites:
             if site.path and site.sort is self._start:
                 yield site.tree
-            options = [child for child in site.tree.children if child.rule in site.sort.rules]
+            options: list[Tree | None] = [child for child in site.tree.children if child.rule in site.sort.rules]
             options += [self._recast(site.tree, rule) for rule in site.sort.rules for _ in range(2)]
             yield from (replaced(parent.tree, site.path, option) for option in options if option)
 

@@ -65,7 +65,10 @@ class Attribution:
         result.fixed = [each.document for each in pursuit.fixed]
         result.lists_all = bool(result.findings) and (self._options.all or len(result.findings) > 1)
         result.notes += pursuit.notes
-        result.warnings += pursuit.warnings + ([_describe(pursuit.gap, result.noun)] if pursuit.gap else [])
+        result.warnings += pursuit.warnings
+        if pursuit.gap is not None:
+            result.warnings.append(_describe(pursuit.gap, result.noun))
+            result.weakness = None if result.findings else result.warnings[-1]
         if result.known and result.verdict.is_pass:
             result.verdict = Verdict.ONLY_KNOWN
 
