@@ -17,49 +17,49 @@ from tcverify.model.syntax import Tree
 
 #: What each sign adds to the logarithm of an arm's odds. benchmarks/blame_accuracy.py fits them.
 WEIGHTS: dict[str, float] = {
-    "feeds a crash": 2.0,
-    "LEAKS": 2.0,
-    "BINDS": 0.9,
-    "BINDS_ELSEWHERE": -0.7,
-    "FAILS_ALONE": 1.6,
+    "BINDS": 0.8,
+    "BINDS_ELSEWHERE": -0.4,
+    "FAILS_ALONE": 1.5,
     "FAILS_ON_A_NAME": -0.6,
-    "FETCHES": -0.4,
-    "INVENTS": 1.1,
-    "MAKES": 1.6,
-    "MISBINDS": 0.9,
-    "PARTS": 2.1,
-    "PARTS_ON_A_NAME": 0.0,
-    "RAISES": 1.4,
+    "FETCHES": -0.8,
+    "INVENTS": 1.3,
+    "LEAKS": 2.0,
+    "MAKES": 1.4,
+    "MISBINDS": 2.2,
+    "PARTS": 1.9,
+    "PARTS_ON_A_NAME": 0.1,
+    "RAISES": 1.8,
     "REDUCES": 1.7,
     "RETURNS_NOTHING": 2.0,
-    "RETYPES": 0.9,
-    "RETYPES_LATER": -1.1,
+    "RETYPES": 0.4,
+    "RETYPES_LATER": -1.2,
     "SKIPS": 3.0,
-    "STORES": 0.1,
-    "TAKES": -0.7,
-    "TAKES_A_STRANGER": 2.1,
+    "STORES": 0.3,
+    "TAKES": -0.9,
+    "TAKES_A_STRANGER": 2.4,
     "author": 0.7,
     "bare": 0.5,
-    "beside a lenient helper": -0.6,
-    "best fact": 1.5,
-    "calls a likelier": -0.7,
+    "beside a lenient helper": -0.7,
+    "best fact": 1.7,
+    "calls a likelier": -0.8,
     "delegates": -1.7,
-    "everywhere": -2.0,
-    "given equals": -1.0,
-    "helper": 0.5,
-    "helper of a subtle change": 2.0,
-    "ignores a name": 0.9,
-    "lenient": 0.7,
-    "necessary": 2.2,
-    "necessary alike": 1.5,
-    "necessary nearby": 1.2,
-    "raised here": -0.3,
-    "rule in a telling role": 1.1,
-    "says yes": 0.8,
-    "size": 0.8,
-    "telling in all": -0.4,
+    "everywhere": -1.8,
+    "feeds a crash": 2.7,
+    "given equals": -0.9,
+    "helper": 0.6,
+    "helper of a subtle change": 1.4,
+    "ignores a name": 0.8,
+    "lenient": 0.8,
+    "necessary": 1.7,
+    "necessary alike": 1.4,
+    "necessary nearby": 0.7,
+    "raised here": -0.0,
+    "rule in a telling role": 1.2,
+    "says yes": 0.7,
+    "size": 0.9,
+    "telling in all": -0.2,
     "use": 1.4,
-    "uses": -0.8,
+    "uses": -1.0,
 }
 
 
@@ -127,7 +127,7 @@ class _Hearing:
             "uses": math.log(min(len(uses), 8)) / 2,
             # From its text.
             "ignores a name": arm.ignores and not is_leaf,
-            "delegates": arm.delegates,
+            "delegates": arm.delegates and not any(map(_is_a_case_of_its_callee, steps)),
             "size": math.log(min(arm.end_line - arm.line + 1, 12)) / 2,
             "bare": arm.decisions <= 1 and is_helper,
             # From its place in the judgement.
@@ -199,3 +199,9 @@ class _Hearing:
 
 def _telling_rules(trail: Trail) -> set[Arm]:
     return {visit.steps[0].arm for role in TELLING for visit in trail.roles.get(role, [])}
+
+
+def _is_a_case_of_its_callee(step: Step) -> bool:
+    """A function that only calls the relation that called it still says how a constructor varies."""
+    callee = step.calls[0].arm.function if step.calls else None
+    return not step.arm.case and step.caller is not None and step.caller.arm.function == callee != step.arm.function

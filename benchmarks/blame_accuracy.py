@@ -1,0 +1,334 @@
+"""How often the rule that is blamed is the one that a bug was planted in.
+
+    python benchmarks/blame_accuracy.py [LANGUAGE ...] [--misses] [--fit]
+
+The bugs are the variants of the bundled and the deep languages, and `mutate`'s mutants of each: up to 24 that `check`
+kills, 10 of those again with two others planted as well, and 6 for `diff`.
+A suspect is right if it is the very arm that was edited, or lies in a function that the
+variant overrides. Witnesses are kept in blame_witnesses.json; a bug that has none there is searched for.
+`--fit` prints weights for tcverify/blame/ranking.py, fitted on the languages that are not held out.
+"""
+
+from __future__ import annotations
+
+import argparse
+import ast
+import inspect
+import json
+import math
+import pickle
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+from measure import RESULTS, table
+
+from tcverify import Language
+from tcverify.adequacy.editing import Code, Edit, edited, span
+from tcverify.adequacy.horizon import Horizon
+from tcverify.adequacy.measuring import Measurement
+from tcverify.adequacy.planting import Planting, plantings
+from tcverify.adequacy.sighting import checker_among, entered_by_the_premise
+from tcverify.blame.arms import Arm, Atlas
+from tcverify.blame.inquest import Inquest
+from tcverify.blame.trails import TELLING, Role
+from tcverify.cpython import nested_code
+from tcverify.equivalence.disagreement import diff_question
+from tcverify.equivalence.students import load_student
+from tcverify.errors import InternalError, Stopped
+from tcverify.files import write_atomically
+from tcverify.model.examples import read_examples
+from tcverify.model.outcomes import Fault
+from tcverify.model.printing import to_sexpr
+from tcverify.model.reading import read_program
+from tcverify.model.source import source_of
+from tcverify.runtime.loading import load_module, members_of
+from tcverify.runtime.pool import isolated
+from tcverify.search.inquiry import search
+from tcverify.search.options import Options
+from tcverify.search.question import Job
+from tcverify.search.runner import Runner
+from tcverify.soundness.claims import soundness_question
+
+ROOT = Path(__file__).resolve().parent.parent
+WITNESSES = ROOT / "benchmarks" / "blame_witnesses.json"
+BUNDLED = [
+    "arithmetic",
+    "dot",
+    "fj",
+    "guards",
+    "imp",
+    "let_arithmetic",
+    "minijava",
+    "ml",
+    "ownership",
+    "stlc",
+    "tapl",
+    "typescript",
+]
+FILES = {name: ROOT / "languages" / f"{name}.py" for name in BUNDLED} | {
+    path.stem: path
+    for folder in ("benchmarks/deep", "tests/cases/deep", "tests/cases/blame")
+    for path in sorted((ROOT / folder).glob("*.py"))
+}
+#: No weight was fitted on these.
+HELD_OUT = [
+    "channels",
+    "effects",
+    "flow",
+    "guards",
+    "let_arithmetic",
+    "minijava",
+    "ownership",
+    "pascal",
+    "system_f",
+    "typestate",
+    "gradual",
+]
+MOST = {"check": 24, "diff": 6}
+MOST_MIXED = 10
+
+
+class Case(NamedTuple):
+    language: str
+    #: "variant", "check", "diff", or "mixed" for a mutant that has two others beside it.
+    kind: str
+    name: str
+    #: For each suspect, the likeliest first: its name, whether it is right, and the signs against it.
+    suspects: list[tuple[str, bool, dict[str, float]]]
+    seconds: float
+
+    @property
+    def rank(self) -> float:
+        return next((number for number, (_, is_right, _) in enumerate(self.suspects, 1) if is_right), math.inf)
+
+
+def job_for(language: Language, student: str | None = None) -> Job:
+    options = Options()
+    syntax = options.syntax(language)
+    if student is not None:
+        return options.job(language, diff_question(load_student(student, language, syntax), language, syntax))
+    return options.job(language, soundness_question(language, syntax, options.fuel_for(language)))
+
+
+def bugs_in(path: Path, examples: list[str]) -> dict[str, Planting]:
+    """By a name that outlasts edits elsewhere in the file. Only for a worker."""
+    job = job_for(load_module(str(path)).language)
+    code, seen = Code(job.question), Counter[str]()
+    given = [read_program(text, job.question.syntax) for text in examples]
+    named = {}
+    for bug in plantings(code, checker_among(code, entered_by_the_premise(job, 300, given))):
+        name = f"{bug.definition.name}: {ast.unparse(bug.node)[:60]} => {bug.text[:60]}"
+        seen[name] += 1
+        named[name if seen[name] == 1 else f"{name} ({seen[name]})"] = bug
+    return named
+
+
+def edit_of(bug: Planting) -> Edit:
+    start, end = span(bug.node)
+    gap = "\n" * (end[0] - start[0])
+    return Edit(start, end, f"({bug.text}{gap})" if gap and isinstance(bug.node, ast.expr) else bug.text + gap)
+
+
+def hunted(path: Path, examples: list[str], kind: str) -> dict[str, str]:
+    """A shrunk witness for some of the mutants, from the hunt that `mutate` also uses. Only for a worker."""
+    bugs, language = bugs_in(path, examples), load_module(str(path)).language
+    names = Random(0).sample(list(bugs), min(len(bugs), 3 * MOST[kind]))
+    job = job_for(language)
+    syntax, work = job.question.syntax, 40_000 if kind == "check" else 3_000
+    starts = tuple(read_program(text, syntax) for text in examples)
+    measurement = Measurement(language.same_type, job, Horizon(syntax), starts, None, work, 60, 3, kind == "diff")
+    exposures = measurement._hunt([bugs[name] for name in names]).exposures
+    found = [
+        (name, to_sexpr(each.witness, syntax.start))
+        for name, each in zip(names, exposures, strict=True)
+        if each.witness
+    ]
+    return dict(found[: MOST[kind]])
+
+
+def witnesses_of(path: Path, known: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
+    module = load_module(str(path))
+    variants = known.setdefault("variant", {})
+    for name, language in members_of(module, Language).items():
+        if name not in variants and overridden_lines(language, module.language):
+            job = job_for(language)
+            given = getattr(module, "WITNESSES", {}).get(name)
+            trees = read_examples([given], job.question.syntax) if given else None
+            trees = trees or [each.tree for each in search(job, Options().plan()).witnesses.values()]
+            variants |= [(name, to_sexpr(tree, job.question.syntax.start)) for tree in trees]
+    for kind in MOST:
+        if kind not in known:
+            known[kind] = isolated(partial(hunted, path, readable(path, variants), kind), 120)
+    return known
+
+
+def readable(path: Path, variants: dict[str, str]) -> list[str]:
+    """The witnesses of the variants that have the sound language's grammar."""
+    module = load_module(str(path))
+    return [text for name, text in variants.items() if getattr(module, name).grammar is module.language.grammar]
+
+
+def overridden_lines(variant: Language, sound: Language) -> set[int]:
+    """The lines of what a variant has in place of the sound language's own."""
+
+    def classes(language: Language) -> set[type]:
+        owners = []
+        for function in filter(None, (language.typecheck, language.evaluate, language.step)):
+            owners.append(getattr(function, "__self__", None))
+            owners += [function.__globals__.get(name) for name in function.__code__.co_names]
+        return {owner if isinstance(owner, type) else type(owner) for owner in owners}
+
+    spans = [inspect.getsourcelines(cls) for cls in classes(variant) - classes(sound) if cls.__module__ != "builtins"]
+    return {first + offset for lines, first in spans for offset in range(len(lines))}
+
+
+def arm_at(file: str, line: int) -> Arm | None:
+    atlas = Atlas()
+    charts = filter(None, map(atlas.chart, nested_code(compile(source_of(file), file, "exec"))))
+    arms = [chart.spots[line].arm if line in chart.spots else chart.whole for chart in charts]
+    return min((arm for arm in arms if arm.line <= line <= arm.end_line), key=lambda arm: -arm.line, default=None)
+
+
+def blamed(path: Path, kind: str, name: str, program: str, mutant: Path | None, lines: list[int]) -> Case | None:
+    """None if the program is no witness of the bug on the first of the lines alone. Only for a worker."""
+    module = load_module(str(path))
+    if mutant is None:
+        job, overridden = job_for(getattr(module, name)), overridden_lines(getattr(module, name), module.language)
+    else:
+        job = job_for(module.language, str(mutant)) if kind == "diff" else job_for(load_module(str(mutant)).language)
+    if kind == "diff":
+        itself = job_for(module.language, str(path)).question
+        if isinstance(Runner(itself, None).run(read_program(program, itself.syntax)).label, Fault):
+            return None  # its types have no equality, so that the sound checker disagrees with itself
+    tree, began = read_program(program, job.question.syntax), time.process_time()
+    inquest = Inquest(job, tree)
+    inquest.conclude()
+    seconds, planted = time.process_time() - began, [arm_at(str(mutant), line) for line in lines]
+    if any(each.arm in planted[1:] for each in inquest.charges):
+        return None
+    suspects = [
+        (each.arm.name, each.arm == planted[0] if mutant else each.arm.end_line in overridden, each.signs)
+        for each in inquest.charges
+    ]
+    return Case(path.stem, kind, name, suspects, seconds) if isinstance(inquest.label, Fault) else None
+
+
+def places_of(path: Path, examples: list[str]) -> dict[str, Edit]:
+    return {name: edit_of(bug) for name, bug in bugs_in(path, examples).items()}
+
+
+def cases_of(path: Path, witnesses: dict[str, dict[str, str]], folder: Path) -> Iterator[Case]:
+    edits = isolated(partial(places_of, path, readable(path, witnesses["variant"])), 60)
+    for number, (kind, names, program) in enumerate(trials(witnesses, edits)):
+        mutant, own = None, [edits[name] for name in names if kind != "variant"]
+        if own:
+            mutant = folder / f"{path.stem}_{number}.py"
+            mutant.write_text(edited(path.read_text(encoding="utf-8"), own), encoding="utf-8")
+        try:
+            case = isolated(partial(blamed, path, kind, names[0], program, mutant, [each.start[0] for each in own]), 60)
+        except (Stopped, InternalError) as error:
+            print(f"{path.stem}, {names[0]}: {error}")
+            case = Case(path.stem, kind, names[0], [], 0.0)
+        yield from [case] if case else []
+
+
+def trials(witnesses: dict[str, dict[str, str]], edits: dict[str, Edit]) -> Iterator[tuple[str, list[str], str]]:
+    """Each one's kind, its bugs and its witness. A search would not have come to the others of a mixture first."""
+    for kind, programs in witnesses.items():
+        yield from ((kind, [name], text) for name, text in programs.items() if kind == "variant" or name in edits)
+    sizes = {name: text.count(" ") for name, text in sorted(witnesses["check"].items()) if name in edits}
+    random = Random(0)
+    for name in random.sample(list(sizes), min(len(sizes), MOST_MIXED)):
+        by_line = {edits[other].start[0]: other for other in sizes if sizes[other] >= sizes[name]}
+        others = [
+            other
+            for line, other in by_line.items()
+            if line == edits[other].end[0] and not edits[name].start[0] <= line <= edits[name].end[0]
+        ]
+        if len(others) >= 2:
+            yield "mixed", [name, *random.sample(others, 2)], witnesses["check"][name]
+
+
+def fitted(cases: list[Case], rounds: int = 400, penalty: float = 0.003) -> dict[str, float]:
+    """Weights under which the right suspect is likeliest, by a softmax over each case's. A variant counts thrice.
+
+    A mutant often leaves a name unread, so each case is also given with that sign made noise. The weights of the
+    roles that single a judgement out are drawn towards 2, and the rest towards 0.
+    """
+    cases = [case for case in cases if case.rank < math.inf and all(signs for *_, signs in case.suspects)]
+    cases += [case._replace(suspects=list(map(blurred, case.suspects))) for case in cases]
+    prior = Counter[str]({sign: 2 for sign in ("feeds a crash", *(role.name for role in TELLING | {Role.RAISES}))})
+    weights, momentum = prior.copy(), Counter[str]()
+    for _ in range(rounds):
+        gradient = Counter[str]({sign: penalty * (prior[sign] - weight) for sign, weight in weights.items()})
+        for case in cases:
+            odds = [math.exp(sum(weights[s] * x for s, x in signs.items())) for *_, signs in case.suspects]
+            total, right = (
+                sum(odds),
+                sum(odd for odd, (_, is_right, _) in zip(odds, case.suspects, strict=True) if is_right),
+            )
+            for odd, (_, is_right, signs) in zip(odds, case.suspects, strict=True):
+                pull = (is_right * odd / right - odd / total) * (3 if case.kind == "variant" else 1) / len(cases)
+                for sign, strength in signs.items():
+                    gradient[sign] += pull * strength
+        for sign, slope in gradient.items():
+            momentum[sign] = 0.9 * momentum[sign] + slope
+            weights[sign] += 0.4 * momentum[sign]
+    return {sign: round(weight, 1) for sign, weight in weights.items()}
+
+
+def blurred(suspect: tuple[str, bool, dict[str, float]]) -> tuple[str, bool, dict[str, float]]:
+    name, is_right, signs = suspect
+    return name, is_right, signs | {"ignores a name": signs["helper"] if len(name) % 5 == 0 else 0.0}
+
+
+def summary(cases: list[Case]) -> str:
+    groups = {
+        "Bundled variants": [c for c in cases if c.kind == "variant" and c.language in BUNDLED],
+        "Their killed mutants": [c for c in cases if c.kind == "check" and c.language in BUNDLED],
+        "Deep variants": [c for c in cases if c.kind == "variant" and c.language not in BUNDLED],
+        "Their mutants": [c for c in cases if c.kind == "check" and c.language not in BUNDLED],
+        "Mutants beside two others": [c for c in cases if c.kind == "mixed"],
+        "Mutants under diff": [c for c in cases if c.kind == "diff"],
+        "All, fitted languages": [c for c in cases if c.language not in HELD_OUT],
+        "All, held-out languages": [c for c in cases if c.language in HELD_OUT],
+    }
+    rows = []
+    for title, group in groups.items():
+        if group:
+            shares = [f"{sum(case.rank <= most for case in group) / len(group):.0%}" for most in (1, 3)]
+            rows.append([title, len(group), *shares, f"{sorted(c.seconds for c in group)[len(group) // 2]:.2f}"])
+    return table(["Bugs", "Count", "First", "Top three", "CPU seconds, median"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("languages", nargs="*", default=list(FILES))
+    parser.add_argument("--misses", action="store_true", help="list the bugs that were not blamed first")
+    parser.add_argument("--fit", action="store_true")
+    options = parser.parse_args()
+    known = json.loads(WITNESSES.read_text(encoding="utf-8")) if WITNESSES.exists() else {}
+    cases: list[Case] = []
+    with tempfile.TemporaryDirectory() as folder:
+        for name in options.languages:
+            known[name] = isolated(partial(witnesses_of, FILES[name], known.get(name, {})), None)
+            write_atomically(WITNESSES, json.dumps(known, indent=1, sort_keys=True) + "\n")
+            own = list(cases_of(FILES[name], known[name], Path(folder)))
+            write_atomically(RESULTS / "blame" / f"{name}.pickle", pickle.dumps(list(map(tuple, own))))
+            cases += own
+    for case in cases if options.misses else ():
+        if case.rank > 1:
+            print(f"{case.language}, {case.kind}, {case.name}: {case.rank}; {[name for name, *_ in case.suspects[:3]]}")
+    print(summary(cases))
+    if options.fit:
+        print(json.dumps(fitted([case for case in cases if case.language not in HELD_OUT]), indent=4))
+
+
+if __name__ == "__main__":
+    main()
