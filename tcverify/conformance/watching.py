@@ -13,7 +13,7 @@ from tcverify.model.judging import always_fine, checking
 from tcverify.model.outcomes import Ending, Label
 from tcverify.model.source import is_user_file
 from tcverify.model.syntax import Rule, Sort, Syntax, Tree, sorts_below
-from tcverify.runtime.instrument import Call
+from tcverify.runtime.logbook import Call
 from tcverify.search.question import Job, Question
 from tcverify.search.runner import Run
 from tcverify.search.synthesis.roles import UNIT, Derivation, Roles
