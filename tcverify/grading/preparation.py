@@ -176,7 +176,7 @@ class _Preparer:
         reviewing = partial(review, self._language, self._syntax, self._fuel, whole, papers)
         try:
             trial.reviews = isolated(reviewing, self._assignment.seconds_left()) if whole else trial.reviews
-        except (Stopped, InternalError) as error:
+        except (Stopped, InternalError, UsageError) as error:
             trial.is_final = False
             trial.warnings.append(f"the rubric was not checked for what it misses: {error}")
         for each, spent in zip(trial.reviews, seconds, strict=False):

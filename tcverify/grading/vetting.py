@@ -23,6 +23,7 @@ from tcverify.model.printing import to_sexpr
 from tcverify.model.reading import read_program
 from tcverify.model.space import UNBOUNDED, Space, fits
 from tcverify.model.syntax import Syntax, size_of
+from tcverify.model.wellformed import is_program
 from tcverify.search.question import Bounds, Job, Question
 
 #: How many of the programs in a row's bounds are tried, the smallest first, on a bug that its suite misses.
@@ -104,6 +105,7 @@ class _Planted:
     def assess(self, suite: Sequence[Case], papers: Sequence[Paper], reviews: list[Review]) -> None:
         """A bug that no program shows may be no bug, and is left out."""
         known = [*suite, *(case for paper in papers for case in paper.cases)]
+        counted = [number for number, paper in enumerate(papers) if paper.row.weight][::-1]
         smallest = cache(lambda number: self._smallest(papers[number]))
 
         def catches(number: int, bug: int) -> bool:
@@ -121,24 +123,21 @@ class _Planted:
                     reviews[number].planted += 1
                     reviews[number].escapes += [] if catches(number, bug) else [escape]
             reviews[-1].planted += 1
-            counted = sorted(
-                (n for n, paper in enumerate(papers) if paper.row.weight), key=lambda n: -len(papers[n].cases)
-            )
             reviews[-1].escapes += [] if any(catches(number, bug) for number in counted) else [escape]
 
     def _smallest(self, paper: Paper) -> list[str]:
         grammar = paper.row.restrict(self._syntax)
         trees = Space(grammar).smallest(paper.depth or UNBOUNDED, paper.size or UNBOUNDED)
-        return [to_sexpr(tree, grammar.start) for tree in islice(trees, _SMALLEST)]
+        return [to_sexpr(tree, grammar.start) for tree in islice(trees, _SMALLEST) if is_program(tree, grammar)]
 
     def _differs(self, program: str, bug: int) -> bool:
         plain: Ran = self._plain(program)
-        if not plain.chances.get(bug):
+        if not plain.chances.get(bug) or not (plain.admitted or plain.is_rejected):
             return False
         bugged = self._bench.run(self._tree(program), bug)
-        return (
-            not self._bench.agree(bugged, plain) if plain.admitted and bugged.admitted else bugged.label != plain.label
-        )
+        if plain.admitted and bugged.admitted:
+            return not self._bench.agree(bugged, plain)
+        return bugged.label != plain.label
 
 
 def _escape(bug: Planting, witness: Case) -> Escape:
