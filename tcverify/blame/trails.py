@@ -45,7 +45,7 @@ class Role(Enum):
     #: The variable has another type than its nearest binder had to give: another binder's, or that of none.
     MISBINDS = auto()
     INVENTS = auto()
-    #: It holds a binder of the variable but not the variable, and is the outermost to do so.
+    #: It holds a binder of the variable but not the variable.
     LEAKS = auto()
     #: Its term is the redex of the step that lost the type.
     REDUCES = auto()
@@ -380,7 +380,7 @@ class Trail:
                 continue
             sources = [binder for binder in others if not use.raised and self._offers(binder, use)]
             if sources and (has_failed or nearest) and not any(_holds(each, path) for each in sources):
-                self._cast(Role.LEAKS, [_outermost_beside(sources[-1], path)])
+                self._cast(Role.LEAKS, [_scope_of(sources[-1], path)])
             elif use.raised or sources:
                 self._cast(Role.MISBINDS, nearest)
             elif nearest:
@@ -405,7 +405,10 @@ def _holds(visit: Visit, path: NodePath) -> bool:
     return own is None or path[: len(own)] == own
 
 
-def _outermost_beside(visit: Visit, path: NodePath) -> Visit:
+def _scope_of(visit: Visit, path: NodePath) -> Visit:
+    """The scope that should have ended: the binder's own if it has a body, as `let` has."""
+    if len(visit.premises) > 1:
+        return visit
     while visit.parent is not None and not _holds(visit.parent, path):
         visit = visit.parent
     return visit

@@ -47,7 +47,7 @@ def test_bugs_that_end_at_one_raise_are_apart_and_each_has_its_least_witness(cli
     ],
 )
 def test_findings_are_counted_by_cause(cli, bugs, expected):
-    assert causes(cli(f"{ALL} --json", lang=tiny(*bugs)).json["findings"]) == expected
+    assert causes(cli(f"{ALL} --size 6 --json", lang=tiny(*bugs)).json["findings"]) == expected
 
 
 def test_holes_in_the_evaluator_share_one_table_and_one_pdf(cli, tmp_path):
