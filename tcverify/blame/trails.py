@@ -375,6 +375,8 @@ class Trail:
                 nearest = judgements if encloses else nearest
         self._cast(Role.BINDS, nearest)
         others = self.roles.get(Role.BINDS_ELSEWHERE, [])
+        if any(holder in others for holder in self.roles.get(Role.STORES, [])):
+            return  # the value was assigned to the name, whose type is rightly still the declared one
         for use in self.run.judgements.get(id(variable.value), [])[-1:]:
             if any(self._offers(binder, use) for binder in nearest) and not use.raised:
                 continue
