@@ -22,7 +22,7 @@ from tcverify.model.hints import SIGNALS, OutOfFuel
 from tcverify.model.source import Definition, Sources
 from tcverify.runtime.barriers import Barriers
 from tcverify.runtime.journal import Journal
-from tcverify.runtime.logbook import Call, Gauge, Log  # noqa: F401
+from tcverify.runtime.logbook import Gauge, Log
 from tcverify.runtime.stubs import Stubs
 
 _MARK = "\0tcverify:"

@@ -14,12 +14,14 @@ from tcverify.search.synthesis.learning import Learner
 from tcverify.search.synthesis.roles import UNIT
 from tcverify.search.synthesis.rulebook import Place, Schema
 from tcverify.search.synthesis.synthesiser import Generator, Typed, Uninhabited
-from tcverify.search.synthesis.type_terms import is_ground, substitute, weight
+from tcverify.search.synthesis.type_terms import Bindings, is_ground, substitute, weight
 from tcverify.search.synthesis.uses import delayed, guessed_step, mention, taken_apart
 from tcverify.search.variation.sites import sites_of
 
 #: Programs that take apart what a coercion gives; the most uses of a variable; and the most runs of some of those.
 _SHOTS, _USES, _COMBINATIONS = 6, 11, 7
+#: Declarations by one rule in a turn, and the uses of each.
+_DECLARATIONS, _FEW_USES = 2, 6
 #: How many bindings each is chosen among, and how many kinds of them are counted.
 _CANDIDATES, _MOST_KINDS = 3, 50_000
 
@@ -48,6 +50,11 @@ class Composer:
         if self._focus not in self._learner.table.schemas or self._focus is None:
             return
         self._generator.draw(self._focus)
+        if self._focus.is_coercion and self._focus.form.declares() and self._random() < 0.6:
+            for _ in range(_DECLARATIONS):
+                with suppress(Uninhabited):
+                    self._declare_and_use(self._focus)
+            return
         with suppress(Uninhabited):
             host = self._host() if self._random() < 0.25 else None
             place = self._place_in(host) if host else self._frame_for(self._focus)
@@ -63,7 +70,7 @@ class Composer:
         schemas, choices = self._learner.table.schemas, self._learner.random.choices
         coercions = [each for each in schemas if each.is_coercion]
         if len(coercions) == len(schemas) or (coercions and self._random() < 0.75):
-            way = attrgetter("strain" if self._random() < 0.5 else "route")
+            way = attrgetter("strain" if self._random() < 0.4 else "route")
             chosen = way(min(choices(coercions, k=24), key=lambda each: _burden(each, self._strains[way(each)])))
             self._strains[chosen] += 1
             rivals = [each for each in coercions if way(each) == chosen]
@@ -92,8 +99,39 @@ class Composer:
         generator = self._generator
         for _ in range(0 if focus.types[-1] is UNIT else _SHOTS if focus.is_coercion else 1):
             with suppress(Uninhabited):
-                term = generator.instance(focus, {}, {}, (), 2 + int(4 * self._random()))
+                term = generator.instance(focus, *self._hiding(focus, 0.25), (), 2 + int(4 * self._random()))
                 scaffold.run([taken_apart(generator, term, (), 5) if generator.is_eliminable(term.type) else term])
+
+    def _declare_and_use(self, focus: Schema) -> None:
+        """The same for a rule that declares a variable, at base types, which show most confusions in few steps."""
+        generator = self._generator
+        generator.draw_base_types()
+        frames = self._learner.table.frames
+        place = generator.pick(
+            [frames[sort][1] for sort in frames if sort.items and sort.items[1] is focus.origin.sort]
+        )
+        scaffold = Scaffold(self._learner, place, True, self._noticed)
+        bindings, given = self._hiding(focus, 0.5)
+        types = substitute(focus.types, bindings, generator.fresh)
+        scaffold.enter(scaffold.declared(generator.node(focus.form, types, given, (), 0)))
+        variable = scaffold.scope[-1]
+        uses: list[Typed] = []
+        for _ in range(_FEW_USES):
+            with suppress(Uninhabited):
+                use = self._use_of(variable, scaffold)
+                if use not in uses and scaffold.run([use]):
+                    uses.append(use)
+        self._combine(scaffold, uses)
+
+    def _hiding(self, focus: Schema, chance: float) -> tuple[Bindings, dict[int, Tree]]:
+        """Now and then, a term for a coerced slot that is an upcast itself, and so has more than its type says."""
+        generator, bindings = self._generator, Bindings()
+        slots = self._learner.table.coerced(focus) if self._random() < chance else []
+        for slot, _ in slots[:1]:
+            with suppress(Uninhabited):
+                type_ = substitute(focus.slot_type(slot), bindings, generator.fresh)
+                return bindings, {slot: generator.upcast(type_, ()).tree}
+        return bindings, {}
 
     def _bind_and_use(self, scaffold: Scaffold, focus: Schema, least: int) -> None:
         """Bugs in aliasing, ownership and polymorphism need one value to be used in several ways."""
@@ -163,7 +201,7 @@ class Composer:
         slot = generator.pick(slots)
         types = [substitute(focus.slot_type(slot), {}, generator.fresh) for _ in range(3)]
         type_ = max(types, key=generator.is_eliminable)
-        if self._random() < (0.1 if generator.is_eliminable(type_) else 0.7):
+        if self._random() < (0.35 if generator.is_eliminable(type_) and weight(type_) > 1 else 0.7):
             with suppress(Uninhabited):
                 return generator.upcast(type_, scope)
         return Typed(generator.term(focus.form.slots[slot].sort, type_, scope, size + 1), type_)
@@ -197,4 +235,4 @@ class Composer:
 
 
 def _burden(schema: Schema, turns: int) -> float:
-    return (turns + 1) * (schema.size + 2) ** 2 / (2.5 if schema.is_novel else 1)
+    return (turns + 1) * (schema.size + 2) ** 2.5 / (2.5 if schema.is_novel else 1)

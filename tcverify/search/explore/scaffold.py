@@ -82,23 +82,31 @@ class Scaffold:
 
     def binding(self, subject: Typed) -> Binding:
         """This place under a variable for the subject."""
-        generator, named, (program, path, sort) = self._generator, self._learner.roles.named, self._place
+        generator, (program, path, sort) = self._generator, self._place
         if self._statements:
-            outer = binder = declaration(generator, subject, self._statements, self.scope)
-            place = Place(replaced(program, path, self._appended([Typed(binder, UNIT)], self._place)), path, sort)
-        else:
-            rest = self._rest()
-            live = {*map(name_of, self.scope)} if len(self.scope) < len(named) else names_in(rest.tree, self.scope)
-            outer = generator.before(subject, rest, sort, self.scope, live, binds=True).tree
-            below = path_to(outer, rest.tree)
-            binder = tree_at(outer, below[:-1])
-            place = Place(replaced(program, path, outer), path + below, binder.rule.fields[below[-1]])
-        variable = generator.pick([named[part.rule] for part in _own_parts(binder) if part.rule in named])
+            return self.declared(declaration(generator, subject, self._statements, self.scope))
+        rest, named = self._rest(), self._learner.roles.named
+        live = {*map(name_of, self.scope)} if len(self.scope) < len(named) else names_in(rest.tree, self.scope)
+        outer = generator.before(subject, rest, sort, self.scope, live, binds=True).tree
+        below = path_to(outer, rest.tree)
+        binder = tree_at(outer, below[:-1])
+        place = Place(replaced(program, path, outer), path + below, binder.rule.fields[below[-1]])
+        return self._under(binder, place, outer.rule)
+
+    def declared(self, statement: Tree) -> Binding:
+        """This place, which must be the end of a block, after a statement that declares a variable."""
+        program, path, sort = self._place
+        block = self._appended([Typed(statement, UNIT)], self._place)
+        return self._under(statement, Place(replaced(program, path, block), path, sort), statement.rule)
+
+    def _under(self, binder: Tree, place: Place, outermost: Rule) -> Binding:
+        named = self._learner.roles.named
+        variable = self._generator.pick([named[part.rule] for part in _own_parts(binder) if part.rule in named])
         type_ = self.type_of(variable, place)
         if type_ is UNIT:
             raise Uninhabited
         others = [each for each in self.scope if each.tree != variable]
-        return Binding(place, (*others, Typed(variable, type_)), outer.rule)
+        return Binding(place, (*others, Typed(variable, type_)), outermost)
 
     def enter(self, binding: Binding) -> None:
         self._place, self.scope, self.binder = binding

@@ -10,7 +10,7 @@ from typing import TypeAlias
 from tcverify.search.synthesis.generalising import generalise
 from tcverify.search.synthesis.learning import Learner
 from tcverify.search.synthesis.rulebook import Role, Schema
-from tcverify.search.synthesis.synthesiser import Uninhabited
+from tcverify.search.synthesis.synthesiser import Typed, Uninhabited
 from tcverify.search.synthesis.type_terms import (
     Bindings,
     Meta,
@@ -25,7 +25,7 @@ from tcverify.search.synthesis.type_terms import (
     weight,
     with_part,
 )
-from tcverify.search.synthesis.uses import guess
+from tcverify.search.synthesis.uses import guess, guessed_step
 from tcverify.search.variation.sites import number_at, replaced
 
 Pair: TypeAlias = tuple[Term, Term]
@@ -75,6 +75,8 @@ class Speculator:
             with suppress(Uninhabited):
                 if self._random() < (0.4 if bench.runs < _EARLY_RUNS else 0.1):
                     self._try_a_constructor()
+                elif self._random() < 0.12:
+                    self._try_an_elimination()
                 elif comparing and self._random() < 0.8:
                     self._strain(generator.pick(comparing))
                 else:
@@ -93,6 +95,22 @@ class Speculator:
         outcome = learner.bench.run_if_new(program)
         if outcome and outcome.admitted and (len(table.by_rule.get(rule, ())) != 1 or self._random() < 0.3):
             learner.read(program)
+
+    def _try_an_elimination(self) -> None:
+        """A guess that holds a term of some type which has parts, and which no rule takes apart yet."""
+        learner = self._learner
+        table, generator = learner.table, learner.generator
+        types = [generator.light(table.types, 1) for _ in range(8)]
+        unused = [each for each in types if weight(each) > 1 and not generator.is_eliminable(each)]
+        type_ = min(unused, key=lambda each: weight(each) + self._tried[hash(each)], default=None)
+        places = [place for _, place in table.frames.values() if place.sort in learner.roles.judged]
+        program, path, sort = generator.pick(places if unused else [])
+        self._tried[hash(type_)] += 1
+        subject = Typed(generator.term(sort, type_, (), 0), type_)
+        for _ in range(3):
+            tree = replaced(program, path, guessed_step(generator, subject, (), sort))
+            if (outcome := learner.bench.run_if_new(tree)) and outcome.admitted:
+                learner.read(tree)
 
     def _equalise(self, schema: Schema) -> None:
         """Try each subterm at the types that the other slots mention."""

@@ -68,6 +68,13 @@ class Generator:
         plain = [self.light(inhabited, 3) for _ in range(3)]
         dullest = min(plain, key=lambda each: weight(each) + self.is_eliminable(each))
         self.pool = [dullest, self.light(inhabited, 2), *useful[:1], *useful[:2]]
+        if focus is not None and focus.is_coercion and self.random() < 0.4:
+            self.draw_base_types()
+
+    def draw_base_types(self) -> None:
+        """Take the lightest types, and twice those that some rule takes apart: only they can show a confusion."""
+        lightest = [type_ for _, type_ in self.table.inhabited[:3]]
+        self.pool = [self.pick(lightest), *lightest, *filter(self.is_eliminable, lightest)]
 
     def pick(self, items: Sequence[T]) -> T:
         if not items:
@@ -155,7 +162,7 @@ class Generator:
             for _, taken_for in table.coerced(schema):
                 if match(taken_for, goal, bindings := Bindings({schema.types[-1]: goal})):
                     found.append((schema, bindings))
-        return self.instance(*self.pick(found[:3]), {}, scope, size)
+        return self.instance(*self.pick(found[:4]), {}, scope, size)
 
     def _using_a_variable(self, sort: Sort, goal: Term, scope: Scope, size: int) -> Tree:
         """Take a variable apart. Unless that gives the goal, go on to any term that has it."""
