@@ -334,10 +334,4 @@ language = Language(
     about="Featherweight Java: classes, fields, overriding and casts",
 )
 
-covariant_args = replace(
-    language,
-    typecheck=CovariantArgs().check,
-    depth=8,  # leaves the depth of expressions to their limit
-    limits={Expr: 2},
-    about="an override may narrow its parameter",
-)
+covariant_args = replace(language, typecheck=CovariantArgs().check, about="an override may narrow its parameter")

@@ -60,12 +60,12 @@ def scout(search: Knowledge, goals: list[int]) -> Iterator[Event]:
             if time.process_time() > deadline:
                 break
         for goal in goals:
-            labels = job.question.goals[goal] - {Ending.UNDECIDED, job.question.overflow}
-            if (bit := level.witness(labels, None, _CONFLICTS)) is not None:
+            labels, size = job.question.goals[goal] - {Ending.UNDECIDED, job.question.overflow}, None
+            while (bit := level.witness(labels, size, _CONFLICTS)) is not None:
                 tree, label = restored(level.trees[bit]), level.label_of(bit)
                 level.confirm(level.trees[bit], label)
                 tree, label = polish(job, tree, labels) or (tree, label)
-                search.found[goal], search.reached[goal] = size_of(tree), 0
+                search.found[goal], search.reached[goal], size = size_of(tree), 0, size_of(tree) - 1
                 yield Found(goal, tree, label)
 
 
