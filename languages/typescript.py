@@ -585,10 +585,6 @@ language = Language(
     grammar=Program,
     typecheck=Checker().check,
     evaluate=run,
-    depth=5,
-    limits={Type: 3, Expr: 2},
-    width=2,
-    fuel=12,
     show=show,
     parse=parse,
     about="the core of TypeScript: structural objects, unions, narrowing and optional fields",
@@ -602,7 +598,7 @@ def parse_fragment(text: str) -> Program:
 
 
 def fragment(about: str, types: list[tuple[object, ...]], exprs: list[tuple[object, ...]]) -> Language:
-    """The sound language with numbers, strings, variables and only these other constructors, searched deeper."""
+    """The sound language with numbers, strings, variables and only these other constructors, and with bounds."""
     exprs = [(Zero,), (Text,), (Var, "name"), (ToFixed, "expr"), (Empty,), *exprs]
     grammar = Grammar(
         "program",
@@ -616,7 +612,10 @@ def fragment(about: str, types: list[tuple[object, ...]], exprs: list[tuple[obje
         optional=[False, True],
         name=get_args(Name),
     )
-    return replace(language, grammar=grammar, depth=5, limits={"type": 3, "expr": 3}, parse=parse_fragment, about=about)
+    limits: dict[object, int] = {"type": 3, "expr": 3}
+    return replace(
+        language, grammar=grammar, depth=5, limits=limits, width=2, fuel=12, parse=parse_fragment, about=about
+    )
 
 
 METHODS: list[tuple[object, ...]] = [(WithMethod, "expr", "name", "type", "expr"), (Call, "expr", "expr")]
@@ -634,17 +633,7 @@ fields = fragment(
 )
 
 bivariant_methods = replace(
-    methods,
-    typecheck=BivariantMethods().check,
-    about="a method's parameter may vary either way (restricted to the constructors of typescript:methods)",
+    language, typecheck=BivariantMethods().check, about="a method's parameter may vary either way"
 )
-stale_narrowing = replace(
-    narrowing,
-    typecheck=StaleNarrowing().check,
-    about="narrowing survives a call (restricted to the constructors of typescript:narrowing)",
-)
-invented_optional = replace(
-    fields,
-    typecheck=InventedOptional().check,
-    about="a forgotten field returns as optional (restricted to the constructors of typescript:fields)",
-)
+stale_narrowing = replace(language, typecheck=StaleNarrowing().check, about="narrowing survives a call")
+invented_optional = replace(language, typecheck=InventedOptional().check, about="a forgotten field returns as optional")
