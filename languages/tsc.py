@@ -1,0 +1,21 @@
+"""The TypeScript compiler itself, as found on PATH: version 5 or later."""
+
+from tcverify import BatchChecker
+
+from ._typescript import TYPESCRIPT
+
+#: A batch has no `@types`, nor the DOM's types, which are slow to load. A finding is then compiled with the defaults.
+_LIBRARIES = ["--lib", "es2017", "--typeRoots", ".", "--skipLibCheck"]
+
+language = BatchChecker(
+    TYPESCRIPT,
+    ["tsc"],
+    arguments=["--strict"],
+    plumbing=["--noEmit", "--pretty", "false", "--noErrorTruncation", *_LIBRARIES],
+    # tsc cannot be asked for a type, but it names the type when it denies that something `satisfies never`.
+    error=r"\.ts\((?P<line>\d+),\d+\): error (?!TS1360)",
+    revealed=r"\.ts\((?P<line>\d+),\d+\): error TS1360: Type '(?P<type>.*)' does not satisfy the expected type 'never'",
+    crash=r"^panic: |^fatal error: |Debug Failure|^\w*Error: ",
+    install="npm install --global typescript",
+    about="tsc --strict, as found on PATH",
+)
