@@ -324,15 +324,25 @@ class Trail:
     def _sources(self) -> dict[Visit, Visit]:
         """For each evaluation that hands on a value, the one that last gave the very same object."""
         sources: dict[Visit, Visit] = {}
-        latest: dict[int, Visit] = {}
+        givers: dict[int, list[Visit]] = {}
         for visit in self.run.evaluations:
             value = self.run.value_of(visit)
             if visit.node is None or value is None or any(value is each for each in visit.steps[0].arguments[1:]):
                 continue
-            if id(value) in latest and not _is_a_literal(visit.node, value):
-                sources[visit] = latest[id(value)]
-            latest[id(value)] = visit
+            if id(value) in givers and not _is_a_literal(visit.node, value):
+                earlier = givers[id(value)]  # several, if it is a small number that Python shares
+                named = [each for each in earlier if self._is_stored_in(each, visit.node)]
+                sources[visit] = (named or earlier)[-1]
+            givers.setdefault(id(value), []).append(visit)
         return sources
+
+    def _is_stored_in(self, giver: Visit, variable: Node) -> bool:
+        """Whether the term around the one that gave a value has the variable's name, as an assignment to it has."""
+        if variable.tree is None or variable.has_terms:
+            return False
+        holders = [each.parent.node for each in self.run.judged(giver) if each.parent]
+        names = set(_names(variable.tree))
+        return any(each and each.tree and not names.isdisjoint(_names(each.tree)) for each in holders)
 
     def _cast_changes(self, sources: dict[Visit, Visit]) -> None:
         run = self.run
