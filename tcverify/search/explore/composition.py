@@ -235,4 +235,4 @@ class Composer:
 
 
 def _burden(schema: Schema, turns: int) -> float:
-    return (turns + 1) * (schema.size + 2) ** 2.5 / (2.5 if schema.is_novel else 1)
+    return (turns + 1) * (schema.size + 2) ** 2 / (2.5 if schema.is_novel else 1)
