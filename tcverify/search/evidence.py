@@ -27,7 +27,7 @@ from tcverify.search.events import (
 from tcverify.search.ledger import Ledger
 from tcverify.search.policy import SECOND_OPINION, WORD_ON_ANY_SIZE, Plan
 from tcverify.search.question import Bounds, Job, Part
-from tcverify.search.registry import AUTO, CORPUS, Engine
+from tcverify.search.registry import CORPUS, Engine
 
 #: A search with no bound that has finished this size keeps its pass, though larger programs exhaust the fuel.
 _DEEP = 12
@@ -65,8 +65,7 @@ class Evidence(Ledger[Job]):
         #: The latest programs that were generated from the typing rules, and when those were cleared as far as asked.
         self.well_typed: tuple[Tree, ...] = ()
         self._cleared_at: float | None = None
-        #: When every goal was first decided, with its witness shrunk.
-        #: When a witness last became smaller.
+        #: When a witness last became smaller, and when every goal was first decided, with its witness shrunk.
         self._last_gain = 0.0
         self._decided_at: float | None = None
         self.kept = Sample(job.starts, job.seed)
@@ -140,7 +139,10 @@ class Evidence(Ledger[Job]):
             self._decided_at = None
         elif self._decided_at is None:
             self._decided_at = elapsed
-        if not decided and self.best and shrunk and self._plan.linger is not None:
+        if self.best and policy.ends_when_shrunk(self._plan, self.endless, self.lacks_a_witness()):
+            largest = max(size_of(found.tree) for found, _ in self.best.values())
+            self.deadline = self._last_gain + policy.seconds_without_a_gain(self._plan, largest)
+        elif not decided and self.best and shrunk and self._plan.linger is not None:
             self.deadline = max(self.first_seen.values()) + self._plan.linger
         elif self.endless and not self.best and self._cleared_at is not None:
             self.deadline = self._cleared_at + SECOND_OPINION
@@ -149,17 +151,6 @@ class Evidence(Ledger[Job]):
         else:
             since, given = self._decided_at, not self.job.minimal_at_any_depth
             self.deadline = since + policy.minimising_seconds(self._plan, since, given)
-        if (
-            self.endless
-            and self._plan.engine == AUTO
-            and self.best
-            and not (self._plan.repeatable or self.lacks_a_witness())
-        ):
-            largest = max((size_of(found.tree) for found, _ in self.best.values()), default=0)
-            self.deadline = self._last_gain + policy.seconds_without_a_gain(largest)
-        if self._plan.hurried and self.best:
-            largest = max(size_of(found.tree) for found, _ in self.best.values())
-            self.deadline = self._last_gain + policy.seconds_without_a_gain(largest) / 3
 
     def is_settled(self) -> bool:
         return all(

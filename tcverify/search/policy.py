@@ -161,6 +161,11 @@ def minimising_seconds(plan: Plan, elapsed: float, bounds_were_given: bool) -> f
     return max(15.0 if bounds_were_given else 3.0, min(elapsed / 2, 5))
 
 
-def seconds_without_a_gain(nodes: int) -> float:
-    """With no bound, a search ends when its witness has not become smaller for this long. A large one may yet."""
-    return min(max(nodes / 3 - 1, 3.0), 6.0)
+def ends_when_shrunk(plan: Plan, endless: bool, lacks_a_witness: bool) -> bool:
+    """Whether a search that has a witness ends when that has ceased to shrink, and not when it is shown minimal."""
+    return plan.hurried or (endless and plan.engine == AUTO and not (plan.repeatable or lacks_a_witness))
+
+
+def seconds_without_a_gain(plan: Plan, nodes: int) -> float:
+    """How long a witness may go without becoming smaller. A large one may yet."""
+    return min(max(nodes / 3 - 1, 3.0), 6.0) / (3 if plan.hurried else 1)

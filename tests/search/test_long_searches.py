@@ -82,7 +82,7 @@ def test_seeds_share_their_programs_and_their_counters_add_up(two_cores, engine)
 def test_guided_search_has_no_head_start_to_wait_for_when_there_is_no_bound(monkeypatch, engine):
     monkeypatch.setattr("tcverify.search.policy.HEAD_START", PATIENCE)
     engine("symbolic", "asleep", "import time\ndef search(job):\n    time.sleep(600)", models=True)
-    monkeypatch.setattr("tcverify.search.policy.seconds_without_a_gain", lambda _: 0)
+    monkeypatch.setattr("tcverify.search.policy.seconds_without_a_gain", lambda *_: 0)
     assert inquiry.search(job_for(arithmetic.unchecked_if), Plan(timeout=PATIENCE / 2)).engine == "explore"
 
 

@@ -11,16 +11,14 @@ from tcverify.interpreter.encoding import Encoding, Outcomes, Stages
 from tcverify.interpreter.signals import Assumptions
 from tcverify.interpreter.tree import Position
 from tcverify.interpreter.unrolling import HASTY, unroll
-from tcverify.logic.circuit import FALSE, TRUE, Guard
+from tcverify.logic.circuit import FALSE, Guard
 from tcverify.logic.prover import Effort, GaveUp, Model, Prover
 from tcverify.model.outcomes import Ending, Label
 from tcverify.model.printing import to_sexpr
 from tcverify.model.space import UNBOUNDED, Space, fits
 from tcverify.model.syntax import Tree, constructors_in, size_of
-from tcverify.runtime.host import forks
 from tcverify.search.events import NOTABLE, Audit, Counters, Covered, Event, Found, Progress
 from tcverify.search.question import Contains, Job, Question, Reaches, Tag
-from tcverify.search.symbolic.handover import Parts
 
 #: Gates in a circuit whose last query is not worth trying in haste.
 _LARGE = 10_000
@@ -160,7 +158,7 @@ class Level:
         while (bit := self.witness(self.question.goals[goal], self.cap(goal), conflicts)) is not None:
             yield from self.report(goal, bit)
 
-    def exhaust(self, goal: int, parts: Parts) -> Iterator[Event]:
+    def exhaust(self, goal: int) -> Iterator[Event]:
         """As `improve`, but to the end. A hard goal gets solvers of its own, which can take it for granted."""
         with suppress(GaveUp):
             yield from self.improve(goal, HASTY if len(self.circuit.gates) < _LARGE else 0)
@@ -168,59 +166,17 @@ class Level:
                 return
         tags, early = self.question.goals[goal], sorted(self.outcomes.early.items())
         yield from self.minimise(goal, [self.circuit.any_of([guard for label, guard in early if label in tags])])
-        if not self.is_cleared_in_parts(goal, parts):
-            parts.abandon()
-            yield from self.improve(goal, 0)
-            yield from self.minimise(goal, self.after_the_premise(goal))
-
-    def after_the_premise(self, goal: int) -> list[Guard]:
-        tags = sorted(self.question.goals[goal], key=str)
-        return [self.outcomes.entered, self.circuit.any_of([self.guard(tag) for tag in tags])]
-
-    def dedicated(self, goal: int, guards: list[Guard]) -> Prover:
-        prover = Prover(self.circuit, self.search.job.solver, self.search.effort)
-        prover.require([*guards, self.program.at_most(self.cap(goal))])
-        return prover
+        yield from self.improve(goal, 0)
+        wanted = self.circuit.any_of([self.guard(tag) for tag in sorted(tags, key=str)])
+        yield from self.minimise(goal, [self.outcomes.entered, wanted])
 
     def minimise(self, goal: int, guards: list[Guard]) -> Iterator[Event]:
         if FALSE not in guards:
-            prover = self.dedicated(goal, guards)
+            prover = Prover(self.circuit, self.search.job.solver, self.search.effort)
+            prover.require([*guards, self.program.at_most(self.cap(goal))])
             while model := prover.find([]):
                 yield from self.report(goal, self.add_sample(model))
                 prover.require([self.program.at_most(self.cap(goal))])
-
-    def may_be_shared(self, goals: list[int]) -> bool:
-        """Whether to take a spare core from the other engines, which is only to finish a bound that was asked for.
-
-        The order of a set is chosen anew in each round, so that rules it out.
-        """
-        job = self.search.job
-        is_asked = not (job.bounds.endless or job.minimal_at_any_depth or job.minimising)
-        is_last = self.size == job.bounds.size and job.bounds.depth in (None, self.depth)
-        is_open = len(goals) == 1 and goals[0] not in self.search.found and not self.encoding.machine.guesses
-        return job.has_a_spare_core and forks() and is_asked and is_last and is_open
-
-    def share(self, goals: list[int], parts: Parts) -> None:
-        """Hear from the parts, and start another if one is due. A witness of theirs becomes a sample."""
-        if not self.may_be_shared(goals):
-            parts.abandon()
-        elif (tree := parts.witness(wait=False)) is not None:
-            self.adopt(tree, [])
-        elif parts.is_due():
-            wanted = [*self.after_the_premise(goals[0]), self.program.at_most(self.size)]
-            parts.hand_over(wanted, self.circuit.any_of(self.cuts()))
-
-    def is_cleared_in_parts(self, goal: int, parts: Parts) -> bool:
-        """Search the programs that are in no part, and wait for the parts. A witness becomes a sample."""
-        if parts.rest == TRUE or not self.may_be_shared([goal]):
-            return False
-        is_empty = parts.rest == self.circuit.any_of(self.cuts())  # unrolling has ended by showing that
-        if not is_empty and (model := self.dedicated(goal, [*self.after_the_premise(goal), parts.rest]).find([])):
-            self.add_sample(model)
-            return False
-        if (tree := parts.witness(wait=True)) is not None:
-            self.adopt(tree, [])
-        return parts.are_clear()
 
     def label_of(self, bit: int) -> Label:
         return next(label for label, guard in self.outcomes.labels.items() if self.circuit.signature(guard) & bit)
@@ -270,19 +226,17 @@ class Level:
     def decide(self, goals: list[int], depth: int | None) -> Iterator[Event]:
         found = self.search.found
         hunting = self.search.job.bounds.endless  # with no bound to finish, finding early matters more
-        with Parts(self.program, self.search.job.solver, self.search.effort) as parts:
-            for round_ in unroll(self, self.prover, lambda: [self.program.at_most(self.widest_cap(goals))]):
-                yield self.search.progress("")
-                self.share(goals, parts)
-                # A shallow bug should not wait until every loop is unrolled to the end, so look now and then.
-                due = round_.bit_count() == 1 and (round_ > 2 or hunting or len(self.circuit.gates) < _LARGE)
-                conflicts = 2 * HASTY if hunting else HASTY
-                for goal in goals:
-                    with suppress(GaveUp):
-                        yield from self.improve(goal, conflicts if due else 0)
-            self.refuse(self.widest_cap(goals))
+        for round_ in unroll(self, self.prover, lambda: [self.program.at_most(self.widest_cap(goals))]):
+            yield self.search.progress("")
+            # A shallow bug should not wait until every loop is unrolled to the end, so look now and then.
+            due = round_.bit_count() == 1 and (round_ > 2 or hunting or len(self.circuit.gates) < _LARGE)
+            conflicts = 2 * HASTY if hunting else HASTY
             for goal in goals:
-                yield from self.exhaust(goal, parts)
+                with suppress(GaveUp):
+                    yield from self.improve(goal, conflicts if due else 0)
+        self.refuse(self.widest_cap(goals))
+        for goal in goals:
+            yield from self.exhaust(goal)
         self.count()
         yield self.search.progress("")
         for goal in goals:
