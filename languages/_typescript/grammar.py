@@ -146,7 +146,7 @@ EXPRESSION = [
     *forms("spreadcall", "$old(...same<${typed.0}>(${typed.1}))", "second(...$old)"),
     *forms("generic", "second($old, $value)"),
     *forms("reflect", "Object.values($old)", "Object.entries($old)"),
-    *forms("assign", "Object.assign({ p: $value }, $old)"),
+    *forms("combine", "Object.assign({ p: $value }, $old)"),
     *forms("freeze", "Object.freeze($old)"),
     *forms("sized", "Array<${scalar.0}>($old)"),
 ]
@@ -183,7 +183,7 @@ MEMBER = [
     *forms("super", "m() { return super.m(); }"),
     *forms("static", "static m: ${small.0} = ${small.1};", "static p = ${scalar.1};\nstatic m() { return this.p; }"),
     *forms("private", "private p: ${small.0} = ${small.1};\nm() { return this.p; }"),
-    *forms("record", "[k: string]: ${small.0};"),
+    *forms("classindex", "[k: string]: ${small.0};"),
 ]
 INNER = forms("plain", "this.m", "this.m()", "(() => this.m)()")
 SIGNATURE = [
@@ -215,7 +215,8 @@ def block(head: str, *lines: str) -> str:
 BOTH = "\nlet $new = new Sub();\nlet $new2: $base = $new;"
 SUBCLASS = block("class Sub extends Base", "$member")
 OPENING = [
-    *forms("plain", "let $new = ${typed.1};", weight=2),
+    # With `let`, a variable that starts as `undefined` would take any value.
+    *forms("plain", "const $new = ${typed.1};", weight=2),
     *forms("plain", "let $new: ${typed.0} = ${typed.1};", weight=6),
     # Unlike a declaration, a call narrows nothing.
     *forms("plain", "let $new = same<${typed.0}>(${typed.1});", weight=6),
