@@ -7,9 +7,10 @@ const { spawnSync } = require("node:child_process");
 
 const [file, compiler, ...flags] = process.argv.slice(2);
 const folder = path.dirname(file);
-// No `@types` from the folders above. The libraries are not checked, as that is most of the compiler's time.
-const words = [...flags, "--typeRoots", ".", "--skipLibCheck", "--noEmit", "false", "--outDir", ".", file];
-const compiled = spawnSync(compiler, words, { cwd: folder, encoding: "utf8" });
+// With settings of its own, it takes none, and no `@types`, from the folders above.
+const compilerOptions = { types: [], skipLibCheck: true };
+fs.writeFileSync(path.join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions, files: [file] }));
+const compiled = spawnSync(compiler, [...flags, "--noEmit", "false"], { cwd: folder, encoding: "utf8" });
 if (compiled.status === 0) {
   try {
     new Function(fs.readFileSync(file.replace(/\.ts$/, ".js"), "utf8"))();

@@ -31,12 +31,8 @@ UNION = [
 INSTANCE = forms("plain", "new A()", "new B()", "{ p: 0 }")
 TYPED = [
     ("small",),
-    *forms(
-        "plain",
-        ("{ p: $small }", "{ p: $small }"),
-        ("{ p: $small; q: $small2 }", "{ p: $small, q: $small2 }"),
-        weight=3,
-    ),
+    *forms("plain", ("{ p: $small }", "{ p: $small }"), weight=3),
+    *forms("plain", ("{ p: $small; q: $small2 }", "{ p: $small, q: $small2 }"), weight=3),
     *forms("plain", ("{ p: $typed }", "{ p: $typed }"), ("boolean", "true"), ("string", '""')),
     ("union",),
     *forms("plain", ("A", "new A()"), ("B", "new B()"), ("Box<$small>", "new Box($small)")),
@@ -67,6 +63,7 @@ TYPED = [
     *forms("arity", ("((...a: $scalar[]) => string)", "(...a) => a.join()")),
     *forms("constructor", ("typeof A", "A"), ("(new () => A)", "B")),
 ]
+#: A part of a type that a variable is seen at.
 PART = [*forms("plain", "number", "string"), *forms("wider", "unknown", "number | string", "number | undefined")]
 TYPE = [
     *forms("plain", "{ p: $part }", weight=5),
@@ -165,7 +162,7 @@ ACTION = [
 ]
 EFFECT = forms("plain", "$old = $value;", "$action")
 
-# Classes. Each has one member, m, and some have a field p for it to use.
+# Classes. Each has one member, m, and perhaps a field p.
 
 RETURNS = "${small.0} { return ${small.1}; }"
 MEMBER = [
@@ -178,14 +175,15 @@ MEMBER = [
     *forms("writeonly", "set m(a: ${parameter.0}) { ${parameter.1}; }"),
     *forms("setter", f"get m(): {RETURNS}\nset m(a: ${{parameter.0}}) {{ ${{parameter.1}}; }}"),
     *forms("this", "p = ${scalar.1};\nm() { return this.p; }", "m(): this { return this; }"),
-    *forms("initializer", "p = $inner;\nm(): ${scalar.0} { return this.q; }\nq: ${scalar.0} = ${scalar.1};"),
-    *forms("initializer", "p = $inner;\nm: ${scalar.0} = ${scalar.1};"),
+    *forms("this", "m(): ${scalar.0} { return this.p; }"),
     *forms("super", "m() { return super.m(); }"),
     *forms("static", "static m: ${small.0} = ${small.1};", "static p = ${scalar.1};\nstatic m() { return this.p; }"),
     *forms("private", "private p: ${small.0} = ${small.1};\nm() { return this.p; }"),
     *forms("classindex", "[k: string]: ${small.0};"),
 ]
-INNER = forms("plain", "this.m", "this.m()", "(() => this.m)()")
+MEMBERS = [*forms("plain", "$member", weight=4), *forms("initializer", "p = $inner;\n$member", "$member\np = $inner;")]
+#: Of the object that is being built.
+INNER = forms("plain", "this.m", "this.m()", "(() => $inner)()")
 SIGNATURE = [
     *forms("plain", "m: ${small.0}", "m(): ${small.0}"),
     *forms("method", "m(a: ${small.0}): string"),
@@ -197,7 +195,7 @@ SIGNATURE = [
 BOUND = [*forms("plain", "", " extends { p: ${small.0} }", " extends $type")]
 RESULT = [
     *forms("plain", "", ": T", weight=3),
-    *forms("plain", ": $operator<T>", ": ${type}"),
+    *forms("plain", ": $operator<T>", ": $type"),
     *forms("indexed", ': T["p"]', ": T[keyof T]", ": T[number]", ": keyof T"),
 ]
 BODY = [
@@ -212,8 +210,9 @@ def block(head: str, *lines: str) -> str:
     return "\n    ".join([f"{head} {{", *lines]) + "\n}"
 
 
+OWN = block("class Own", "$members")
 BOTH = "\nlet $new = new Sub();\nlet $new2: $base = $new;"
-SUBCLASS = block("class Sub extends Base", "$member")
+SUBCLASS = block("class Sub extends Base", "$members")
 OPENING = [
     # With `let`, a variable that starts as `undefined` would take any value.
     *forms("plain", "const $new = ${typed.1};", weight=2),
@@ -222,13 +221,13 @@ OPENING = [
     *forms("plain", "let $new = same<${typed.0}>(${typed.1});", weight=6),
     *forms("plain", "let $new: ${union.0} = ${union.1};", "let $new = same<${union.0}>(${union.1});", weight=2),
     *forms("unassigned", "let a: ${small.0};\nlet $new = $capture;\n$rest\na = ${small.1};"),
-    *forms("plain", block("class Own", "$member") + "\nlet $new = new Own();", weight=2),
-    *forms("plain", block("class Own", "$member") + "\nlet $new = Own;"),
-    *forms("override", block("class Base", "$member2") + "\n" + SUBCLASS + BOTH, weight=4),
-    *forms("override", block("class Base", "$member2") + "\n" + SUBCLASS + "\nlet $new: typeof $base = Sub;"),
+    *forms("plain", OWN + "\nlet $new = new Own();", weight=2),
+    *forms("plain", OWN + "\nlet $new = Own;"),
+    *forms("override", block("class Base", "$members2") + "\n" + SUBCLASS + BOTH, weight=4),
+    *forms("override", block("class Base", "$members2") + "\n" + SUBCLASS + "\nlet $new: typeof $base = Sub;"),
     *forms("abstract", block("abstract class Base", "abstract $signature;", "p = $inner;") + "\n" + SUBCLASS + BOTH),
-    *forms("plain", "interface Base { $signature }\n" + block("class Sub implements Base", "$member") + BOTH),
-    *forms("merging", "interface Own { $signature }\nclass Own {}\nlet $new = new Own();"),
+    *forms("plain", "interface Base { $signature }\n" + block("class Sub implements Base", "$members") + BOTH),
+    *forms("merging", "interface Own { $signature }\n" + OWN + "\nlet $new = new Own();"),
 ]
 STATEMENT = [
     *OPENING,
@@ -280,6 +279,7 @@ GRAMMAR = Grammar(
     action=ACTION,
     effect=EFFECT,
     member=MEMBER,
+    members=MEMBERS,
     inner=INNER,
     signature=SIGNATURE,
     bound=BOUND,

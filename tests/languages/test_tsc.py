@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import tempfile
 from random import Random
 
 import pytest
@@ -107,6 +108,7 @@ def test_a_search_finds_files_that_tsc_accepts_and_that_throw(tmp_path, monkeypa
     (project / "node_modules/@types/broken/index.d.ts").write_text("declare const x: nonsense(;")
     (project / "tsconfig.json").write_text('{"compilerOptions": {"noCheck": true}}')
     monkeypatch.chdir(project)
+    monkeypatch.setattr(tempfile, "tempdir", str(project))  # so that the checker runs below it too
     result = check("tsc", timeout=15, seed=1, jobs=1)
     assert result.to_json()["checker"]["arguments"] == ["--strict"]
     assert result.findings
