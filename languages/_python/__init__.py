@@ -38,6 +38,7 @@ def uses(believed: str, value: str) -> list[str]:
 
 def layouts(definitions: Sequence[str], statements: str) -> list[str]:
     """At the top level, or else in a function."""
+    statements = re.sub(r"\bnot (\S+) is (not )?", lambda test: f"{test[1]} is {'' if test[2] else 'not '}", statements)
     imports: dict[str, list[str]] = {}
     others = []
     for text in definitions:

@@ -40,9 +40,12 @@ class Cause(NamedTuple):
         return hashlib.sha256(repr((sorted(self.features), sorted(self.last), self.is_crash)).encode()).hexdigest()[:8]
 
     def explains(self, other: Cause) -> bool:
-        """A cause with no feature explains only itself."""
-        is_within = self.features <= other.features and self.last <= other.last and self.is_crash == other.is_crash
-        return is_within and bool(self.features or not other.features)
+        return self.is_within(other) and self.last <= other.last
+
+    def is_within(self, other: Cause) -> bool:
+        """Its features may be at fault there too. A cause with no feature is within only its like."""
+        has_features = self.features <= other.features and bool(self.features or not other.features)
+        return has_features and self.is_crash == other.is_crash
 
 
 def cause_of(hole: Hole) -> Cause:
@@ -69,7 +72,7 @@ class Campaign:
         self.deadline = math.inf
         self.after_step: Callable[[], None] = lambda: None
         self.confirmed: dict[Cause, Confirmed] = {}
-        #: Every shrunk program, by its text.
+        #: The shrunk programs that had a new cause, confirmed or not, by their text.
         self.reduced: dict[str, Program] = {}
         #: How many holes did not show in a file of their own.
         self.unconfirmed = 0
@@ -82,14 +85,24 @@ class Campaign:
         self._reductions: list[tuple[Cause, Promise[Hole]]] = []
         self._batch, self._lots = float(_FIRST_BATCH), 0
 
-    def replay(self, programs: Iterable[Program]) -> list[Hole | None]:
-        """The holes that these still show, which the search then passes over."""
+    def pass_over(self, programs: Iterable[Program]) -> list[Hole | None]:
+        """The holes that these still show, whose causes are then not reported."""
+        holes = self._replay(programs)
+        for hole in filter(None, holes):
+            self._note(cause_of(hole))
+        return holes
+
+    def adopt(self, programs: Iterable[Program]) -> None:
+        """Confirm those of these shrunk programs that show a hole."""
+        for hole in sorted(filter(None, self._replay(programs)), key=lambda each: self._reducer.cost(each.program)):
+            self._settle(hole)
+            self.after_step()
+
+    def _replay(self, programs: Iterable[Program]) -> list[Hole | None]:
         outcomes = begin(together(map(self._oracle.examine, programs)))
         while not outcomes.is_kept:
             self.lanes.step(self.deadline)
-        holes = [each if isinstance(each, Hole) else None for each in outcomes.value]
-        self._settled += [cause_of(hole) for hole in holes if hole]
-        return holes
+        return [each if isinstance(each, Hole) else None for each in outcomes.value]
 
     def start_from(self, programs: Iterable[Program]) -> None:
         for program in programs:
@@ -139,22 +152,16 @@ class Campaign:
                 del self._queue[cause]
             elif len(self._reductions) < _MOST_REDUCTIONS and not any(c.explains(cause) for c, _ in self._reductions):
                 self._taken.add(cause)
-                self._reductions.append(
-                    (
-                        cause,
-                        begin(
-                            self._reducer.reduce(
-                                self._queue.pop(cause), lambda hole: self._is_explained(cause_of(hole))
-                            )
-                        ),
-                    )
+                reduction = self._reducer.reduce(
+                    self._queue.pop(cause), lambda each: self._is_explained(cause_of(each))
                 )
+                self._reductions.append((cause, begin(reduction)))
 
     def _settle(self, hole: Hole) -> None:
         cause = cause_of(hole)
-        self.reduced[hole.program.body] = hole.program
         if self._is_explained(cause):
             return
+        self.reduced[hole.program.body] = hole.program
         if self._confirms:
             confirmed = self._confirm(hole)
             if confirmed is None:
@@ -162,7 +169,18 @@ class Campaign:
                 return
             self.confirmed = {old: each for old, each in self.confirmed.items() if not cause.explains(old)}
             self.confirmed[cause] = confirmed
-        self._settled.append(cause)
+        self._note(cause)
+
+    def _note(self, cause: Cause) -> None:
+        """Beside a finding, one other may have all its features. From then on, they explain any program."""
+        for old in list(self._settled):
+            for inner, outer in ((old, cause), (cause, old)):
+                if inner.is_within(outer) and not inner.explains(outer):
+                    self._settled.append(inner._replace(last=frozenset()))
+        self._settled = list(dict.fromkeys([*self._settled, cause]))
+        wider = sorted((each for each in self.confirmed if cause.is_within(each)), key=lambda each: len(each.features))
+        for each in wider[2:]:
+            del self.confirmed[each]
 
     def _confirm(self, hole: Hole) -> Confirmed | None:
         """In a file of its own, by the real checker and a fresh run."""

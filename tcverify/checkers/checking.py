@@ -38,7 +38,7 @@ _STATEMENTS = 5
 _MOST_LANES = 4
 #: Shares of the timeout, each with a cap in seconds: for scouts; and, at the end, for all but trials, and for
 #: asking the other checkers.
-_SCOUTING, _CLOSING, _COMPARING = (0.3, 120), (0.22, 15), (0.06, 4)
+_SCOUTING, _CLOSING, _COMPARING = (0.45, 300), (0.18, 15), (0.06, 4)
 #: Seconds past the timeout: to confirm a first finding, or to hear the other checkers.
 _GRACE = 10
 
@@ -83,10 +83,10 @@ class _Check:
         result, campaign = self._result, None
         try:
             result.checker["version"] = version_of(self._checker)
-            starts = self._saved() + self._scouted()
+            leads = self._programs(self._corpus.findings if self._corpus else ()) + self._scouted()
             with ExitStack() as stack, suppress(Stopped):
                 campaign = Campaign(Lanes(self._checker, self._lanes, stack), self._statements, self._options.seed)
-                self._search(campaign, starts)
+                self._search(campaign, leads)
         except KeyboardInterrupt:
             result.stopped = Stopped(Halt.INTERRUPTED)
         if campaign is not None:
@@ -109,7 +109,7 @@ class _Check:
     def _share(self, share: tuple[float, int]) -> float:
         return min(share[0] * self._timeout, share[1])
 
-    def _search(self, campaign: Campaign, starts: list[Program]) -> None:
+    def _search(self, campaign: Campaign, leads: list[Program]) -> None:
         def after_step() -> None:
             self._announce(campaign, counted(len(campaign.confirmed), "finding"))
             if campaign.confirmed:
@@ -119,7 +119,8 @@ class _Check:
         campaign.deadline, campaign.after_step = self._end + _GRACE, after_step
         Batch(campaign.lanes.spare, []).finish(self._end)  # only the planted programs
         self._replay_known(campaign)
-        campaign.start_from(starts)
+        campaign.adopt(leads)
+        campaign.start_from(self._programs(self._corpus.starts if self._corpus else ()))
         campaign.search(self._end - self._share(_CLOSING))
         campaign.finish()
 
@@ -127,32 +128,29 @@ class _Check:
         if self._options.announce:
             self._options.announce(campaign.lanes.checker.name, f"{campaign.lanes.checked:,} programs, {found}")
 
-    def _programs(self, trees: list[Tree]) -> list[Program]:
+    def _programs(self, trees: Sequence[Tree]) -> list[Program]:
         return [program for tree in trees if (program := self._statements.program(tree.children))]
 
-    def _saved(self) -> list[Program]:
-        return self._programs([*self._corpus.findings, *self._corpus.starts]) if self._corpus else []
-
     def _scouted(self) -> list[Program]:
-        """What faster checkers get wrong, this one may too."""
-        scouts, programs = self._installed(self._checker.scouts), []
-        for scout in scouts:
-            start, seconds = time.monotonic(), self._share(_SCOUTING) / len(scouts)
-            campaign = None
+        """What a faster checker gets wrong, this one may too."""
+        scout = next(iter(self._installed(self._checker.scouts)), None)
+        if scout is None:
+            return []
+        start, seconds = time.monotonic(), self._share(_SCOUTING)
+        with ExitStack() as stack:
+            campaign = Campaign(Lanes(scout, self._lanes, stack), self._statements, self._options.seed, confirms=False)
+            campaign.deadline = start + seconds
+            campaign.after_step = lambda: self._announce(campaign, counted(len(campaign.reduced), "lead"))
             try:
-                with ExitStack() as stack, suppress(Stopped):
-                    campaign = Campaign(Lanes(scout, self._lanes, stack), self._statements, self._options.seed, False)
-                    campaign.deadline = start + seconds
-                    campaign.search(campaign.deadline)
+                campaign.search(campaign.deadline - _CLOSING[0] * seconds)
+                campaign.finish()
+            except Stopped:
+                pass
             except UsageError as error:
-                self._result.notes.append(f"{scout.name} was of no help: {error}")
-            if campaign is not None:
-                self._announce(campaign, counted(len(campaign.reduced), "lead"))
-                programs += campaign.reduced.values()
-        if programs:
-            names = " and ".join(scout.name for scout in scouts)
-            self._result.notes.append(f"the search began with {counted(len(programs), 'program')} found with {names}")
-        return programs
+                self._result.notes.append(f"{scout.name} stopped helping: {error}")
+        leads = counted(len(campaign.reduced), "program")
+        self._result.notes.append(f"the search began with {leads} that {scout.name} gets wrong")
+        return list(campaign.reduced.values())
 
     def _installed(self, names: Sequence[str]) -> list[BatchChecker]:
         checkers = [load_object(name, BatchChecker, "language") for name in names]
@@ -168,7 +166,7 @@ class _Check:
                 readable += [(listed, program) for program in self._programs([tree])]
         if unread := len(self._listed) - len(readable):
             result.notes.append(f"skipped {counted(unread, 'known finding')} that the grammar does not fit")
-        holes = campaign.replay([program for _, program in readable])
+        holes = campaign.pass_over([program for _, program in readable])
         for (listed, _), hole in zip(readable, holes, strict=True):
             if hole is None:
                 result.fixed.append(listed.document)

@@ -120,7 +120,7 @@ class BatchChecker:
     name: str = ""
     #: The shell command that installs it.
     install: str = ""
-    #: Bundled names or files: faster checkers, whose findings the search starts from if they are installed.
+    #: Bundled names or files: faster checkers. The search starts from the findings of the first that is installed.
     scouts: Sequence[str] = ()
     about: str = ""
 

@@ -20,6 +20,7 @@ from tcverify.errors import UsageError
 from tcverify.external.replies import Outcome, Reply, quotable
 
 _VARIABLE = re.compile(r"\w+")
+_MOST_USES = 2
 
 
 class Sight(NamedTuple):
@@ -63,8 +64,8 @@ class Oracle:
         self._gradual = re.compile(self._source.gradual or r"(?!)")
         #: By type and use: the check that asks about it, and its place there.
         self._allowed: dict[tuple[str, str], tuple[Promise[Judgement], int]] = {}
-        #: By type and value: a use that goes wrong, with its message.
-        self._wrong: dict[tuple[str, str], Promise[tuple[str, str] | None]] = {}
+        #: By type and value: the first few uses that are allowed and go wrong.
+        self._wrong: dict[tuple[str, str], Promise[list[str]]] = {}
         self._examined: dict[tuple[str, bool], Promise[State | Hole | None]] = {}
 
     async def examine(self, program: Program, like: Hole | None = None) -> State | Hole | None:
@@ -103,9 +104,12 @@ class Oracle:
         sights = [Sight(*each[:4], types[each.path] if each.path in types else before[each[:2]]) for each in sights]
         fresh = [sight for sight in sights if sight.path in types and sight.believed is not None]
         for sight, verdict in [(sight, self._verdict(program, sight)) for sight in fresh]:
-            if wrong := await verdict:
-                body = follow(program.body, fill(wrong[0], {"path": sight.path}))
-                return Hole(program, body, wrong[1], [sight], parent)
+            for use in await verdict:
+                body = follow(program.body, fill(use, {"path": sight.path}))
+                # Two types may print alike, and one use may have changed what was believed at the next.
+                reply = await self._run(body)
+                if reply.outcome is Outcome.STUCK and (await self._lanes.check(Query(body))).accepted:
+                    return Hole(program, body, reply.text, [sight], parent)
         return State(program, tuple(sights), parent)
 
     async def _gone_wrong(self, parent: State | None, program: Program, message: str) -> Hole | None:
@@ -121,13 +125,13 @@ class Oracle:
         sights = [sight for name in last.mentions for sight in parent.of(name)[:1]] if parent else []
         return Hole(program, program.body, message, sights, parent)
 
-    def _verdict(self, program: Program, sight: Sight) -> Promise[tuple[str, str] | None]:
+    def _verdict(self, program: Program, sight: Sight) -> Promise[list[str]]:
         pair = sight.believed or "", sight.value
         if pair not in self._wrong:
-            self._wrong[pair] = begin(self._misuse(program, sight.path, *pair))
+            self._wrong[pair] = begin(self._misuses(program, sight.path, *pair))
         return self._wrong[pair]
 
-    async def _misuse(self, program: Program, path: str, believed: str, value: str) -> tuple[str, str] | None:
+    async def _misuses(self, program: Program, path: str, believed: str, value: str) -> list[str]:
         uses = {use: fill(use, {"path": path}) for use in self._source.uses(believed, value)}
         if unasked := [use for use in uses if (believed, use) not in self._allowed]:
             asked = self._lanes.check(Query(program.body, (), tuple(uses[use] for use in unasked)))
@@ -138,15 +142,7 @@ class Oracle:
             if (judgement := await asked).accepted and judgement.allows[number]:
                 bodies[use] = follow(program.body, statement)
         replies = await together(self._run(body) for body in bodies.values())
-        wrong = [
-            (use, reply.text) for use, reply in zip(bodies, replies, strict=True) if reply.outcome is Outcome.STUCK
-        ]
-        # Two types may print alike, and one use may change what is believed at the next.
-        checks = [self._lanes.check(Query(bodies[use])) for use, _ in wrong[:3]]
-        for found, check in zip(wrong, checks, strict=False):
-            if (await check).accepted:
-                return found
-        return None
+        return [use for use, reply in zip(bodies, replies, strict=True) if reply.outcome is Outcome.STUCK][:_MOST_USES]
 
     async def _run(self, body: str) -> Reply:
         return await self._lanes.run(close(body, self._source.filler))

@@ -80,11 +80,16 @@ class Reducer:
                 yield (old.rule, new.rule), tuple(_replaced(tree, old, new) for tree in trees)
         # One statement may do in place of several: one that gives the same type and value, or a very plain one.
         by_value = {value: each for (_, value), each in sorted(self._openings.items(), key=_least_plain_first)}
+        by_type = {believed: each for (believed, _), each in sorted(self._openings.items(), key=_least_plain_first)}
         state = hole.parent
         while state is not None:
             rest = trees[len(state.program.statements) :]
             for sight in state.sights:
-                alike = self._openings.get((sight.believed, sight.value)), by_value.get(sight.value)
+                alike = (
+                    self._openings.get((sight.believed, sight.value)),
+                    by_value.get(sight.value),
+                    by_type.get(sight.believed),
+                )
                 for opening in filter(None, alike if sight.path == sight.variable else ()):
                     first = self._statements.introducing_as(opening, sight.variable)
                     yield (opening.text, len(rest)), (first, *rest)
@@ -107,15 +112,17 @@ class Reducer:
             return
         yield from (each for each in subtrees(tree) if each is not tree and each.rule in sort.rules)
         yield from self._simplest[sort]
-        # Another constructor that is early or brings no new feature, with those of the parts that fit it.
-        parts = list(_parts(tree))
+        # Another constructor with those of the parts that fit it: an early one, one that brings no new feature, or
+        # one that keeps several parts. Any other would only lead to some other hole.
+        parts = [part for part, _ in _parts(tree)]
         for rank, rule in enumerate(sort.rules):
             if rule.kind != "node" or rule is tree.rule:
                 continue
-            if rank >= _SIMPLEST and not self._statements.features_of([rule]) <= features:
+            own = self._statements.features_of([rule])
+            children = _fitted(rule, parts, self._simplest if rank < _SIMPLEST else {})
+            if children is None or not (children or own & self._statements.features_of([tree.rule])):
                 continue
-            is_sibling = rule.make.__name__ == tree.rule.make.__name__ and self._statements.features_of([rule])
-            if (rule.fields or is_sibling) and (children := _fitted(rule, parts)) is not None:
+            if rank < _SIMPLEST or own <= features or sum(child.rule.weight for child in children) > 1:
                 yield Tree(rule, children)
 
 
@@ -129,15 +136,15 @@ def _parts(tree: Tree) -> Iterator[tuple[Tree, Sort]]:
         yield from _parts(child)
 
 
-def _fitted(rule: Rule, parts: list[tuple[Tree, Sort]]) -> tuple[Tree, ...] | None:
-    """For each field, the first part of its sort that is left."""
+def _fitted(rule: Rule, parts: list[Tree], spares: Mapping[Sort, list[Tree]]) -> tuple[Tree, ...] | None:
+    """For each field, the first part that is left and may stand there, or else a spare."""
     left, children = list(parts), []
     for field in rule.fields:
-        part = next((each for each in left if each[1] is field), None)
-        if part is None:
+        if part := next((each for each in left if each.rule in field.rules), None):
+            left.remove(part)
+        elif not (part := next(iter(spares.get(field, ())), None)):
             return None
-        left.remove(part)
-        children.append(part[0])
+        children.append(part)
     return tuple(children)
 
 
