@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import partial, singledispatch
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -58,8 +58,12 @@ def write_reports(result: Result, folder: Path, pdf: bool = True, export: Sequen
     return [path for finding in result.findings for path in finding.exports]
 
 
+@singledispatch
 def document(result: Result) -> list[Block]:
-    """The pages of all the findings, under a summary if the search went on past each."""
+    """The pages of all the findings, under a summary if the search went on past each.
+
+    A subclass of `Result` may register another layout.
+    """
     from tcverify.report.blocks import page_break
     from tcverify.report.page import summary_section
 
