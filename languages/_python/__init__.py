@@ -19,11 +19,13 @@ _SCALARS = {"None": "None", "True|False": "bool", r"-?\d+": "int", r"-?[\d.]+": 
 
 
 def uses(believed: str, value: str) -> list[str]:
-    """None if the type plainly names the value's class. The last resort is a branch that the type rules out."""
+    """There are none if the type plainly names the value's class. The last resort is a branch that the type rules out."""
     if value == "an error":
         return ["$path"]
+    if value.startswith("the class "):
+        return _OPERATIONS
     name = next((name for form, name in _SCALARS.items() if re.fullmatch(form, value)), value.rpartition(" ")[2])
-    name, outline = "type" if value.startswith("the class ") else name, believed
+    outline = believed
     while (shorter := re.sub(r"\[[^][]*\]", "", outline)) != outline:
         outline = shorter
     if "->" not in outline and (name in outline.split(" | ") or outline == "object"):

@@ -14,7 +14,7 @@ from tcverify.report import blocks
 from tcverify.report.blocks import Block
 from tcverify.report.result import Finding, Json, Result
 from tcverify.report.text import closing_lines, headline, table
-from tcverify.report.writing import file_stem
+from tcverify.report.writing import document, file_stem
 
 
 @dataclass
@@ -133,6 +133,9 @@ class CheckerResult(Result):
                 finding.source_file = str(path)
         except UsageError as error:
             self.warnings.append(f"no source files: {error}. Choose another folder with --out")
+
+
+document.register(CheckerResult, CheckerResult.document)
 
 
 def _summary(finding: SourceFinding) -> str:
