@@ -143,6 +143,11 @@ class Pursuit:
                     break
         except KeyboardInterrupt:
             answer.interrupt()
+        if names := dict.fromkeys(cause.arm.name for cause in self._causes if not cause.arm.file):
+            self.warnings.append(
+                "with no source to blame, causes are told apart by constructor, so another bug may hide in the "
+                f"failing programs that have {' or '.join(names)}"
+            )
         if answer.witnesses:  # what it covered is clear only of the kinds that it did not find
             answer.covered, answer.complete = None, False
         if answer.stopped and answer.stopped.reason is Halt.TIMED_OUT:

@@ -70,8 +70,9 @@ class Narrator:
 
     def _failure(self) -> list[str]:
         trail, taker = self._trail, self._trail.taker
-        if skipper := next(iter(trail.roles.get(Role.SKIPS, [])), None):
-            return [f"{_rule(skipper)} leaves a part of {self._term(skipper)} unchecked", *self._end()]
+        if trail.skipped is not None:
+            ending = ["that then fails"] if taker is trail.skipped else self._end()
+            return [f"{_rule(trail.roles[Role.SKIPS][0])} leaves {self._term(trail.skipped)} unchecked", *ending]
         if trail.change is not None:
             before, after = trail.change
             giver = _rule(after.visit)

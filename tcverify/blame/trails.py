@@ -197,6 +197,8 @@ class Trail:
         self.change: tuple[Passage, Passage] | None = None
         #: Whether even the head of its type changed.
         self.is_gross = False
+        #: The outermost term that was run but never checked, under the first judgement that skips one.
+        self.skipped: Visit | None = None
         #: For `diff`: the first judgement to differ, with the reference's.
         self.parting: tuple[Visit, Visit] | None = None
         #: Whether the failed term had operands, all of kinds and types that it has been seen to run with.
@@ -329,8 +331,8 @@ class Trail:
             value = self.run.value_of(visit)
             if visit.node is None or value is None or any(value is each for each in visit.steps[0].arguments[1:]):
                 continue
-            if id(value) in givers and not _is_a_literal(visit.node, value):
-                earlier = givers[id(value)]  # several, if it is a small number that Python shares
+            earlier = givers.get(id(value))  # several, if it is a small number that Python shares
+            if earlier and not _is_a_literal(visit.node, value, earlier[0].node):
                 named = [each for each in earlier if self._is_stored_in(each, visit.node)]
                 sources[visit] = (named or earlier)[-1]
             givers.setdefault(id(value), []).append(visit)
@@ -371,6 +373,8 @@ class Trail:
             if visit.node and (path := visit.node.path) and not run.judged(visit):
                 above = (placed[path[:length]] for length in range(len(path) - 1, -1, -1) if path[:length] in placed)
                 self._cast(Role.SKIPS, next(above, []))
+                if Role.SKIPS in self.roles and (self.skipped is None or self.skipped.parent is visit):
+                    self.skipped = visit
 
     def _cast_binders(self, variable: Node | None, has_failed: bool = True) -> None:
         if variable is None or variable.tree is None or variable.path is None or variable.has_terms:
@@ -465,8 +469,10 @@ def _names(tree: Tree) -> Iterator[str]:
             yield child.rule.make
 
 
-def _is_a_literal(node: Node, value: object) -> bool:
-    """Python shares small numbers and booleans, so a literal may give the very object that another gave."""
+def _is_a_literal(node: Node, value: object, maker: Node | None = None) -> bool:
+    """Python shares small numbers and booleans, so a literal may give the very object that `maker` gave first."""
     if node.has_terms or node.tree is None:
         return False
+    if type(value) is str and maker is not None and maker.rule is not node.rule and _is_a_literal(maker, value):
+        return False  # it is the variable x, and holds the string "x"
     return all(child.rule.make is value for child in node.tree.children)

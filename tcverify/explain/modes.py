@@ -109,6 +109,8 @@ def _split(
         i for i in columns if all(isinstance(part, CONTAINERS) for part in columns[i]) or names[i] in scopes - {""}
     ]
     terms = where(describer.is_term) if typing else []
+    if typing and not terms and (typed := where(lambda part: describer.is_type(part) or type(part) is str)):
+        terms = [i for i in columns if i not in typed + state and _is_a_tree_of_tuples(columns[i])]
     final = [i for i in where(lambda part: part is top.value and part is not None) if i not in terms or len(terms) > 1]
     named = [i for i, name in fields.items() if TYPE_FIELD.fullmatch(name)]
     if not (is_general or terms or final or any(names[i] for i in state)):
@@ -135,6 +137,14 @@ def _split(
                 call.passed_on.append((names[position] or fields.get(position, ""), part))
     for call, row in zip(calls, rows, strict=True):
         call.result = None if main is None else row[main]
+
+
+def _is_a_tree_of_tuples(parts: Sequence[Any]) -> bool:
+    """Whether they are tagged tuples built from one another, as the terms of a core language may be."""
+    if not all(type(part) is tuple and part and type(part[0]) is str for part in parts):
+        return False
+    made = set(map(id, parts))
+    return any(id(field) in made for part in parts for field in part)
 
 
 def _read_annotations(calls: Sequence[Call], describer: Describer) -> None:

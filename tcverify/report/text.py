@@ -70,8 +70,9 @@ def summary_lines(result: Result) -> list[str]:
 
 def _columns(findings: list[Finding]) -> list[str]:
     heads, rows = summary(findings)
-    widths = [max(map(len, column)) for column in zip(heads, *rows, strict=True)]
-    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in (heads, *rows)]
+    columns = [column for column in zip(heads, *rows, strict=True) if any(column[1:])]
+    widths = [max(map(len, column)) for column in columns]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in zip(*columns, strict=True)]
 
 
 def headline(result: Result, finding: Finding | None = None) -> str:
