@@ -13,7 +13,9 @@ from tcverify.runtime.loading import load_module, members_of
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 FILES = [
+    "blind/patterns.py",
     "blind/recursive.py",
+    "blind/smart_casts.py",
     "blind/vectors.py",
     "deep/channels.py",
     "deep/effects.py",
