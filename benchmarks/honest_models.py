@@ -25,8 +25,9 @@ from tcverify.search.variation.splicing import Mutator
 
 COMPILERS = {"typescript": "tsc", "minijava": "javac"}
 DRIVER = Path(__file__).resolve().parent / "commands" / "compiler.py"
-MOST_NODES, WIDTH, MUTANTS, RARE, REJECTED_SHARE = 45, 3, 20, 0.003, 0.2
-
+MOST_NODES, WIDTH, MUTANTS = 45, 3, 20
+#: Shares of the sample: below which a call is rare, and that the model rejects.
+RARE, REJECTED_SHARE = 0.003, 0.2
 
 #: To breed from. Mutation alone seldom gets as far as using a member through a declared type.
 SEEDS = {
