@@ -1,6 +1,7 @@
 """The source keeps the shape that docs/architecture.md describes."""
 
 import ast
+import functools
 import re
 from collections import Counter
 from pathlib import Path
@@ -30,8 +31,13 @@ LAYERS = [
 MODULES = {".".join(path.relative_to(SOURCE).with_suffix("").parts): path for path in SOURCE.rglob("*.py")}
 
 
+@functools.cache
+def parsed(path):
+    return ast.parse(path.read_text(encoding="utf-8"))
+
+
 def imports_of(path, top_level_only=False):
-    tree = ast.parse(path.read_text(encoding="utf-8"))
+    tree = parsed(path)
     for node in tree.body if top_level_only else ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)

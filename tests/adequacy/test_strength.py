@@ -107,6 +107,7 @@ def test_a_shallow_pass_is_weak_beside_its_headline_and_names_the_premise_and_th
     assert result.verdict == "inconclusive"
 
 
+@pytest.mark.slow
 def test_no_more_is_counted_as_caught_than_mutate_kills():
     strength = tcverify.check("arithmetic", size=3, engine="enumerate").strength
     mutants = tcverify.mutate("arithmetic", size=3, engine="enumerate", timeout=300).extra["mutants"]
@@ -184,6 +185,7 @@ def test_diff_plants_its_bugs_in_the_reference():
     assert shallow.strength.killed < deep.strength.killed == deep.strength.planted
 
 
+@pytest.mark.slow
 def test_mutate_tells_stricter_survivors_from_laxer_ones():
     result = tcverify.mutate(THREADED, size=3, engine="enumerate", timeout=600)
     effects = {each["diff"][1][1:].strip(): each["effect"] for each in result.extra["mutants"]}

@@ -114,6 +114,7 @@ def test_words_darkness_the_lamp_and_the_built_in_verbs(game):
 
 
 @pytest.mark.parametrize("engine", ["enumerate", "symbolic"])
+@pytest.mark.slow
 def test_each_reading_of_chance(game, engine):
     actions = [action(0, 50, [(4, 2)], [], [7]), action(0, 10, [(4, 1), (9, 0)], [2], [54, 67])]
 

@@ -90,6 +90,7 @@ def test_it_runs_inside_an_engine(engine):
 
 
 @pytest.mark.parametrize("engine", ["symbolic", "enumerate"])
+@pytest.mark.slow
 def test_a_copy_of_an_inferring_checker_agrees(engine, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     copy = tmp_path / f"inferring_{engine}.py"

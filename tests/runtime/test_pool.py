@@ -71,6 +71,7 @@ def test_a_control_groups_quota_limits_the_cores(files, cores, tmp_path, monkeyp
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="needs Linux")
+@pytest.mark.slow
 def test_one_job_keeps_every_engine_to_one_core(tmp_path):
     class Unit:
         pass

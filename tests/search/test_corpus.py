@@ -45,6 +45,7 @@ def test_a_finding_is_saved_and_replayed_first_even_outside_the_bounds(tmp_path)
     assert not again.findings[0].minimal
 
 
+@pytest.mark.slow
 def test_a_finding_that_was_mended_or_is_outside_the_sketch_stays(folder):
     assert tcverify.check(arithmetic.unchecked_if, corpus=folder, depth=2).findings[0].program == FINDING
     assert tcverify.check(arithmetic.language, corpus=folder, depth=2).verdict == "no-counterexample"

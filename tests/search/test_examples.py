@@ -31,6 +31,7 @@ def sums(*examples):
 
 
 @pytest.mark.parametrize("engine", ["auto", "symbolic", "enumerate", "explore", "rules"])
+@pytest.mark.slow
 def test_one_outside_the_bounds_is_a_finding_shrunk_but_not_minimal(engine):
     language = replace(arithmetic.unchecked_if, examples=["zero", GOES_WRONG])
     result = tcverify.check(language, engine=engine, depth=2, timeout=120 if engine != "explore" else 2)
@@ -45,6 +46,7 @@ def test_it_is_minimal_once_an_engine_shows_that():
 
 
 @pytest.mark.parametrize("start", ["fork", "spawn"] if hasattr(os, "fork") else ["spawn"])
+@pytest.mark.slow
 def test_it_may_have_longer_lists_and_other_literals(start, monkeypatch):
     monkeypatch.setenv("TCVERIFY_START", start)
     result = tcverify.check(sums(Sum((5, 6, 77, 8, 9, 10))), engine="enumerate", timeout=120)
@@ -73,6 +75,7 @@ def test_one_outside_the_sketch_is_skipped_with_a_note():
 
 
 @pytest.mark.parametrize("owner", ["student", "reference"])
+@pytest.mark.slow
 def test_diff_runs_those_of_both_languages(owner):
     pair = {"student": arithmetic.unchecked_if, "reference": arithmetic.language}
     pair[owner] = replace(pair[owner], examples=[GOES_WRONG])

@@ -109,6 +109,7 @@ def test_an_engine_that_outgrows_its_allowance_is_ended_alone(monkeypatch, engin
 
 
 @pytest.mark.parametrize("start", ["fork", "spawn"] if hasattr(os, "fork") else ["spawn"])
+@pytest.mark.slow
 def test_a_witness_with_a_longer_list_than_the_width_is_replayed_and_never_minimal(start, engine, monkeypatch):
     monkeypatch.setenv("TCVERIFY_START", start)
     engine("explore", "wide", WIDE, exhaustive=False, seeded=True)

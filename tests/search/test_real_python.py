@@ -42,6 +42,7 @@ def test_each_bug_is_found_at_its_least_size(name, engine):
 
 
 @each_pitfall
+@pytest.mark.slow
 def test_each_repair_passes(name, engine):
     language = import_module(f"pitfalls.{name}").language
     answer = search(language, engine, language.size)

@@ -77,6 +77,7 @@ def test_the_engines_find_a_trace_as_short_as_brute_force_does(name):
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.slow
 def test_search_and_proof_agree_with_a_random_table(seed):
     system, table, bad = machines.random_system(seed)
     distance = distances(table)
@@ -147,6 +148,7 @@ def test_guided_search_follows_the_buckets_and_repeats_itself():
 
 
 @pytest.mark.parametrize("name", machines.UNPROVABLE)
+@pytest.mark.slow
 def test_nothing_false_is_proved(name):
     result = prove(machines.UNPROVABLE[name], fuel=8, depth=14)
     assert result.verdict in ("counterexample", "inconclusive")

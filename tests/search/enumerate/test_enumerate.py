@@ -253,6 +253,7 @@ def reading_job(make, read, dialect=None):
 
 
 @pytest.mark.parametrize("make", LAZY + EAGER, ids=lambda make: make.__name__)
+@pytest.mark.slow
 def test_no_way_of_reading_a_node_can_tell_that_it_is_lazy(make):
     for name, read in READERS.items():
         if make in LAZY or name in ("spine", "vars", "deepcopy"):

@@ -46,6 +46,7 @@ def runs_of(job):
 @pytest.mark.parametrize(
     ("language", "size"), [(arithmetic.unchecked_if, 6), (stlc.unchecked_argument, 6), (ml.language, 4)]
 )
+@pytest.mark.slow
 def test_the_parts_give_every_program_the_label_that_brute_force_does(language, size, total):
     job = job_for(language, size=size)
     shares = [runs_of(part) for part in parts_of(job, total)]
@@ -58,6 +59,7 @@ def test_the_parts_give_every_program_the_label_that_brute_force_does(language, 
 
 
 @pytest.mark.parametrize("bounds", [{"size": 6}, {"depth": 3, "size": 7}, {"depth": 2}])
+@pytest.mark.slow
 def test_a_bound_is_covered_only_when_every_part_has_covered_it(bounds):
     job, parts = job_for(stlc.language, **bounds), Parts()
     *others, last = map(claims_of, parts_of(job, 3))

@@ -166,6 +166,7 @@ def test_an_alarm_that_no_program_confirms_is_only_a_warning():
     assert warning.startswith("unconfirmed alarm in the rule for succ: at (succ ?1) : int, given Γ ⊢ ?1 : int")
 
 
+@pytest.mark.slow
 def test_a_counterexample_outside_the_bounds_is_a_warning_and_ends_the_claim():
     result = tcverify.check("stlc:unchecked-argument", size=3, type_depth=2, timeout=300)
     assert (result.verdict, result.any_size) == ("no-counterexample", None)
@@ -194,6 +195,7 @@ def test_a_checker_that_guards_its_subterms_agrees_with_itself():
     assert tcverify.diff(path, path, engine="rules", type_depth=1, timeout=300).verdict == "no-counterexample"
 
 
+@pytest.mark.slow
 def test_a_checker_agrees_with_a_copy_that_has_its_own_classes(tmp_path):
     copy = tmp_path / "copy_of_stlc.py"
     copy.write_text(Path(stlc.__file__).read_text("utf-8"), "utf-8")
@@ -212,6 +214,7 @@ def test_a_checker_agrees_with_a_copy_that_has_its_own_classes(tmp_path):
         ("CrashesInAMessage", "checker-crash"),
     ],
 )
+@pytest.mark.slow
 def test_a_disagreement_is_filled_in_to_a_small_program(name, kind):
     reference = replace(traps.sound, evaluate=None)
     result = tcverify.diff(replace(reference, typecheck=traps.TRAPS[name][0].typecheck), reference, engine="rules")
@@ -223,6 +226,7 @@ def test_a_disagreement_is_filled_in_to_a_small_program(name, kind):
     "name",
     ["has_type", *(name for name, trap in traps.TRAPS.items() if isinstance(trap[0].typecheck, CHANGED))],
 )
+@pytest.mark.slow
 def test_checkers_that_differ_somewhere_are_never_said_to_agree(name):
     """The first trap has the sound checker, which agrees with itself."""
     language, question = traps.TRAPS[name][0], soundness_question(traps.sound, Options().syntax(traps.sound), 64)

@@ -37,6 +37,7 @@ def test_every_variant_has_a_witness():
     assert variants == {name.replace("-", "_") for name in any_size.WITNESSES}
 
 
+@pytest.mark.slow
 def test_a_bug_that_needs_aliasing_is_found_and_shrunk():
     """The least known witness has 14 nodes. With some seeds, shrinking stops at 19."""
     result = tcverify.check(trust.ROOT / "benchmarks/deep/subref.py:covariant_ref", engine="rules", seed=2, timeout=300)

@@ -97,7 +97,9 @@ def assert_agreement_around(language, text):
     return labels
 
 
-@pytest.mark.parametrize("name", WITNESSES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] if "typescript" in name else []) for name in WITNESSES]
+)
 def test_the_circuit_agrees_with_cpython_around_a_counterexample(name):
     assert assert_agreement_around(LANGUAGES[name], WITNESSES[name]) & GOES_WRONG
 

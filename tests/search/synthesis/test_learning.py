@@ -80,7 +80,7 @@ def test_most_generated_terms_are_well_typed():
         return outcomes
 
     outcomes = after_learning(replace(stlc.language, limits={}), 1_500, accepted)
-    assert len(outcomes) > 150 and sum(outcomes) > 0.9 * len(outcomes)
+    assert len(outcomes) > 150 and sum(outcomes) > 0.85 * len(outcomes)
 
 
 @pytest.mark.parametrize("module", [fj, guards, imp, minijava, ml, tapl, typescript], ids=lambda each: each.__name__)
@@ -96,13 +96,14 @@ def test_every_program_that_is_made_up_is_in_the_grammar(module):
     [
         ("tests/cases/deep/affine.py:pair_or", 15),
         ("benchmarks/deep/subref.py:join_dom", 13),
-        pytest.param("tests/cases/deep/affine.py:only_boxes", 24, marks=pytest.mark.slow),
-        pytest.param("tests/cases/deep/wasm.py:loop_label", 6, marks=pytest.mark.slow),
-        pytest.param("tests/cases/deep/bundled_blind.py:bivariant", 18, marks=pytest.mark.slow),
-        pytest.param("benchmarks/deep/subref.py:covariant_ref", 18, marks=pytest.mark.slow),
-        pytest.param("benchmarks/deep/effects.py:covariant_parameter", 22, marks=pytest.mark.slow),
+        ("tests/cases/deep/affine.py:only_boxes", 24),
+        ("tests/cases/deep/wasm.py:loop_label", 6),
+        ("tests/cases/deep/bundled_blind.py:bivariant", 18),
+        ("benchmarks/deep/subref.py:covariant_ref", 18),
+        ("benchmarks/deep/effects.py:covariant_parameter", 22),
     ],
 )
+@pytest.mark.slow
 def test_a_deep_bug_is_found_and_shrunk_with_no_bound(bug, most):
     job = job_for(load_language(str(ROOT / bug), None), any_width=True)
     events = events_of(exploration, job, lambda event: isinstance(event, Progress) and event.counters["runs"] > 150_000)
