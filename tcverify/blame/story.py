@@ -71,8 +71,8 @@ class Narrator:
     def _failure(self) -> list[str]:
         trail, taker = self._trail, self._trail.taker
         if trail.skipped is not None:
-            ending = ["that then fails"] if taker is trail.skipped else self._end()
-            return [f"{_rule(trail.roles[Role.SKIPS][0])} leaves {self._term(trail.skipped)} unchecked", *ending]
+            outcome = ["that then fails"] if taker is trail.skipped else self._end()
+            return [f"{_rule(trail.roles[Role.SKIPS][0])} leaves {self._term(trail.skipped)} unchecked", *outcome]
         if trail.change is not None:
             before, after = trail.change
             giver = _rule(after.visit)
