@@ -98,6 +98,7 @@ class _Check:
             result.stopped = Stopped(Halt.INTERRUPTED)
         if result.findings:
             result.verdict = Verdict.COUNTEREXAMPLE
+            result.notes += ["interrupted by Ctrl-C; these were confirmed by then"] if result.interrupted else []
         elif result.interrupted:
             result.reason = "interrupted by Ctrl-C"
         else:
