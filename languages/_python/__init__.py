@@ -19,7 +19,7 @@ _SCALARS = {"None": "None", "True|False": "bool", r"-?\d+": "int", r"-?[\d.]+": 
 
 
 def uses(believed: str, value: str) -> list[str]:
-    """There are none if the type plainly names the value's class. The last resort is a branch that the type rules out."""
+    """Empty if the type plainly names the value's class. The last resort is a branch that the type rules out."""
     if value == "an error":
         return ["$path"]
     if value.startswith("the class "):

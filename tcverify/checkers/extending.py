@@ -142,11 +142,10 @@ class Extender:
         pools = self._tense if self._tense and self._random.random() < _TENSE else self._calm
         if not pools or not self._continuing or self._random.random() < _OPENINGS:
             return None
-        pool = self._random.choice(list(pools.values()))
-        rivals = [
-            *self._random.choices(pool, k=_RIVALS),
-            self._random.choice(self._random.choice(list(pools.values()))),
-        ]
+        # One rival from elsewhere keeps a feature with few subjects from having its full share for ever.
+        features = list(pools.values())
+        rivals = self._random.choices(self._random.choice(features), k=_RIVALS)
+        rivals.append(self._random.choice(self._random.choice(features)))
         subject = min(rivals, key=lambda each: each.cost)
         subject.trials += 1
         return subject
