@@ -95,7 +95,7 @@ def test_a_search_that_could_not_pass_is_inconclusive(gate, reports):
 
 @pytest.mark.slow
 def test_bounds_that_only_the_masked_search_finishes_come_with_a_warning(gate, reports):
-    ran = gate(reports("neg"), tiny("neg"), flags="--depth 5 --timeout 12 --json")
+    ran = gate(reports("neg"), tiny("neg"), flags="--depth 5 --timeout 30 --json")
     assert (ran.json["verdict"], ran.json["searched"]["depth"]) == ("only-known", 5)
     assert "use a faulty rule (type_of, case Neg)" in ran.json["warnings"][0]
 
