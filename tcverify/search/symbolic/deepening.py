@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -29,8 +28,6 @@ _WORTH_COLLECTING = 50_000
 #: In a search with no bound, levels that end this soon are not cross-checked, so that a shallow bug need not wait.
 #: Should one be the last that is finished, it is searched again as a bound.
 _UNCHECKED_SECONDS = 1.0
-#: Once levels have taken this much of the process's time, the next is likely to take long.
-_BEFORE_SCOUTING = 0.4
 
 
 def search(job: Job) -> Iterator[Event | Watch]:
@@ -76,7 +73,7 @@ class Search(Knowledge):
 
     def run(self) -> Iterator[Event]:
         goals = range(len(self.question.goals))
-        unchecked, job, has_scouted = None, self.job, False
+        unchecked, job = None, self.job
         for number, (depth, size) in enumerate(self.levels()):
             # A shallow bug has shown by the third level, and a pass is likely enough to start on its cross-check.
             if number == 2 and job.has_a_spare_core and not (job.bounds.endless or job.minimising or self.found):
@@ -98,10 +95,9 @@ class Search(Knowledge):
                     yield covered
                 elif self.elapsed() >= self.audit_due:  # folded levels are many and quick, so only some are checked
                     yield from self.cross_checked(covered, None)
-            if not has_scouted and job.bounds.endless and time.process_time() > _BEFORE_SCOUTING and not self.found:
+            if number == 1 and job.bounds.endless and not self.found:  # the first two levels are quick
                 from tcverify.search.symbolic.scouting import is_worth_scouting, scout
 
-                has_scouted = True
                 yield from scout(self, [*self.question.faults]) if is_worth_scouting(job) else ()
             if len(self.found) == len(goals):
                 break
