@@ -63,6 +63,13 @@ class Audit:
 
 
 @dataclass(frozen=True)
+class Scouting:
+    """An exhaustive engine has begun, or ended, work that finishes no bound. Meanwhile it is not behind."""
+
+    is_under_way: bool
+
+
+@dataclass(frozen=True)
 class Covered:
     """Every program within `depth` and `size` has been examined; None is no bound.
 
@@ -190,6 +197,7 @@ Event: TypeAlias = (
     | WellTyped
     | Kept
     | Remark
+    | Scouting
     | Stalled
     | Progress
 )

@@ -20,6 +20,7 @@ from tcverify.search.events import (
     Kept,
     PartCovered,
     Remark,
+    Scouting,
     Suspicion,
     Unmet,
     WellTyped,
@@ -101,6 +102,8 @@ class Evidence(Ledger[Job]):
             self.answer.beyond = event
         elif isinstance(event, WellTyped):
             self.well_typed = (*self.well_typed, *event.trees)[-_MOST_STARTS:]
+        elif isinstance(event, Scouting):
+            self.is_scouting = event.is_under_way
         elif isinstance(event, Kept):
             self.kept.add(event.trees)
         self._set_deadline(elapsed)

@@ -23,6 +23,8 @@ class Ledger(ABC, Generic[J]):
     shared: Sequence[object] = ()
     #: When to stop although all is not settled, in seconds from the start.
     deadline: float | None = None
+    #: While an engine scouts, what it has covered says nothing of how it is doing.
+    is_scouting = False
 
     @abstractmethod
     def record(self, engine: str, event: object, elapsed: float) -> None: ...

@@ -130,7 +130,7 @@ class Scheduler(Generic[J]):
                 self._waiting.remove(name)
                 self._launch(name)
         self._add_seeds(now)
-        if not self._has_given_way and now >= policy.GIVING_WAY:
+        if not self._has_given_way and now >= policy.GIVING_WAY and not ledger.is_scouting:
             self._give_way()
         return bool(self._pool.unfinished())
 

@@ -19,7 +19,7 @@ from tcverify.logic.prover import GaveUp
 from tcverify.model.outcomes import Ending
 from tcverify.model.space import UNBOUNDED, Space
 from tcverify.model.syntax import Rule, Sort, Syntax, Tree, size_of, sorts_inside
-from tcverify.search.events import Event, Found
+from tcverify.search.events import Event, Found, Scouting
 from tcverify.search.question import Job
 from tcverify.search.symbolic.level import Knowledge, Level
 from tcverify.search.symbolic.polish import polish
@@ -41,7 +41,19 @@ def is_worth_scouting(job: Job) -> bool:
 
 def scout(search: Knowledge, goals: list[int]) -> Iterator[Event]:
     """A witness that it finds is recorded in `search`."""
-    job, deadline = search.job, time.process_time() + _SECONDS
+    deadline = time.process_time() + _SECONDS
+    yield Scouting(True)
+    # What is refused here may lie in no bound that is finished; if it does, it is refused there too.
+    with suppress(GaveUp, Refusal):
+        while time.process_time() < deadline:
+            with suppress(Restart):
+                yield from _look(search, goals, deadline)
+                break
+    yield Scouting(False)
+
+
+def _look(search: Knowledge, goals: list[int], deadline: float) -> Iterator[Event]:
+    job = search.job
     narrow, originals = _narrowed(job.question.syntax)
     if Space(narrow).least_size(narrow.start) == UNBOUNDED:
         return
@@ -52,21 +64,19 @@ def scout(search: Knowledge, goals: list[int]) -> Iterator[Event]:
     bounds = replace(job.bounds, fuel=min(job.bounds.fuel, _FUEL))
     knowledge = Knowledge(replace(job, question=replace(job.question, syntax=narrow), bounds=bounds))
     knowledge.assumptions = search.assumptions
-    # What is refused here may lie in no bound that is finished; if it does, it is refused there too.
-    with suppress(GaveUp, Refusal, Restart):
-        level = Level(knowledge, None, None)
-        for _ in unroll(level, level.prover, list):
-            yield search.progress("")
-            if time.process_time() > deadline:
-                break
-        for goal in goals:
-            labels, size = job.question.goals[goal] - {Ending.UNDECIDED, job.question.overflow}, None
-            while (bit := level.witness(labels, size, _CONFLICTS)) is not None:
-                tree, label = restored(level.trees[bit]), level.label_of(bit)
-                level.confirm(level.trees[bit], label)
-                tree, label = polish(job, tree, labels) or (tree, label)
-                search.found[goal], search.reached[goal], size = size_of(tree), 0, size_of(tree) - 1
-                yield Found(goal, tree, label)
+    level = Level(knowledge, None, None)
+    for _ in unroll(level, level.prover, list):
+        yield search.progress("")
+        if time.process_time() > deadline:
+            break
+    for goal in goals:
+        labels, size = job.question.goals[goal] - {Ending.UNDECIDED, job.question.overflow}, None
+        while (bit := level.witness(labels, size, _CONFLICTS)) is not None:
+            tree, label = restored(level.trees[bit]), level.label_of(bit)
+            level.confirm(level.trees[bit], label)
+            tree, label = polish(job, tree, labels) or (tree, label)
+            search.found[goal], search.reached[goal], size = size_of(tree), 0, size_of(tree) - 1
+            yield Found(goal, tree, label)
 
 
 def _narrowed(syntax: Syntax) -> tuple[Syntax, dict[Rule, Rule]]:
