@@ -49,7 +49,7 @@ SOLVED_TWICE = (
     Work("arithmetic --depth 8"),
     Work("stlc --depth 5"),
     Work("stlc:dynamic-scope", expected=FIND),
-    Work("fj:covariant-args", expected=FIND),
+    Work("fj:covariant-args --depth 8 --limit Expr=2", expected=FIND),
     Work("fj_two_names.py:one_name"),
 )
 DEPTHS = {"arithmetic": range(2, 11), "stlc": range(2, 7)}
