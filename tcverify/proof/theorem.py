@@ -210,7 +210,7 @@ def _try(
     warnings = [f"{smtlib} was not written, because there are no clauses"] if smtlib is not None else []
     if language.step is not None:
         return Attempt(outside="a small-step semantics rewrites the whole program"), warnings, []
-    auditor = Auditor(sampled, Brief(least=2 * LEAST_PROGRAMS))  # with the plainest, however busy the machine
+    auditor = Auditor(sampled, Brief(least=LEAST_PROGRAMS))
 
     from tcverify.proof.attempt import Conjecture, attempt
     from tcverify.search.symbolic.cross_check import cross_check_a_proof

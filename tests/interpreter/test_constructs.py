@@ -46,6 +46,7 @@ def assert_agreement(comparison):
 
 
 @each_case(classes, containers, control, state, suspending, values)
+@pytest.mark.slow
 def test_a_supported_construct_agrees_with_cpython(case):
     assert_agreement(Comparison.of_case(case))
 

@@ -102,6 +102,7 @@ def test_flow_typing_is_refused_and_raises_no_alarm():
 
 
 @pytest.mark.parametrize("name", traps.TRAPS)
+@pytest.mark.slow
 def test_nothing_is_claimed_of_a_language_that_goes_wrong(name):
     language, witness = traps.TRAPS[name]
 

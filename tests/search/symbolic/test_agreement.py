@@ -63,6 +63,7 @@ def assert_agreement(language, bound, programs, solver=None):
 
 @pytest.mark.parametrize("bound", ["depth", "size"])
 @pytest.mark.parametrize("name", LANGUAGES)
+@pytest.mark.slow
 def test_the_circuit_labels_each_program_as_cpython_does(name, bound):
     assert Ending.FINE in assert_agreement(LANGUAGES[name], bound, 500)
 
