@@ -20,6 +20,7 @@ from tcverify.files import write_atomically
 from tcverify.model.definition import Language
 from tcverify.model.outcomes import Ending, Verdict
 from tcverify.model.source import signature_of
+from tcverify.model.space import Space
 from tcverify.model.transition_system import System
 from tcverify.proof.conclusion import Attempt, Method
 from tcverify.proof.presentation import ProofResult
@@ -44,6 +45,8 @@ _SEARCH_SECONDS = 10.0
 _SECONDS_FOR_RULES, _TYPE_DEPTH = 10.0, 4
 #: What stands for every integer when a proof is compared with CPython.
 _SOME_INTEGERS = 0, 1, -1, 2, 7, 256, -(10**9), 2**64
+#: How much deeper than the least program those may be. Each level may square a number, and nothing interrupts that.
+_AUDITED_LEVELS = 12
 
 
 def prove(
@@ -210,7 +213,8 @@ def _try(
     warnings = [f"{smtlib} was not written, because there are no clauses"] if smtlib is not None else []
     if language.step is not None:
         return Attempt(outside="a small-step semantics rewrites the whole program"), warnings, []
-    auditor = Auditor(sampled, Brief(least=LEAST_PROGRAMS))
+    depth = Space(sampled.question.syntax).least_depth() + _AUDITED_LEVELS
+    auditor = Auditor(replace(sampled, bounds=replace(sampled.bounds, depth=depth)), Brief(least=LEAST_PROGRAMS))
 
     from tcverify.proof.attempt import Conjecture, attempt
     from tcverify.search.symbolic.cross_check import cross_check_a_proof

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from random import Random
 
 from tcverify.model.hints import SIGNALS
@@ -53,7 +53,9 @@ class SpotChecks:
         smallest = islice(self._space.smallest(self._depth, self._size), LEAST_PROGRAMS)
         # With one name and one number, as many programs get as far as binding a variable and using it.
         plainest = islice(self._space.smallest(self._depth, self._size, one_literal=True), LEAST_PROGRAMS)
-        yield from self._follow(brief, chain(smallest, plainest))
+        # They take turns, so that a brief's least number holds both kinds however slow the machine.
+        in_turn = (tree for pair in zip_longest(smallest, plainest) for tree in pair if tree is not None)
+        yield from self._follow(brief, in_turn)
         probe(self._job, self._runner, self._audit.labels)
         further: list[object] = []
         yield Receive(further.append)

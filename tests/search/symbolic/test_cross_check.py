@@ -1,6 +1,8 @@
 """Every symbolic pass is compared with CPython, which catches faults planted in the interpreter's models."""
 
 from dataclasses import replace
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 from tcverify.languages import arithmetic, let_arithmetic, stlc
@@ -84,8 +86,9 @@ def test_a_program_that_goes_wrong_in_the_comparison_is_the_finding(monkeypatch)
     assert tcverify.check(stlc.unchecked_argument, depth=4, engine="symbolic").verdict == "counterexample"
 
 
-def test_a_faulty_model_withdraws_a_proof_and_a_diff(monkeypatch):
+def test_a_faulty_model_withdraws_a_proof_and_a_diff_however_slow_the_machine(monkeypatch):
     forget_writes(monkeypatch)
-    by_clauses = tcverify.prove("let-arithmetic", predicates=[lambda type_, value: value is True], timeout=5)
+    monkeypatch.setattr("tcverify.search.spot_checks.time", SimpleNamespace(monotonic=count(step=60).__next__))
+    by_clauses = tcverify.prove("let-arithmetic", predicates=[lambda type_, value: value is True], timeout=60)
     assert by_clauses.verdict == "inconclusive"
     assert tcverify.diff("stlc", "stlc", depth=3, engine="symbolic").verdict == "inconclusive"
