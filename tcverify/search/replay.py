@@ -38,10 +38,10 @@ def replay(job: Job, tree: Tree, label: Label, timeout: float | None) -> Label |
         runner = Runner(job.question, job.bounds.fuel * MORE_FUEL if endless else None)
         first = runner.run(tree).label
         for restore, cause in ((True, _CHANCE), (False, _MEMORY)):
-            deadline = time.monotonic() + _REPEAT_SECONDS
+            deadline = _clock(job) + _REPEAT_SECONDS
             for _ in range(_REPEATS if first == label or endless else _REPEATS_IN_DOUBT):
                 _require_same(job, tree, first, runner.run(tree, restore).label, cause)
-                if endless or time.monotonic() > deadline:
+                if endless or _clock(job) > deadline:
                     break
         return first
 
@@ -54,7 +54,7 @@ def probe(job: Job, runner: Runner, labels: dict[Tree, Label]) -> None:
 
     A search starts every run from the same state, so its pass says nothing of a checker that remembers.
     """
-    deadline = time.monotonic() + _PROBE_SECONDS
+    deadline = _clock(job) + _PROBE_SECONDS
     runner.restore()
     for tree, label in [*labels.items()][:: len(labels) // _PROBES + 1]:
         for _ in range(2):  # so that each follows itself, as well as the others
@@ -62,8 +62,13 @@ def probe(job: Job, runner: Runner, labels: dict[Tree, Label]) -> None:
             if again != label:
                 steady = all(runner.run(tree).label == label for _ in range(2 * _REPEATS))
                 _require_same(job, tree, label, again, _MEMORY if steady else _CHANCE)
-        if time.monotonic() > deadline:
+        if _clock(job) > deadline:
             break
+
+
+def _clock(job: Job) -> float:
+    """CPU time, so that a busy machine repeats as many runs as an idle one. A command spends it elsewhere."""
+    return time.monotonic() if job.question.commands else time.process_time()
 
 
 def _require_same(job: Job, tree: Tree, first: Label, second: Label, cause: str) -> None:
