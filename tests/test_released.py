@@ -12,6 +12,8 @@ from tcverify.grading.records import Records
 from tcverify.grading.rubric import Row, Rubric, read_rubric
 from tcverify.search.options import Options
 
+pytestmark = pytest.mark.usefixtures("unhurried")
+
 SAMPLES = Path(__file__).parent / "released"
 REPORTS = json.loads((SAMPLES / "reports.json").read_text(encoding="utf-8"))
 #: Keys whose values depend on the machine, or on the lines of a bundled file.

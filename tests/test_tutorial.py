@@ -42,7 +42,7 @@ def run_command(cli, folder, block):
 
 
 @pytest.mark.slow
-def test_the_tutorial_runs_as_written(cli, tmp_path):
+def test_the_tutorial_runs_as_written(cli, tmp_path, unhurried):
     shutil.copytree(DOCS / "tutorial", tmp_path, dirs_exist_ok=True)
     page = (DOCS / "tutorial.md").read_text(encoding="utf-8")
     blocks = BLOCK.findall(page)

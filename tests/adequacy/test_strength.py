@@ -32,6 +32,8 @@ from tcverify.search.runner import Runner
 from tcverify.soundness.claims import soundness_question
 from tcverify.soundness.counterexamples import search_language
 
+pytestmark = pytest.mark.usefixtures("unhurried")
+
 THREADED = str(Path(__file__).parents[1] / "support/threaded.py")
 LISTS = """\
 import os
@@ -149,7 +151,8 @@ def test_a_counterexample_met_inside_the_bounds_overturns_the_pass(monkeypatch, 
 
 
 @pytest.mark.slow
-def test_a_hang_while_measuring_costs_only_the_strength(lists):
+def test_a_hang_while_measuring_costs_only_the_strength(lists, monkeypatch):
+    monkeypatch.setattr(appraisal, "_MOST_SECONDS", 0.5)
     Path(lists).write_text(LISTS.replace("os._exit(9)", "sum(range(1 << 60))"))
     result = tcverify.check(f"{lists}:exits", engine="enumerate")
     assert (result.verdict, result.strength) == ("no-counterexample", None)

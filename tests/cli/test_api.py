@@ -9,6 +9,9 @@ from tcverify.languages.arithmetic import If, Succ, Term
 import tcverify
 from tcverify import IllTyped, Language, Stuck, UsageError
 from tcverify.errors import Refusal
+from tcverify.search.events import Covered
+
+pytestmark = pytest.mark.usefixtures("unhurried")
 
 
 def test_check_returns_a_real_program_and_writes_nothing_unasked(tmp_path, monkeypatch):
@@ -28,18 +31,20 @@ def test_either_bound_replaces_both_defaults():
     assert tcverify.check(language, size=5).verdict == tcverify.check(language, depth=3).verdict == "counterexample"
 
 
-def test_with_no_bound_the_largest_finished_one_is_a_pass():
-    result = tcverify.check(replace(arithmetic.language, depth=None), engine="enumerate", timeout=3)
+def test_with_no_bound_the_largest_finished_one_is_a_pass(time_out_at):
+    time_out_at(lambda event: isinstance(event, Covered) and event.size == 5)
+    result = tcverify.check(replace(arithmetic.language, depth=None), engine="enumerate")
     assert (result.verdict, result.counterexample) == ("no-counterexample", None)
-    assert result.searched.size >= 1
+    assert result.searched.size >= 5
 
 
-def test_with_no_bound_outgrowing_the_fuel_does_not_spoil_a_pass():
+def test_with_no_bound_outgrowing_the_fuel_does_not_spoil_a_pass(time_out_at):
     def length(chain):
         return 1 + length(chain[0]) if chain else 0
 
     grammar = tcverify.Grammar("chain", chain=[(lambda: (),), (lambda rest: (rest,), "chain")])
-    result = tcverify.check(Language(grammar, length, length), engine="enumerate", fuel=20, timeout=2)
+    time_out_at(lambda event: isinstance(event, Covered) and event.undecided)
+    result = tcverify.check(Language(grammar, length, length), engine="enumerate", fuel=20)
     assert (result.verdict, result.searched.size, result.searched.out_of_fuel) == ("no-counterexample", 20, False)
 
 

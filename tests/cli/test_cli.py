@@ -16,6 +16,8 @@ from tcverify import __version__
 from tcverify.errors import InternalError
 from tcverify.search.answer import Answer
 
+pytestmark = pytest.mark.usefixtures("unhurried")
+
 COMMAND = [sys.executable, "-m", "tcverify"]
 BUG = "arithmetic:unchecked-if"
 VARIANT = "from dataclasses import replace\nfrom tcverify import *\nfrom tcverify.languages.arithmetic import *\n"

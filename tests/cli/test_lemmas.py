@@ -12,6 +12,8 @@ from tcverify.languages.arithmetic import Succ, Term, Zero
 import tcverify
 from tcverify import Grammar, IllTyped, UsageError, assume
 
+pytestmark = pytest.mark.usefixtures("unhurried")
+
 SUBTYPING = '''
 from dataclasses import dataclass
 from tcverify import assume

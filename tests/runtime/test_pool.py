@@ -12,6 +12,7 @@ from tcverify.files import decode
 from tcverify.runtime import host
 from tcverify.runtime.pool import Pool, isolated
 from tcverify.runtime.workers import Ended, Task
+from tcverify.search.events import Progress
 
 
 def heard_from(pool):
@@ -72,7 +73,7 @@ def test_a_control_groups_quota_limits_the_cores(files, cores, tmp_path, monkeyp
 
 @pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="needs Linux")
 @pytest.mark.slow
-def test_one_job_keeps_every_engine_to_one_core(tmp_path):
+def test_one_job_keeps_every_engine_to_one_core(tmp_path, time_out_at):
     class Unit:
         pass
 
@@ -80,7 +81,8 @@ def test_one_job_keeps_every_engine_to_one_core(tmp_path):
         with open(tmp_path / f"{len(os.sched_getaffinity(0))} cores", "w"):
             pass
 
-    tcverify.check(tcverify.Language(Unit, type, run), engine="explore", jobs=1, timeout=0.5)
+    time_out_at(lambda event: isinstance(event, Progress) and event.counters.get("runs"))
+    tcverify.check(tcverify.Language(Unit, type, run), engine="explore", jobs=1)
     assert [path.name for path in tmp_path.iterdir()] == ["1 cores"]
     assert tcverify.check("ml:generalises-too-much", size=5, jobs=1, timeout=240).verdict != "inconclusive"
 

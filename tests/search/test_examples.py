@@ -32,9 +32,10 @@ def sums(*examples):
 
 @pytest.mark.parametrize("engine", ["auto", "symbolic", "enumerate", "explore", "rules"])
 @pytest.mark.slow
-def test_one_outside_the_bounds_is_a_finding_shrunk_but_not_minimal(engine):
+def test_one_outside_the_bounds_is_a_finding_shrunk_but_not_minimal(engine, monkeypatch):
+    monkeypatch.setattr("tcverify.search.policy.minimising_seconds", lambda *_: 0.2)
     language = replace(arithmetic.unchecked_if, examples=["zero", GOES_WRONG])
-    result = tcverify.check(language, engine=engine, depth=2, timeout=120 if engine != "explore" else 2)
+    result = tcverify.check(language, engine=engine, depth=2, timeout=120)
     assert [(finding.size, finding.minimal) for finding in result.findings] == [(5, False)]
     assert any("outside the bounds" in note for note in result.notes)
 

@@ -23,6 +23,8 @@ from tcverify.errors import Stopped
 from tcverify.runtime import host
 from tcverify.runtime.pool import isolated
 
+pytestmark = pytest.mark.usefixtures("unhurried")
+
 CASES = Path(__file__).parents[1] / "cases/verdicts"
 ENGINES = "auto", "enumerate"
 
@@ -73,7 +75,7 @@ def test_runs_that_all_end_in_an_allowed_error_test_nothing(command):
     def divide(term):
         return 1 // 0
 
-    result = command(Language(Term, lambda term: "int", divide, allowed=ZeroDivisionError), size=3, timeout=3)
+    result = command(Language(Term, lambda term: "int", divide, allowed=ZeroDivisionError), size=3)
     assert result.verdict == "inconclusive"
     assert "ZeroDivisionError" in result.reason
 

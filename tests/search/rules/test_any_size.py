@@ -22,6 +22,8 @@ from tcverify.search.question import Bounds, Job
 from tcverify.search.rules import analysis
 from tcverify.soundness.claims import soundness_question
 
+pytestmark = pytest.mark.usefixtures("unhurried")
+
 HERE = Path(__file__).parent
 ALL_TYPES = {"type_depth": None}
 CHANGED = tuple(traps.Checker.__subclasses__())
@@ -123,7 +125,7 @@ def test_no_mutant_has_a_counterexample_inside_its_claim():
 
 
 def test_stlc_is_cleared_for_all_types(capfd):
-    assert dispatch(["check", "stlc", "--engine", "rules", "--json"]) == 0
+    assert dispatch(["check", "stlc", "--engine", "rules", "--json", "--timeout", "300"]) == 0
     document = json.loads(capfd.readouterr().out)
     assert (document["verdict"], document["any_size"], document["warnings"]) == ("no-counterexample", ALL_TYPES, [])
     assert document["searched"]["depth"] == 0
@@ -218,7 +220,8 @@ def test_a_checker_agrees_with_a_copy_that_has_its_own_classes(tmp_path):
 @pytest.mark.slow
 def test_a_disagreement_is_filled_in_to_a_small_program(name, kind):
     reference = replace(traps.sound, evaluate=None)
-    result = tcverify.diff(replace(reference, typecheck=traps.TRAPS[name][0].typecheck), reference, engine="rules")
+    student = replace(reference, typecheck=traps.TRAPS[name][0].typecheck)
+    result = tcverify.diff(student, reference, engine="rules", timeout=300)
     assert result.any_size is None
     assert min(finding.size for finding in result.findings if finding.kind == kind) <= 5
 
