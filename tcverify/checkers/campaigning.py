@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import math
-import time
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -108,11 +107,11 @@ class Campaign:
         for program in programs:
             begin(self.extender.start_from(program))
 
-    def search(self, until: float) -> None:
-        """Make new trials until this time."""
-        while time.monotonic() < until and not self.is_exhausted:
+    def search(self, goes_on: Callable[[], bool]) -> None:
+        """Make new trials for as long as it says so."""
+        while goes_on() and not self.is_exhausted:
             checked, self._lots = self.lanes.checked, 0
-            self.lanes.step(self.deadline, lambda: time.monotonic() < until and self._supply())
+            self.lanes.step(self.deadline, lambda: goes_on() and self._supply())
             self._batch = min(self._batch * _GROWTH, _FULL_BATCH)
             self._attend()
             self.is_exhausted = self._lots >= _MOST_LOTS and self.lanes.checked == checked

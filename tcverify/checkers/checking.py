@@ -122,7 +122,7 @@ class _Check:
         self._replay_known(campaign)
         campaign.adopt(leads)
         campaign.start_from(self._programs(self._corpus.starts if self._corpus else ()))
-        campaign.search(self._end - self._share(_CLOSING))
+        campaign.search(lambda: time.monotonic() < self._end - self._share(_CLOSING))
         campaign.finish()
 
     def _announce(self, campaign: Campaign, found: str) -> None:
@@ -143,7 +143,7 @@ class _Check:
             campaign.deadline = start + seconds
             campaign.after_step = lambda: self._announce(campaign, counted(len(campaign.reduced), "lead"))
             try:
-                campaign.search(campaign.deadline - _CLOSING[0] * seconds)
+                campaign.search(lambda: time.monotonic() < campaign.deadline - _CLOSING[0] * seconds)
                 campaign.finish()
             except Stopped:
                 pass

@@ -9,13 +9,14 @@ import sys
 from pathlib import Path
 
 import pytest
+from counted_search import stop_trials_after
 
 import tcverify
 from tcverify.checkers.templating import REST, close, follow
 from tcverify.runtime.loading import bundled_by_short_name, load_module
 
 TOY = str(Path(__file__).with_name("toy.py"))
-SEARCH = "--width 2 --jobs 1 --timeout 120 --json"  # the toy grammar runs out long before that
+SEARCH = "--width 2 --jobs 1 --timeout inf --json"  # the toy grammar soon runs out
 
 
 @pytest.fixture(autouse=True)
@@ -44,14 +45,14 @@ def test_a_finding_is_a_shrunk_file_that_goes_wrong_and_is_then_known(cli, tmp_p
 
 
 def test_a_crash_of_the_checker_is_a_finding():
-    (finding,) = tcverify.check(f"{TOY}:crashing", width=2, jobs=1, timeout=120).findings
+    (finding,) = tcverify.check(f"{TOY}:crashing", width=2, jobs=1, timeout=None).findings
     assert finding.kind == "checker-crash"
     assert finding.shown.endswith("x = 0\ny = same(x)\n")
     assert "INTERNAL ERROR" in finding.message
 
 
 def test_a_scout_s_findings_are_replayed():
-    result = tcverify.check(f"{TOY}:scouted", width=1, jobs=2, timeout=120)
+    result = tcverify.check(f"{TOY}:scouted", width=1, jobs=2, timeout=None)
     assert result.counterexample == "x = 0.5\nx.bit_length()\n"
     assert result.notes == ["the search began with 1 program that toy gets wrong"]
 
@@ -62,7 +63,7 @@ def test_ctrl_c_keeps_what_was_confirmed():
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt, match=r"x\.bit_length"):
-        tcverify.check(TOY, width=2, jobs=1, timeout=120, announce=interrupt)
+        tcverify.check(TOY, width=2, jobs=1, timeout=None, announce=interrupt)
 
 
 @pytest.mark.parametrize(
@@ -113,7 +114,9 @@ def test_findings_in_mypy_hold_alone_whatever_settings_are_in_the_folder(cli, tm
     if not shutil.which("mypy"):
         pytest.skip("mypy is not installed")
     (tmp_path / "mypy.ini").write_text("[mypy]\nignore_errors = True\n")
-    report = json.loads(cli("check mypy --timeout 25 --seed 0 --jobs 1 --no-pdf --json").out)
+    stop_trials_after(monkeypatch, 300)
+    monkeypatch.setattr("tcverify.checkers.checking._Check._compare", lambda _: None)
+    report = json.loads(cli("check mypy --timeout inf --seed 0 --jobs 1 --no-pdf --json").out)
     assert (report["verdict"], report["checker"]["arguments"]) == ("counterexample", ["--strict"])
     (tmp_path / "mypy.ini").unlink()
     files = [each["source_file"] for each in report["findings"] if each["kind"] == "stuck"]

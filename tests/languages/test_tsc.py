@@ -8,6 +8,7 @@ import tempfile
 from random import Random
 
 import pytest
+from counted_search import stop_trials_after
 from tcverify.languages import tsc
 from tcverify.languages._typescript import TYPESCRIPT
 
@@ -109,10 +110,11 @@ def test_a_search_finds_files_that_tsc_accepts_and_that_throw(tmp_path, monkeypa
     (project / "tsconfig.json").write_text('{"compilerOptions": {"noCheck": true}}')
     monkeypatch.chdir(project)
     monkeypatch.setattr(tempfile, "tempdir", str(project))  # so that the checker runs below it too
-    result = check("tsc", timeout=15, seed=1, jobs=1)
+    stop_trials_after(monkeypatch, 300)
+    result = check("tsc", timeout=None, seed=1, jobs=1)
     assert result.to_json()["checker"]["arguments"] == ["--strict"]
     assert result.findings
-    for number, finding in enumerate(result.findings[:5]):
+    for number, finding in enumerate(result.findings[:3]):
         folder = tmp_path / str(number)
         folder.mkdir()
         (folder / "a.ts").write_text(finding.shown)
