@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import islice
 from typing import NamedTuple, TypeVar, cast
 
 from tcverify.conformance.answering import Answerer
@@ -14,6 +15,7 @@ from tcverify.conformance.cases import DEFAULT_MOST, Case, Suite, name_of
 from tcverify.conformance.catching import Catch, Catcher, bugs_for
 from tcverify.conformance.error_kinds import imitate
 from tcverify.conformance.gathering import Gatherer
+from tcverify.conformance.selecting import Candidate
 from tcverify.conformance.type_forms import Spelling, tabulate
 from tcverify.conformance.watching import question_for
 from tcverify.equivalence.students import entry_names, namespace_of
@@ -25,7 +27,7 @@ from tcverify.model.outcomes import Ending, Fault, Label
 from tcverify.model.printing import to_sexpr
 from tcverify.model.reading import read_program
 from tcverify.model.space import UNBOUNDED, Space
-from tcverify.model.syntax import Rule, Syntax, Tree, constructors_in, size_of
+from tcverify.model.syntax import Rule, Syntax, Tree, constructors_in, size_of, sorts_below
 from tcverify.runtime.loading import BUNDLE
 from tcverify.runtime.pool import Pool
 from tcverify.runtime.workers import Ended, Task
@@ -73,6 +75,10 @@ def build_suite(
     return _in_a_worker(partial(_answer, language, syntax, fuel, choices), timeout)
 
 
+def _takes_files(language: Language) -> bool:
+    return isinstance(language.typecheck, Command) and language.typecheck.takes_a_file
+
+
 def _unlimited(syntax: Syntax) -> Syntax:
     """Without the constructors that no program can hold."""
     syntax = syntax.restricted(lambda rule: True)
@@ -111,10 +117,11 @@ def _choose(language: Language, syntax: Syntax, fuel: int, most: int, effort: fl
     )
     nestings = len(syntax.constructors) * sum(len(rule.fields) for rule in syntax.constructors) / 2
     work = effort * min(max(_WORK_PER_NESTING * nestings, _LEAST_WORK), _MOST_WORK)
-    is_slow = isinstance(language.typecheck, Command) and language.typecheck.takes_a_file
+    is_slow = _takes_files(language)
     plantings = [] if question.commands else bugs_for(job)
     gatherer = Gatherer(language, job, work, int(effort * _RUNS_OF_A_PROCESS_EACH) if is_slow else UNBOUNDED)
-    ranked = {candidate.tree: rule for candidate, rule in gatherer.gather().items()}
+    candidates = gatherer.gather()
+    ranked = {candidate.tree: rule for candidate, rule in candidates.items()}
     warnings = [
         f"the reference {words} {to_sexpr(gatherer.watcher.firsts[label], syntax.start)}; such programs are left out"
         for label, words in _TROUBLES.items()
@@ -129,15 +136,53 @@ def _choose(language: Language, syntax: Syntax, fuel: int, most: int, effort: fl
     ranked |= gatherer.rules_tested_by([tree for tree in (*bugs, *caught.others) if tree not in ranked])
     terms = [rule for rule in syntax.constructors if gatherer.is_term(rule)]
     # Each rule and premise comes first, for a very small suite; and a further witness is worth less than most programs.
-    order = *gathered[: 2 * len(terms)], *bugs, *gathered[: most // 2], *caught.others[: most // 6], *gathered, *ranked
+    essential = *gathered[: 2 * len(terms)], *bugs, *_independent_uses(candidates, terms)
+    order = *essential, *gathered[: most // 2], *caught.others[: most // 6], *gathered, *ranked
     chosen = [tree for tree in dict.fromkeys(order) if tree in ranked][:most]
     if untested := _names(set(terms).difference(gatherer.accepted_rules)):
         warnings.append(f"no well-typed program was found with {', '.join(untested)}; give Language(examples=[...])")
-    programs = []
+    programs, parts = [], _parts_of_rules(syntax, set(terms))
     for tree in chosen:
-        rule, used = name_of(ranked[tree]), _names(constructors_in(tree).intersection(terms))
+        present = constructors_in(tree)
+        rule = name_of(next((each for each in parts.get(ranked[tree], ()) if each in present), ranked[tree]))
+        used = _names(present.intersection(terms).difference(parts))
         programs.append(_Choice(to_sexpr(tree, syntax.start), rule, tuple(n for n in used if n != rule), bugs[tree]))
     return _Choices(programs, caught.planted, warnings)
+
+
+def _independent_uses(candidates: Iterable[Candidate], terms: list[Rule]) -> Iterator[Tree]:
+    """For each rule, the least accepted program that does without each other rule.
+
+    A checker whose `nil` is wrong can then still show that its `cons` is right, on a parameter.
+    """
+    accepted = sorted((each for each in candidates if each.accepted), key=lambda each: each.cost)
+    programs = [(each.tree, constructors_in(each.tree)) for each in accepted]
+    for rule in terms:
+        uses = [(tree, present) for tree, present in programs if rule in present]
+        for other in terms:
+            yield from islice((tree for tree, present in uses if other not in present), 1)
+
+
+def _parts_of_rules(syntax: Syntax, terms: set[Rule]) -> dict[Rule, list[Rule]]:
+    """The constructors that have no typing rule of their own, each with the terms that hold it.
+
+    One is the only choice in its place, and either holds no term, as a parameter does, or belongs to one kind of
+    expression, as the arm of a match does.
+    """
+    lone = {sort.rules[0] for sort in syntax.sorts if len(sort.rules) == 1 and sort.rules[0] in terms}
+    parts = {}
+    for part in lone.difference(syntax.start.rules):
+        holders = [rule for rule in syntax.constructors if rule in terms and part in _held_by(rule)]
+        below = {rule for field in part.fields for sort in sorts_below(field) for rule in sort.rules}
+        if holders and (below.isdisjoint(terms) or (len(holders) == 1 and holders[0] not in lone)):
+            parts[part] = holders
+    return parts
+
+
+def _held_by(rule: Rule) -> set[Rule]:
+    """The rules of its fields, and of the items of those that are lists."""
+    sorts = [*rule.fields, *(sort.items[1] for sort in rule.fields if sort.items)]
+    return {each for sort in sorts for each in sort.rules}
 
 
 def _names(rules: set[Rule]) -> list[str]:
@@ -158,11 +203,7 @@ def _examples(language: Language, syntax: Syntax) -> tuple[Tree, ...]:
 def _answer(language: Language, syntax: Syntax, fuel: int, choices: _Choices) -> Suite:
     read = {choice: read_program(choice.program, syntax) for choice in choices.programs}
     answerer, caught = Answerer(language, syntax, fuel), 0
-    ask = (
-        answerer.case
-        if isinstance(language.typecheck, Command) and language.typecheck.takes_a_file
-        else answerer.steady_case
-    )
+    ask = answerer.case if _takes_files(language) else answerer.steady_case
     cases: dict[Tree, Case] = {}
     typed: list[tuple[Spelling, object] | None] = []
     rejections: list[tuple[BaseException, str | None]] = []

@@ -61,6 +61,14 @@ def _binds_a_name(test: ast.expr) -> bool:
     return any(isinstance(node, ast.NamedExpr) for node in ast.walk(test))
 
 
+def shows(bench: Bench, tree: Tree, plain: Ran, bug: int) -> bool:
+    """Whether a bug changes the answer to a program. `plain` is its run with no bug."""
+    if not plain.chances.get(bug) or not (plain.admitted or plain.is_rejected):
+        return False
+    bugged = bench.run(tree, bug)
+    return not bench.agree(bugged, plain) if plain.admitted and bugged.admitted else bugged.label != plain.label
+
+
 class Catcher:
     """Only for a worker: the bugs stay in the user's code, switched off. `vary` gives a program like another."""
 
@@ -133,13 +141,7 @@ class Catcher:
         return self._plain[tree]
 
     def _shows(self, tree: Tree, bug: int) -> bool:
-        plain = self._run(tree)
-        if not plain.chances.get(bug) or not (plain.admitted or plain.is_rejected):
-            return False
-        bugged = self._bench.run(tree, bug)
-        return (
-            not self._bench.agree(bugged, plain) if plain.admitted and bugged.admitted else bugged.label != plain.label
-        )
+        return shows(self._bench, tree, self._run(tree), bug)
 
     def _shrunk(self, tree: Tree, bug: int) -> Tree:
         def holds(candidate: Tree) -> bool:

@@ -14,7 +14,7 @@ from tcverify.conformance.responses import Response
 from tcverify.equivalence.contrasting import Disagreement
 from tcverify.equivalence.namespaces import Namespace
 from tcverify.equivalence.side_by_side import FAULTS, DiffResult, rows
-from tcverify.equivalence.students import Student, StudentLike
+from tcverify.equivalence.students import Student, StudentLike, name_of_student
 from tcverify.errors import Stopped, UsageError
 from tcverify.explain.retracing import explain
 from tcverify.explain.transcript import Explanation
@@ -31,19 +31,8 @@ from tcverify.report.result import Finding, Json
 from tcverify.search.options import Options
 
 #: The options that are about a search, which there is none of here.
-_OF_A_SEARCH: tuple[str, ...] = (
-    "depth",
-    "size",
-    "width",
-    "type_depth",
-    "limits",
-    "domains",
-    "engine",
-    "sketch",
-    "corpus",
-    "scheduler",
-)
-_OF_A_SEARCH += ("all", "known")
+_OF_A_SEARCH = {"depth", "size", "width", "type_depth", "limits", "domains"}
+_OF_A_SEARCH |= {"engine", "sketch", "corpus", "scheduler", "all", "known"}
 
 
 @dataclass
@@ -105,17 +94,13 @@ class SelfCheck(DiffResult):
         assert isinstance(finding, Failure)
         explanation = finding.explanation
         facts = [("Rule", finding.rule), ("Student", finding.student_verdict), ("Expected", finding.reference_verdict)]
-        proofs = derivation(explanation.typing) if explanation.typing else []
+        heading = blocks.heading("The student's derivation", "Each bar is a call of the checker.")
         return [
             blocks.title(f"The checker {FAULTS[finding.kind]}", f"{self.language or 'The student'} against a suite"),
             blocks.code(explanation.shown or finding.program),
             blocks.facts(facts, marked=["Student"]),
             *source_section(explanation.place, "The student's line"),
-            *(
-                [blocks.heading("The student's derivation", "Each bar is a call of the checker."), *proofs]
-                if proofs
-                else []
-            ),
+            *([heading, *derivation(explanation.typing)] if explanation.typing else []),
             *tree_section(finding.tree, explanation, ""),
         ]
 
@@ -131,8 +116,8 @@ def check_against(given: StudentLike, path: str | os.PathLike[str], options: Opt
     suite = storing.load(folder)
     suite = replace(suite, fuel=options.fuel or suite.fuel)
     student = responses.load_alone(given, suite, folder, options.timeout)
-    name = os.fspath(given) if isinstance(given, str | os.PathLike) else None
-    result = SelfCheck("diff", name, Verdict.NO_COUNTEREXAMPLE, reference=os.fspath(path), programs=len(suite.cases))
+    result = SelfCheck("diff", name_of_student(given), Verdict.NO_COUNTEREXAMPLE, reference=os.fspath(path))
+    result.programs = len(suite.cases)
     if isinstance(student.typecheck, Command):
         rebuilt, answers = rebuild(suite.blueprint, None), responses.of_command(student.typecheck, suite, result.notes)
     else:

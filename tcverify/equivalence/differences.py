@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,11 +12,10 @@ from tcverify.equivalence.contrasting import Disagreement
 from tcverify.equivalence.disagreement import ACCEPTED, diff_question, harm_question
 from tcverify.equivalence.restating import explain_disagreement, failure_of_error_kind
 from tcverify.equivalence.side_by_side import DiffResult
-from tcverify.equivalence.students import Student, StudentLike, load_student
+from tcverify.equivalence.students import Student, StudentLike, load_student, name_of_student
 from tcverify.errors import Nondeterministic, Refusal, Stopped, UsageError
 from tcverify.explain.retracing import explain
 from tcverify.explain.transcript import Explanation
-from tcverify.external.command import Command
 from tcverify.model.consulting import patience_for
 from tcverify.model.definition import Language
 from tcverify.model.examples import read_examples
@@ -68,9 +66,7 @@ def diff(student: StudentLike, reference: LanguageLike, options: Options) -> Dif
         return search(job, replace(plan, linger=_linger(job, plan)))
 
     result = compare(loaded, language, syntax, options, ask)
-    result.language = os.fspath(student) if isinstance(student, str | os.PathLike) else None
-    if isinstance(student, Command):
-        result.language = str(student)
+    result.language = name_of_student(student)
     runs = runs_untyped(language)
     result.reference, result.replay = name, replay_command(name, options.fuel_for(language), language.fuel, runs)
     return result

@@ -70,6 +70,13 @@ def sides(
     return Command(split_words(command) if isinstance(command, str) else command, folder=os.curdir, **given), reference
 
 
+def name_of_student(given: StudentLike) -> str | None:
+    """For a report. A function or a `Language` has none."""
+    if isinstance(given, Command):
+        return str(given)
+    return os.fspath(given) if isinstance(given, str | os.PathLike) else None
+
+
 def namespace_of(language: Language, syntax: Syntax) -> Namespace:
     return Namespace([language.typecheck, *(rule.make for rule in syntax.constructors)])
 

@@ -35,9 +35,8 @@ class FileSession(Session):
         process.close_input()
         stop = process.wait(None, START_UP * self.command.seconds)
         self._stop()
-        # The folder's name is random, and replies should be the same on every run.
         streams = process.output.decode("utf-8-sig", "replace"), process.stderr
-        stdout, stderr = (each.replace(self._scratch + os.sep, "").replace("\r\n", "\n") for each in streams)
+        stdout, stderr = (self._without_paths(each).replace("\r\n", "\n") for each in streams)
         if stop is not Stop.EXITED:
             return process.failure(stop)._replace(stderr=stderr)
         return read_run(self.command, self.role, process.status or 0, stdout, stderr)._replace(stderr=stderr)

@@ -4,6 +4,9 @@ Answers carry no numbers, so one line too many or too few would shift the rest o
 therefore believed only if it is seen to end in step. Either it is followed by a *fence*, which is three programs whose
 answers are known and cannot be mistaken for themselves shifted; or the input is closed, and all the output counted.
 A batch that fails is narrowed down, and a program is blamed only for what it does alone in a fresh process.
+
+A line too many and a line too few would cancel out between two fences. So each of a session's first programs has a
+fence of its own, which no shift can pass.
 """
 
 from __future__ import annotations
@@ -19,6 +22,8 @@ from tcverify.external.supervising import Process, Stop
 
 #: Programs in the first batch, and in any that a fence follows.
 _FIRST_BATCH, _FENCED_BATCH = 16, 256
+#: How many programs are each followed by a fence. That sends four lines for one.
+_FENCED_SINGLY = 4_096
 #: Seconds asleep after which we close its input, to see if answers were stuck in a buffer; and seconds to exit then.
 _NUDGE, _LEAVING = 0.2, 0.3
 #: More lines than this for one program are a flood.
@@ -46,7 +51,7 @@ class LineSession(Session):
 
     def __init__(self, command: Command, role: Role) -> None:
         super().__init__(command, role)
-        self._size = _FIRST_BATCH
+        self._size, self._asked = _FIRST_BATCH, 0
         #: Failures come in runs, and each costs least when its program is sent alone in the first place.
         self._has_just_failed = False
         #: The first program that was answered, and the first with another answer: if possible, another first word.
@@ -57,9 +62,10 @@ class LineSession(Session):
     def ask(self, texts: Sequence[str]) -> Iterator[Reply]:
         lines, done = [*map(self._line, texts)], 0
         while done < len(lines):
-            batch = lines[done : done + min(self._size, self.batch if self._must_count else _FENCED_BATCH)]
+            batch = lines[done : done + min(self._size, self.batch if self._restarts else _FENCED_BATCH)]
             done, self._size = done + len(batch), min(self._size + 3 * len(batch), self.batch)
             yield from self._settle(batch)
+            self._asked += len(batch)
 
     def ask_alone(self, text: str) -> Reply:
         return self._alone(self._line(text))
@@ -70,14 +76,15 @@ class LineSession(Session):
         return f"{text}\n".encode("utf-8", "backslashreplace")
 
     @property
-    def _must_count(self) -> bool:
+    def _restarts(self) -> bool:
+        """Whether each batch ends by closing the input, and so costs a new process."""
         return self._other is None or _UNFLUSHED in self.remarks
 
     def _settle(self, batch: list[bytes]) -> Iterator[Reply]:
         while batch and self._has_just_failed:
             yield self._alone(batch[0])
             batch = batch[1:]
-        if len(batch) == 1 and (self._first is None or _UNFLUSHED in self.remarks):
+        if len(batch) == 1 and self._first is None:
             yield self._alone(batch[0])
             return
         if not batch:
@@ -111,34 +118,42 @@ class LineSession(Session):
             return process
         replies, failure = self._counted(process, [line])
         self._stop()
+        if failure is None:
+            self._learn([line], replies)
         self._has_just_failed = failure is not None
-        return (failure or replies[0])._replace(stderr=process.stderr)
+        return (failure or replies[0])._replace(stderr=self._without_paths(process.stderr))
 
     def _exchange(self, batch: list[bytes]) -> _Exchange:
-        process = self._process or self._start()
+        process, has_a_fence = self._process or self._start(), self._other is not None
         if isinstance(process, Reply):
             return _Exchange([], process)
-        if not self._must_count:
+        if has_a_fence:
             exchange = self._fenced(process, batch)
-        elif len(batch) == 1:
+        elif len(batch) == 1 and _UNFLUSHED not in self.remarks:
             exchange = self._as_before(process, batch[0])
         else:
             exchange = self._counted(process, batch)
         if exchange.failure or process.is_spent:
             self._stop()
+        if exchange.failure is None:
+            self._learn(batch, exchange.replies)
+            if self._other is not None and not has_a_fence:  # it was only counted, and can now be fenced
+                return self._exchange(batch)
         return exchange
 
     def _fenced(self, process: Process, batch: list[bytes]) -> _Exchange:
         first, other = self._first, self._other
         assert first is not None and other is not None
-        replies, failure = self._answers(process, [*batch, first.line, first.line, other.line])
-        if failure is None:
-            # Where the first word will do, the rest may vary, as the names of type variables do.
-            telling = 1 if first.reply.outcome is not other.reply.outcome else 2
-            if [each[:telling] for each in replies[-3:]] != [each.reply[:telling] for each in (first, first, other)]:
+        fence, stride = (first, first, other), 1 if self._asked < _FENCED_SINGLY else len(batch)
+        starts, lines = range(0, len(batch), stride), [each.line for each in fence]
+        sent = [line for start in starts for line in (*batch[start : start + stride], *lines)]
+        answers, failure = (self._counted if _UNFLUSHED in self.remarks else self._answers)(process, sent)
+        # Where the first word will do, the rest may vary, as the names of type variables do.
+        telling, period = 1 if first.reply.outcome is not other.reply.outcome else 2, stride + len(fence)
+        for place, known in enumerate(fence, stride) if failure is None else ():
+            if any(each[:telling] != known.reply[:telling] for each in set(answers[place::period])):
                 return _Exchange([], _BROKEN_FENCE)
-            self._learn(batch, replies)
-        return _Exchange(replies[: len(batch)], failure)
+        return _Exchange(answers[::period] if stride == 1 else answers[:stride], failure)
 
     def _examine_fence(self, line: bytes) -> None:
         """It broke after a program that does no wrong alone. Either it is itself unsound, or the command has state."""
@@ -160,10 +175,8 @@ class LineSession(Session):
 
     def _counted(self, process: Process, batch: list[bytes]) -> _Exchange:
         replies, failure = self._answers(process, batch)
-        if failure is None:
-            if (surplus := _last_lines(process)) and not self._is_farewell(surplus):
-                return _Exchange(replies, self._surplus(surplus))
-            self._learn(batch, replies)
+        if failure is None and (surplus := _last_lines(process)) and not self._is_farewell(surplus):
+            return _Exchange(replies, self._surplus(surplus))
         return _Exchange(replies, failure)
 
     def _answers(self, process: Process, batch: list[bytes]) -> _Exchange:

@@ -9,7 +9,7 @@ from typing import Self
 
 from tcverify.external.command import Command
 from tcverify.external.launching import CannotStart, Launcher
-from tcverify.external.replies import Outcome, Reply, Role
+from tcverify.external.replies import KEEPS_STATE, Outcome, Reply, Role
 from tcverify.external.supervising import Process
 
 
@@ -40,6 +40,12 @@ class Session(ABC):
     def ask_alone(self, text: str) -> Reply:
         """In a fresh process that sees no other program. The reply has its standard error."""
 
+    def reset(self) -> None:
+        """End the process, and forget that it kept state."""
+        self._stop()
+        self.keeps_state = False
+        self.remarks.discard(KEEPS_STATE)
+
     @property
     def keeper(self) -> int:
         """The process that all of the command's descend from, for measuring what they use in all."""
@@ -54,6 +60,12 @@ class Session(ABC):
             process.abandon()
         if launcher is not None:
             launcher.close()
+
+    def _without_paths(self, printed: str) -> str:
+        """A scratch folder's name is random, and an instructor's folder means nothing to a student."""
+        for folder in filter(None, (self._scratch, os.path.realpath(self.command.folder or os.curdir))):
+            printed = printed.replace(folder + os.sep, "")
+        return printed
 
     def _launched(self) -> Launcher:
         if self._launcher is None:

@@ -28,7 +28,10 @@ class Paper:
     """What one row tries on every submission."""
 
     row: Row
-    #: The suite's programs that are made of the row's constructors, the smallest first.
+    #: Those of the row's grammar, by name.
+    constructors: frozenset[str]
+    #: The suite's programs that are made of those, the smallest first. When scoring by rule, also those that test one
+    #: of its rules beside another row's.
     cases: tuple[Case, ...]
     #: The rules that share the row's weight, when scoring by rule.
     rules: tuple[str, ...]
@@ -53,9 +56,9 @@ class Assignment:
 
     def load(self) -> tuple[Language, Syntax]:
         language = replace(self.options, timeout=None).load(self.reference)[0]
-        return language if self.rubric.error_kinds else replace(language, error_kind=None), self.options.syntax(
-            language
-        )
+        if not self.rubric.error_kinds:
+            language = replace(language, error_kind=None)
+        return language, self.options.syntax(language)
 
     def bounds_for(self, row: Row, language: Language, syntax: Syntax) -> tuple[int | None, int | None]:
         """The depth and the size of the flags, or else the row, the rubric or the language. A grade always has some."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from tcverify.equivalence.side_by_side import FAULTS
 from tcverify.grading.marks import Grade, Hold, Mark
 from tcverify.grading.rubric import Row
-from tcverify.model.outcomes import Verdict
+from tcverify.model.outcomes import Fault, Verdict
 from tcverify.model.reading import counted
 from tcverify.report.plain import printable
 from tcverify.report.result import Json, Result
@@ -30,12 +30,30 @@ def points(score: float | None) -> str:
 def explain_mark(mark: Mark) -> str:
     """What a student is told of one row."""
     parts = [summary(mark)]
-    for finding in mark.findings:
+    for finding in distinct_findings(mark):
         subject = f"{finding['rule']}: your" if mark.rules else "Your"
         parts += [f"{subject} checker {FAULTS[finding['kind']]}.", table(finding["details"]), finding.get("hint", "")]
     if mark.verdict != Verdict.NO_COUNTEREXAMPLE and mark.searched:
         parts.append(f"Searched: {mark.searched}.")
     return printable("\n\n".join(filter(None, parts)))
+
+
+def distinct_findings(mark: Mark) -> list[Json]:
+    """A crash that costs many rules in the same words, as a syntax error does, is shown once."""
+    first: dict[str, Json] = {}
+    for finding in mark.findings:
+        first.setdefault(cause_of(finding), finding)
+    return list(first.values())
+
+
+def cause_of(finding: Json) -> str:
+    """Findings with the same one need only one explanation."""
+    is_crash = finding["kind"] == Fault.CHECKER_CRASH
+    return (
+        f"{finding.get('student', finding['program'])} {finding.get('line')}"
+        if is_crash
+        else f"{finding['kind']} {finding['program']}"
+    )
 
 
 def summary(mark: Mark) -> str:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -163,7 +165,8 @@ class HandIn:
         """The files of a checker that is a program, from the folder in which it is to be built."""
         sources = [path for path in self.files if self._expected.is_source(path.name)]
         root = self._root_by_file(sources) if self._expected.file else self._root_by_command(sources)
-        return {path.relative_to(root): data for path, data in self.files.items() if path.is_relative_to(root)}
+        files = {path.relative_to(root): data for path, data in self.files.items() if path.is_relative_to(root)}
+        return files | {path: _as_utf8(data) for path, data in files.items() if self._expected.is_source(path.name)}
 
     def _root_by_file(self, sources: list[PurePosixPath]) -> PurePosixPath:
         file = PurePosixPath(self._expected.file or "")
@@ -225,6 +228,14 @@ class HandIn:
             return Unmarkable(self.refusals[0])
         holds = f"only {_listed(self._given)}" if self._given else "which is empty"
         return Unmarkable(f"there is no {self._expected.file or noun} in the submission, {holds}")
+
+
+def _as_utf8(data: bytes) -> bytes:
+    """Few compilers read UTF-16 or a byte-order mark, and CRLF breaks a `#!` line. A binary file is left as it is."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" not in data:
+        with suppress(UnicodeError):
+            return decode(data).encode()
+    return data
 
 
 def _listed(paths: Iterable[PurePosixPath]) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from tcverify.grading.feedback import has_one_cause, headline, notices, points, summary, visible_rows
+from tcverify.grading.feedback import cause_of, has_one_cause, headline, notices, points, summary, visible_rows
 from tcverify.grading.marks import Grade
 from tcverify.report import blocks
 from tcverify.report.blocks import Block
@@ -25,7 +25,9 @@ def handout(grade: Grade) -> list[Block]:
         page += map(blocks.paragraph, summary(mark).splitlines())
         if mark.findings:
             page.append(blocks.facts((each["kind"], each["shown"] or each["program"]) for each in mark.findings))
-        pages |= {each["program"]: each["page"] for each in mark.findings if "page" in each}
+        for each in mark.findings:
+            if "page" in each:
+                pages.setdefault(cause_of(each), each["page"])
     return [*page, *(block for each in pages.values() for block in (blocks.page_break(), *each))]
 
 

@@ -10,7 +10,7 @@ from tcverify.conformance.answering import Answerer
 from tcverify.conformance.cases import Case, name_of
 from tcverify.errors import UsageError
 from tcverify.grading.assignment import Assignment, Paper
-from tcverify.grading.rubric import Row
+from tcverify.grading.rubric import BY_RULE, Row
 from tcverify.grading.wrong_rules import rules_of
 from tcverify.model.definition import Language
 from tcverify.model.printing import to_sexpr
@@ -31,9 +31,8 @@ def takes_files(assignment: Assignment, language: Language) -> bool:
     return any(each.takes_a_file for each in (assignment.rubric.command, *language.commands) if each)
 
 
-def cases_within(grammar: Syntax, cases: Iterable[Case], syntax: Syntax) -> list[Case]:
-    """Those that are made of the constructors of a part of the grammar."""
-    allowed = set(map(name_of, grammar.constructors))
+def cases_within(allowed: frozenset[str], cases: Iterable[Case], syntax: Syntax) -> list[Case]:
+    """Those that are made of the constructors of these names."""
     likely = (case for case in cases if rules_of(case) <= allowed)
     return [c for c in likely if allowed.issuperset(map(name_of, constructors_in(read_program(c.program, syntax))))]
 
@@ -45,17 +44,44 @@ def in_order(cases: Iterable[Case], syntax: Syntax) -> list[Case]:
 
 
 def set_papers(
-    assignment: Assignment, language: Language, syntax: Syntax, suites: Sequence[Sequence[Case]]
+    assignment: Assignment, language: Language, syntax: Syntax, whole: Sequence[Case], suites: Sequence[Sequence[Case]]
 ) -> list[Paper]:
-    """But for their `listed` programs."""
-    rows, papers = assignment.rubric.rows, []
-    for row, cases, rules in zip(rows, suites, _own_rules(rows, suites, syntax), strict=True):
-        depth, size = assignment.bounds_for(row, language, syntax)
-        if assignment.rubric.command or language.commands:
-            total = _PROGRAMS_IN_FILES if takes_files(assignment, language) else _PROGRAMS
-            size = _size_for(Space(row.restrict(syntax)), depth, size, assignment.rubric.programs or total // len(rows))
-        papers.append(Paper(row, tuple(cases), rules, depth, size))
+    """But for their `listed` programs. `whole` is the suite of the whole language, and `suites` are the rows'."""
+    rubric, papers = assignment.rubric, []
+    for row, cases, rules in zip(rubric.rows, suites, _own_rules(rubric.rows, suites, syntax), strict=True):
+        constructors = frozenset(map(name_of, row.restrict(syntax).constructors))
+        papers.append(Paper(row, constructors, tuple(cases), rules, *assignment.bounds_for(row, language, syntax)))
+    if rubric.scoring == BY_RULE:
+        papers = _with_programs_across_rows(papers, whole, syntax)
+    if rubric.command or language.commands:
+        total = _PROGRAMS_IN_FILES if takes_files(assignment, language) else _PROGRAMS
+        papers = _within_reach(papers, syntax, rubric.programs, total)
     return papers
+
+
+def _with_programs_across_rows(papers: list[Paper], whole: Sequence[Case], syntax: Syntax) -> list[Paper]:
+    """A slip in `==` may show only on functions, which are in another row."""
+    known = {case.program for paper in papers for case in paper.cases}
+    graded = frozenset[str]().union(*(paper.constructors for paper in papers))
+    across = cases_within(graded, (case for case in whole if case.program not in known), syntax)
+    return [
+        replace(paper, cases=tuple(in_order([*paper.cases, *(c for c in across if c.rule in paper.rules)], syntax)))
+        if across
+        else paper
+        for paper in papers
+    ]
+
+
+def _within_reach(papers: list[Paper], syntax: Syntax, most: int | None, total: int) -> list[Paper]:
+    """With lower sizes, for a command. Unless each row has `most` programs, it has what smaller rows leave over."""
+    spaces = [Space(paper.row.restrict(syntax)) for paper in papers]
+    order = sorted(range(len(papers)), key=lambda n: spaces[n].count(papers[n].depth, papers[n].size))
+    lowered = list(papers)
+    for done, number in enumerate(order):
+        paper, space = papers[number], spaces[number]
+        size = _size_for(space, paper.depth, paper.size, most or total // (len(papers) - done))
+        lowered[number], total = replace(paper, size=size), total - space.count(paper.depth, size)
+    return lowered
 
 
 def _own_rules(rows: Sequence[Row], suites: Sequence[Sequence[Case]], syntax: Syntax) -> list[tuple[str, ...]]:

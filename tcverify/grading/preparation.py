@@ -38,8 +38,9 @@ T = TypeVar("T")
 Names: TypeAlias = tuple[str, ...]
 
 #: Of a saved file. One in any other format is ignored, and made again.
-_FORMAT = 1
-#: A row's own suite makes up for the programs of the whole one that stray outside the row. It is this much smaller.
+_FORMAT = 2
+#: A row's own suite makes up for the programs of the whole one that stray outside the row. It has this share of
+#: the programs, and of the work.
 _SHARE_OF_A_ROW = 0.25
 #: The size of the suite; and that for a command that is started anew for each program.
 _SUITE, _SUITE_IN_FILES = DEFAULT_MOST, 300
@@ -93,11 +94,12 @@ class _Preparer:
     def prepare(self) -> Preparation:
         assignment, language, syntax = self._assignment, self._language, self._syntax
         whole, suites = self._suites()
-        papers = set_papers(assignment, language, syntax, suites)
+        papers = set_papers(assignment, language, syntax, whole, suites)
         if self._rubric.command:
             papers = with_listed(assignment, language, syntax, papers)
         rows = [(each.row.name, each.row.constructors, each.row.weight > 0, each.depth, each.size) for each in papers]
-        key = rows, self._most, self._rubric.command and self._rubric.command.takes_a_file, assignment.options.engine
+        takes_a_file = self._rubric.command and self._rubric.command.takes_a_file
+        key = rows, self._most, self._rubric.scoring, takes_a_file, assignment.options.engine
         trial = self._recall(key, _read_trial)
         if trial is None:
             trial = self._try_out(whole, papers)
@@ -139,7 +141,7 @@ class _Preparer:
         whole, warnings = made[_names(syntax)]
         self._warnings += [f"in making the suite, {warning}" for warning in warnings]
         suites = {
-            names: in_order([*cases_within(grammar, whole, syntax), *made[names][0]], syntax)
+            names: in_order([*cases_within(frozenset(names), whole, syntax), *made[names][0]], syntax)
             for names, grammar in parts.items()
             if grammar is not syntax
         }
@@ -148,10 +150,11 @@ class _Preparer:
     def _make_suites(self, grammars: dict[Names, Syntax]) -> dict[Names, _Suite]:
         """Side by side, and the largest first. Those of an earlier run are recalled."""
         made, keys = {}, {}
-        effort = 1.0 if self._most >= _SUITE_IN_FILES else self._most / DEFAULT_MOST  # a tiny one is for a quick try
+        care = 1.0 if self._most >= _SUITE_IN_FILES else self._most / DEFAULT_MOST  # a tiny one is for a quick try
         with Pool[Names](self._assignment.options.jobs or usable_cores()) as pool:
             for names, grammar in sorted(grammars.items(), key=lambda item: -len(item[0])):
-                most = self._most if grammar is self._syntax else int(self._most * _SHARE_OF_A_ROW)
+                share = 1 if grammar is self._syntax else _SHARE_OF_A_ROW
+                most, effort = int(self._most * share), care * share
                 keys[names] = names, most, effort
                 if known := self._recall(keys[names], _read_suite) if most else _Suite([], []):
                     made[names] = known
@@ -173,7 +176,8 @@ class _Preparer:
         self._announce("checking the rubric")
         trial = _Trial([Review() for _ in range(len(papers) + 1)])
         seconds = [self._rehearse(paper, trial) for paper in papers]
-        reviewing = partial(review, self._language, self._syntax, self._fuel, whole, papers)
+        by_rule = self._rubric.scoring == BY_RULE
+        reviewing = partial(review, self._language, self._syntax, self._fuel, whole, papers, by_rule)
         try:
             trial.reviews = isolated(reviewing, self._assignment.seconds_left()) if whole else trial.reviews
         except (Stopped, InternalError, UsageError) as error:

@@ -18,7 +18,7 @@ from tcverify.equivalence.students import load_student, namespace_of
 from tcverify.errors import Nondeterministic, Stopped, UsageError
 from tcverify.external.asking import build
 from tcverify.external.command import FILE, TEXT, Command
-from tcverify.external.replies import Outcome, Reply
+from tcverify.external.replies import KEEPS_STATE, Outcome, Reply
 from tcverify.grading.assignment import Assignment, Paper, starter_files
 from tcverify.grading.marks import Hold
 from tcverify.grading.rubric import Rubric
@@ -110,6 +110,7 @@ class ProgramTester(Tester):
         self._vocabulary = Vocabulary(values, syntax)
         #: Whether a type that the command gave is one that the reference gave, by their texts.
         self._agreements: dict[tuple[str, str], bool] = {}
+        self._confirmed: set[str] = set()
 
     def replay(self, finding: Disagreement) -> str:
         program = (self._is_sent_text and finding.explanation.shown) or finding.program
@@ -122,6 +123,17 @@ class ProgramTester(Tester):
         return f"{printing} {shlex.quote(line)} | {shlex.join(self._command.words)}"
 
     def run(self, cases: Sequence[Case], thoroughly: bool) -> None:
+        earlier = dict(self.faults)
+        try:
+            self._ask_about(cases, thoroughly)
+            for case in {(self.faults[c.program], c.rule): c for c in self._failed(cases)[::-1]}.values():
+                self._confirm(case)
+        except Nondeterministic:  # so that state costs only the rows whose programs make it
+            self.faults = earlier
+            self._session.reset()
+            raise
+
+    def _ask_about(self, cases: Sequence[Case], thoroughly: bool) -> None:
         seconds, stretch = self.assignment.allowance(_TIMEOUTS_FOR_FILES if self._command.takes_a_file else 1)
         watch = Stopwatch(self._session.keeper, min(stretch, _MOST_STRETCH))
         quarantine, faults, waiting = Quarantine(), self.faults, list(cases)
@@ -135,11 +147,23 @@ class ProgramTester(Tester):
                     waiting = [each for each in waiting[number + 1 :] if thoroughly and not quarantine.holds(each)]
                     break
                 if self._session.keeps_state:
-                    raise Nondeterministic(self._varying())
+                    raise Nondeterministic(f"`{self._command}` {KEEPS_STATE}")
                 if seconds is not None and watch() > seconds:
                     raise Unfinished(f"`{self._command}` is too slow: it {Stopped.after(seconds)}")
             else:
                 return
+
+    def _failed(self, cases: Sequence[Case]) -> list[Case]:
+        return [case for case in cases if self.faults.get(case.program)]
+
+    def _confirm(self, case: Case) -> None:
+        """Raise `Nondeterministic` unless a program that failed among others does so alone."""
+        fault = self.faults[case.program]
+        if fault in _SLOW or self._command.takes_a_file or case.program in self._confirmed:  # it was seen alone
+            return
+        if self._judge(case, self._session.ask_alone(self._text(case))) != fault:
+            raise Nondeterministic(f"`{self._command}` {KEEPS_STATE}")
+        self._confirmed.add(case.program)
 
     def search(self, paper: Paper, without: Collection[str] = ()) -> Search:
         listed = [case for case in paper.listed if rules_of(case).isdisjoint(without)] if without else paper.listed
@@ -161,15 +185,8 @@ class ProgramTester(Tester):
         return listed[: next((n for n, case in enumerate(listed) if case.program not in self.faults), None)]
 
     def _explain(self, case: Case) -> Disagreement:
-        if self.faults[case.program] not in _SLOW:  # those were seen alone already
-            reply = self._session.ask_alone(self._text(case))
-            if self._judge(case, reply) != self.faults[case.program]:
-                raise Nondeterministic(self._varying())
+        self._confirm(case)
         return super()._explain(case)
-
-    def _varying(self) -> str:
-        cause = "The likely cause is state that it keeps from one line to the next"
-        return f"`{self._command}` answers a program one way alone, and another way after others. {cause}"
 
     def _text(self, case: Case) -> str:
         return case.text if self._is_sent_text else case.program

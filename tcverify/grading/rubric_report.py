@@ -31,6 +31,8 @@ def weaknesses(preparation: Preparation) -> list[str]:
         if each.outside:
             parts.append(f"has bounds too small for {_outside(each)}, which only the suite tests")
         lines += [f"{name} {', and '.join(parts)}"] if parts else []
+    if reviews[-1].escapes and all(paper.row.constructors is not None for paper in papers):
+        lines[-1] += "; a row with no `constructors` would test the features together"
     return lines
 
 
@@ -85,9 +87,8 @@ def _row(paper: Paper, review: Review) -> list[tuple[str, str]]:
         ("suite", f"{counted(len(paper.cases), 'program')}, {typed:,} of them well typed"),
         ("search", f"{count} up to {_bounds_of(paper.depth, paper.size)}"),
     ]
-    rows += (
-        [("too small", f"for a well-typed {_outside(review)}, which only the suite tests")] if review.outside else []
-    )
+    if review.outside:
+        rows.append(("too small", f"for a well-typed {_outside(review)}, which only the suite tests"))
     return [*rows, *_misses(review), ("time", _time(paper, review.seconds))]
 
 
@@ -112,6 +113,8 @@ def _misses(review: Review) -> list[tuple[str, str]]:
 
 def _lines(escape: Escape) -> list[str]:
     return [
-        f"{short_path(escape.file)}:{escape.line}: {escape.change}: {escape.after} for {escape.before}",
-        f"  it shows on {escape.program}",
+        f"{short_path(escape.file)}:{escape.line}: {escape.change}",
+        f"  reference  {escape.before}",
+        f"  bug        {escape.after}",
+        f"  shows on   {escape.program}",
     ]

@@ -8,6 +8,7 @@ from dataclasses import replace
 from tcverify.conformance.cases import name_of
 from tcverify.equivalence.contrasting import Disagreement
 from tcverify.errors import InternalError, Nondeterministic, Stopped, UsageError
+from tcverify.explain.transcript import Suspect
 from tcverify.grading.assignment import Paper
 from tcverify.grading.interfaces import hint_for
 from tcverify.grading.marks import Mark
@@ -19,7 +20,7 @@ from tcverify.grading.wrong_rules import attribute, rules_of
 from tcverify.model.outcomes import Verdict
 from tcverify.model.reading import read_program
 from tcverify.model.space import fits
-from tcverify.model.syntax import Rule, sorts_below, subtrees
+from tcverify.model.syntax import Rule, size_of, sorts_below, subtrees
 from tcverify.report.result import Json
 
 #: What a row's marking may end in.
@@ -95,6 +96,20 @@ def _mark(tester: Tester, paper: Paper, search: Search, wrong: dict[str, Disagre
     )
 
 
+def _suspecting(rule: str, finding: Disagreement) -> Disagreement:
+    """With the student's code for this rule as the first suspect, since the whole suite speaks for that."""
+
+    def is_elsewhere(suspect: Suspect) -> bool:
+        node = finding.tree
+        for number in suspect.path or ():
+            node = node.children[number]
+        return suspect.path is None or name_of(node.rule) != rule
+
+    blame = finding.explanation.blame
+    blame = replace(blame, suspects=tuple(sorted(blame.suspects, key=is_elsewhere)))
+    return replace(finding, explanation=replace(finding.explanation, blame=blame))
+
+
 class _ByRule:
     """The suite says which rules are wrong. Each row is then searched without those, until nothing more is found."""
 
@@ -104,29 +119,42 @@ class _ByRule:
         self._wrong: dict[str, Disagreement] = {}
 
     def marks(self) -> Iterator[list[Mark]]:
-        tester, doubts = self._tester, dict[str, Search | Mark]()
-        for paper in self._papers:
-            try:
-                tester.run(paper.cases, thoroughly=True)
-            except Unfinished as unfinished:
-                doubts[paper.row.name] = Search(doubt=unfinished, is_final=False)
-            except Nondeterministic as error:
-                doubts[paper.row.name] = failure(error)
-        self._attribute()
+        doubts = {paper.row.name: self._run_suite(paper) for paper in self._papers}
+        self._attribute(unfinished={name for name, doubt in doubts.items() if doubt})
         outcomes: list[Search | Mark] = []
         for paper in self._papers:
             try:
-                outcomes.append(doubts.get(paper.row.name) or self._search(paper))
+                outcomes.append(doubts[paper.row.name] or self._search(paper))
             except FAILURES as error:
                 outcomes.append(failure(error))
             yield [self._mark(*pair) for pair in zip(self._papers, outcomes, strict=False)]
 
-    def _attribute(self) -> None:
+    def _run_suite(self, paper: Paper) -> Search | Mark | None:
+        """What keeps the row from being marked by rule, if anything does."""
+        try:
+            try:
+                self._tester.run(paper.cases, thoroughly=True)
+            except Nondeterministic:  # it may be another row's rule that keeps state
+                self._tester.run([c for c in paper.cases if rules_of(c) <= paper.constructors], thoroughly=True)
+        except Unfinished as unfinished:
+            return Search(doubt=unfinished, is_final=False)
+        except Nondeterministic as error:
+            return failure(error)
+        return None
+
+    def _attribute(self, unfinished: set[str]) -> None:
+        """The programs that the `unfinished` rows did not come to are no evidence against their rules."""
         tester = self._tester
-        cases = {case.program: case for paper in self._papers for case in paper.cases}.values()
-        in_order = sorted(cases, key=lambda case: len(case.program))
+        cases = {
+            case.program: case
+            for paper in self._papers
+            for case in paper.cases
+            if case.program in tester.faults or paper.row.name not in unfinished
+        }
+        in_order = sorted(cases.values(), key=lambda case: len(case.program))
         leaves = frozenset(name_of(rule) for rule in tester.syntax.constructors if self._is_leaf(rule))
-        self._wrong = {rule: tester.explain(case) for rule, case in attribute(in_order, tester.faults, leaves).items()}
+        for rule, case in attribute(in_order, tester.faults, leaves).items():
+            self._wrong[rule] = _suspecting(rule, tester.explain(case))
 
     def _is_leaf(self, rule: Rule) -> bool:
         below = (each for field in rule.fields for sort in sorts_below(field) for each in sort.rules)
@@ -136,31 +164,27 @@ class _ByRule:
         while self._has_a_program_left(paper):
             search = self._tester.search(paper, self._wrong.keys())
             if not search.findings:
-                without = [rule for rule in self._wrong if any(rule in rules_of(case) for case in paper.cases)]
+                without = [rule for rule in self._wrong if rule in paper.constructors]
                 suffix = f" that have no {' or '.join(without)}" if without and search.extent else ""
                 return replace(search, extent=search.extent + suffix)
-            if (culprit := self._culprit(search.findings[0])) is None:
+            if (culprit := self._culprit(search.findings)) is None:
                 return search
-            self._wrong[culprit] = search.findings[0]
+            self._wrong[culprit[0]] = culprit[1]
         return Search()
 
     def _has_a_program_left(self, paper: Paper) -> bool:
-        """One that is well typed, in the bounds, and has no wrong rule."""
-        left = (case for case in paper.cases if case.accepted and rules_of(case).isdisjoint(self._wrong))
+        """One that is well typed, in the row's grammar and bounds, and has no wrong rule."""
+        usable = paper.constructors.difference(self._wrong)
+        left = (case for case in paper.cases if case.accepted and rules_of(case) <= usable)
         trees = (read_program(case.program, self._tester.syntax) for case in left)
         return not self._wrong or any(fits(tree, paper.depth, paper.size) for tree in trees)
 
-    def _culprit(self, finding: Disagreement) -> str | None:
-        """The rule of the node that is blamed, or else of that where the checkers part, or else the outermost."""
-        explanation = finding.explanation
-        for path in (*(each.path for each in explanation.blame.suspects), explanation.culprit):
-            tree = finding.tree
-            for number in path or ():
-                tree = tree.children[number]
-            if path is not None and name_of(tree.rule) in self._rules:
-                return name_of(tree.rule)
-        names = (name_of(node.rule) for node in subtrees(finding.tree) if node.rule.kind == "node")
-        return next((name for name in names if name in self._rules), None)
+    def _culprit(self, findings: list[Disagreement]) -> tuple[str, Disagreement] | None:
+        """The outermost rule of the smallest failure. Blame is not asked: a busy machine may cut that short."""
+        failures = [(read_program(each.smaller or each.program, self._tester.syntax), each) for each in findings]
+        tree, finding = min(failures, key=lambda failure: (size_of(failure[0]), failure[1].kind))
+        names = (name_of(node.rule) for node in subtrees(tree) if node.rule.kind == "node")
+        return next(((name, finding) for name in names if name in self._rules), None)
 
     def _mark(self, paper: Paper, outcome: Search | Mark) -> Mark:
         if isinstance(outcome, Mark):

@@ -50,8 +50,7 @@ class Submission:
     student: str = ""
     id: str = ""
     late: bool = False
-    #: For a checker that is a program: the copy in which to build and run it, and a hash of what was handed in.
-    folder: str = ""
+    #: For a checker that is a program, whose `entry` is the copy in which to build it: a hash of what was handed in.
     digest: str = ""
     #: What was done to the files, or chosen among them, as sentences.
     notes: tuple[str, ...] = ()
@@ -183,8 +182,7 @@ class Finder:
 
     def _program(self, submission: Submission, hand_in: HandIn) -> Submission:
         files = hand_in.project()
-        folder = str(self._copy(submission, files).absolute())
-        return replace(submission, entry=folder, folder=folder, digest=digest_of(files))
+        return replace(submission, entry=str(self._copy(submission, files).absolute()), digest=digest_of(files))
 
     def _copy(self, submission: Submission, files: Contents) -> Path:
         if Path(os.path.realpath(submission.path)).is_relative_to(self.workspace.resolve()):

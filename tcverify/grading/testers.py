@@ -104,7 +104,8 @@ class Tester(ABC):
     def explain(self, case: Case, minimal: bool = False) -> Disagreement:
         if case.program not in self._explained:
             self._explained[case.program] = self._explain(case)
-        return replace(self._explained[case.program], minimal=minimal)
+        finding = self._explained[case.program]
+        return replace(finding, minimal=minimal or finding.size == 1)
 
     def _explain(self, case: Case) -> Disagreement:
         fault, tree = self.faults[case.program], read_program(case.program, self.syntax)

@@ -9,11 +9,11 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from tcverify.adequacy.bench import Bench, Ran
+from tcverify.adequacy.bench import Bench
 from tcverify.adequacy.editing import span
 from tcverify.adequacy.planting import Planting
 from tcverify.conformance.cases import Case, name_of
-from tcverify.conformance.catching import bugs_for
+from tcverify.conformance.catching import bugs_for, shows
 from tcverify.grading.assignment import Paper
 from tcverify.grading.wrong_rules import rules_of
 from tcverify.model.definition import Language
@@ -60,7 +60,7 @@ class Review:
 
 
 def review(
-    language: Language, syntax: Syntax, fuel: int, suite: Sequence[Case], papers: Sequence[Paper]
+    language: Language, syntax: Syntax, fuel: int, suite: Sequence[Case], papers: Sequence[Paper], by_rule: bool
 ) -> list[Review]:
     """One for each row, and then one for them all. Only for a worker: it rewrites the reference."""
     reviews = [_coverage(paper, syntax) for paper in papers]
@@ -72,7 +72,7 @@ def review(
     tested = _typed_rules(case for paper in papers for case in paper.cases)
     reviews.append(Review([rule for rule in _typed_rules(suite) if rule not in tested]))
     if not language.commands:
-        _Planted(language, syntax, fuel).assess(suite, papers, reviews)
+        _Planted(language, syntax, fuel).assess(suite, papers, reviews, by_rule)
     return reviews
 
 
@@ -87,10 +87,11 @@ def _coverage(paper: Paper, syntax: Syntax) -> Review:
         if case.accepted and not rules_of(case) <= inside:
             tree = read_program(case.program, syntax)
             least = dict.fromkeys(rules_of(case), size_of(tree)) | least
-            inside |= rules_of(case) if fits(tree, paper.depth, paper.size) else set()
+            if rules_of(case) <= paper.constructors and fits(tree, paper.depth, paper.size):
+                inside |= rules_of(case)
     rules = dict.fromkeys(rule for case in paper.cases for rule in (*case.uses, case.rule))
     outside = {rule: least[rule] for rule in paper.rules if rule in least and rule not in inside}
-    return Review([rule for rule in rules if rule not in least], outside)
+    return Review([rule for rule in rules if rule in paper.constructors and rule not in least], outside)
 
 
 class _Planted:
@@ -102,8 +103,8 @@ class _Planted:
         self._plain = cache(lambda program: self._bench.run(self._tree(program)))
         self._shows = cache(self._differs)
 
-    def assess(self, suite: Sequence[Case], papers: Sequence[Paper], reviews: list[Review]) -> None:
-        """A bug that no program shows may be no bug, and is left out."""
+    def assess(self, suite: Sequence[Case], papers: Sequence[Paper], reviews: list[Review], by_rule: bool) -> None:
+        """A bug that no program shows may be no bug, and is left out. By rule, any row's programs can catch it."""
         known = [*suite, *(case for paper in papers for case in paper.cases)]
         counted = [number for number, paper in enumerate(papers) if paper.row.weight][::-1]
         smallest = cache(lambda number: self._smallest(papers[number]))
@@ -117,13 +118,14 @@ class _Planted:
             if witness is None:
                 continue
             escape, rules = _escape(planting, witness), {witness.rule, name_of(self._tree(witness.program).rule)}
+            is_caught = any(catches(number, bug) for number in counted)
             for number, paper in enumerate(papers):
                 is_reached = (bug in self._plain(case.program).chances for case in paper.cases)
                 if not rules.isdisjoint(paper.rules) and any(is_reached):
                     reviews[number].planted += 1
-                    reviews[number].escapes += [] if catches(number, bug) else [escape]
+                    reviews[number].escapes += [] if (by_rule and is_caught) or catches(number, bug) else [escape]
             reviews[-1].planted += 1
-            reviews[-1].escapes += [] if any(catches(number, bug) for number in counted) else [escape]
+            reviews[-1].escapes += [] if is_caught else [escape]
 
     def _smallest(self, paper: Paper) -> list[str]:
         grammar = paper.row.restrict(self._syntax)
@@ -131,13 +133,7 @@ class _Planted:
         return [to_sexpr(tree, grammar.start) for tree in islice(trees, _SMALLEST) if is_program(tree, grammar)]
 
     def _differs(self, program: str, bug: int) -> bool:
-        plain: Ran = self._plain(program)
-        if not plain.chances.get(bug) or not (plain.admitted or plain.is_rejected):
-            return False
-        bugged = self._bench.run(self._tree(program), bug)
-        if plain.admitted and bugged.admitted:
-            return not self._bench.agree(bugged, plain)
-        return bugged.label != plain.label
+        return shows(self._bench, self._tree(program), self._plain(program), bug)
 
 
 def _escape(bug: Planting, witness: Case) -> Escape:

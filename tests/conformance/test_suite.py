@@ -48,6 +48,34 @@ def typecheck(term):
 term = [(lambda name: ("use", name), "name"), (lambda a, b: ("both", a, b), "term", "term")]
 language = Language(Grammar("term", term=term, name=["ab", "cd", "ef"]), typecheck)
 """
+LISTS = """
+from __future__ import annotations
+from dataclasses import dataclass
+from typing import Literal
+from tcverify import IllTyped, Language
+
+@dataclass
+class Param: name: str; type: Literal["list", "unit"]
+@dataclass
+class Fun: params: list[Param]; body: Term
+@dataclass
+class Var: name: str
+@dataclass
+class Nil: pass
+@dataclass
+class Tail: of: Term
+Term = Var | Fun | Nil | Tail
+
+def typecheck(term, env={}):
+    match term:
+        case Nil(): return "list"
+        case Var(name) if name in env: return env[name]
+        case Fun(params, body): return "function", typecheck(body, env | {each.name: each.type for each in params})
+        case Tail(of) if typecheck(of, env) == "list": return "list"
+    raise IllTyped
+
+language = Language(Term, typecheck)
+"""
 
 
 def made(language, effort, **keywords):
@@ -202,6 +230,14 @@ def test_the_command_writes_a_suite_of_terms_that_functions_make(cli):
     assert cli("diff tuples.py:typecheck s").code == 0
     assert cli("diff wrong.py s --no-pdf --json").json["findings"][0]["kind"] == "accepts-too-much"
     assert "max must be a whole number" in cli("suite tuples.py --out s --max 0").err
+
+
+@pytest.mark.slow
+def test_a_parameter_is_no_rule_and_each_rule_is_used_without_each_other(tmp_path):
+    (tmp_path / "lists.py").write_text(LISTS)
+    cases = made(load_language(tmp_path / "lists.py"), 0.3, most=60).cases
+    assert {rule for case in cases for rule in (case.rule, *case.uses)} == {"Var", "Fun", "Nil", "Tail"}
+    assert any(case.accepted and "(tail" in case.program and "nil" not in case.program for case in cases)
 
 
 def test_a_reference_that_accepts_nothing_gives_no_suite(tmp_path):

@@ -88,6 +88,20 @@ def test_a_missing_answer_shifts_no_other(tiny, place):
     assert all(reply.text == GOOD[text] for text, reply in zip(texts, replies, strict=True) if text in GOOD)
 
 
+@pytest.mark.parametrize("habit", ["", "unflushed"])
+def test_a_line_too_many_does_not_make_up_for_a_line_too_few(tiny, habit):
+    texts = ["(num 0)", "(add (num 0) (flag false))", "(add (num 0) (flag true))", "(var x)"]
+    outcomes = [reply.outcome for reply in ask(tiny(f"checker cancelling {habit}"), texts)]
+    assert outcomes == [Outcome.ACCEPTED, Outcome.OUT_OF_STEP, Outcome.OUT_OF_STEP, Outcome.REJECTED]
+
+
+def test_later_programs_share_a_fence(tiny, monkeypatch):
+    monkeypatch.setattr("tcverify.external.lines._FENCED_SINGLY", 0)
+    replies = ask(tiny("checker twice"), [*GOOD] * 6 + [PAIR] + [*GOOD] * 6)
+    assert replies.pop(24).outcome is Outcome.OUT_OF_STEP
+    assert [reply.text for reply in replies] == [*GOOD.values()] * 12
+
+
 def test_programs_asked_one_at_a_time_stay_in_step_when_the_extra_answer_is_late():
     late = """
 import sys
@@ -121,7 +135,7 @@ def test_the_process_stays_up_and_large_batches_do_not_block():
     texts = ["r", *(f"{number:0999}" for number in range(2000))]
     answers = [reply.text.split() for reply in ask(command, texts)[1:]]
     assert [text for _, text in answers] == texts[1:]
-    assert len({pid for pid, _ in answers}) == 2
+    assert len({pid for pid, _ in answers}) <= 2
 
 
 @pytest.mark.slow

@@ -112,6 +112,10 @@ def serve(role, faults):
             misbehave(faults)
         if "silent" in faults and line.startswith("(add (flag"):
             continue
+        if "cancelling" in faults and line.startswith("(add (num 0) (flag true"):
+            continue
+        if "cancelling" in faults and line.startswith("(add (num 0) (flag false"):
+            print(said)
         print(said, flush="unflushed" not in faults)
         if "twice" in faults and line.startswith("(pair (num"):
             print(said, flush="unflushed" not in faults)

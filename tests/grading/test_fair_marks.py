@@ -19,7 +19,9 @@ from tcverify.errors import InternalError
 from tcverify.external.accounting import Usage
 from tcverify.grading import stopwatch
 from tcverify.grading.handouts import handout
+from tcverify.grading.python_checkers import FunctionTester
 from tcverify.grading.records import Records
+from tcverify.grading.testers import Unfinished
 from tcverify.grading.wrong_rules import attribute
 from tcverify.model.outcomes import Fault
 
@@ -55,6 +57,40 @@ def test_by_rule_one_slip_costs_one_rule(grade_tiny):
     assert [rule for rule, is_right in grades["ann"]["rows"][0]["rules"].items() if not is_right] == ["Var"]
     assert grades["ann"]["score"] == round(8 / 9, 6)
     assert "Wrong: Var." in feedback("ann")
+
+
+@pytest.mark.slow
+def test_by_rule_a_slip_counts_even_if_it_shows_only_beside_another_rows_rule(grade_tiny):
+    rows = {"numbers": ["Num", "Add"], "flags": ["Flag", "If"]}
+    rubric = "".join(f"[[row]]\nname = {name!r}\nconstructors = {each}\n" for name, each in rows.items())
+    lax = "\nsound = typecheck\ndef typecheck(e, env=()):\n"
+    lax += "    return Int() if isinstance(e, Add) and isinstance(e.left, Flag) else sound(e, env)\n"
+    write({"rubric.toml": f'{SMALL}scoring = "rules"\n{rubric}', "ann.py": CORRECT + lax})
+    assert [row["score"] for row in grade_tiny("ann.py")[2]["ann"]["rows"]] == [0.5, 1]
+
+
+@pytest.mark.slow
+def test_by_rule_a_row_that_is_cut_short_is_held_and_not_lost(grade_tiny, monkeypatch):
+    run = FunctionTester.run
+
+    def running(self, cases, thoroughly):
+        if self.student.language is None and any(case.rule == "Fun" for case in cases):
+            raise Unfinished("the suite timed out")
+        run(self, cases, thoroughly)
+
+    monkeypatch.setattr(FunctionTester, "run", running)
+    rows = {"lets": ["Num", "Var", "Let"], "functions": ["Num", "Fun"]}
+    rubric = "".join(f"[[row]]\nname = {name!r}\nconstructors = {each}\n" for name, each in rows.items())
+    write({"rubric.toml": f'{SMALL}scoring = "rules"\n{rubric}', "ann.py": CRASHES})
+    lets, functions = grade_tiny("ann.py")[2]["ann"]["rows"]
+    assert (lets["rules"]["Var"], functions["held"], functions["rules"]) == (False, True, {"Fun": True})
+
+
+def test_what_small_rows_leave_over_goes_to_a_large_one(grade, monkeypatch):
+    """The rows have 2 and 210 programs at size 3, and 426 at size 4."""
+    monkeypatch.setattr("tcverify.grading.papers._PROGRAMS", 300)
+    write({"rubric.toml": 'command = ["./checker"]\n' + edited(TWO_ROWS, "size = 1", "size = 4")})
+    assert [row["size"] for row in grade("--check-rubric --rubric rubric.toml")[1]["rubric"]["rows"]] == [4, 3]
 
 
 @pytest.mark.parametrize(

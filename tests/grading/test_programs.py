@@ -88,6 +88,33 @@ def test_a_bad_program_costs_only_itself_and_is_told_why(grade_tiny):
     assert "4 unchanged" in " ".join(grade_tiny("class")[1]["notes"])
 
 
+def test_a_source_file_may_be_saved_in_any_usual_way(grade):
+    script = "#!/bin/sh\nwhile read line; do case $line in *var*) echo reject;; *) echo ok;; esac; done\n"
+    saved = {"bom": script.encode("utf-8-sig"), "crlf": script.replace("\n", "\r\n"), "utf16": script.encode("utf-16")}
+    write({f"class/{name}/check.sh": data for name, data in saved.items()})
+    write({"rubric.toml": 'size = 1\ncommand = ["./check.sh"]'})
+    assert [each["score"] for each in grade("class --rubric rubric.toml")[2].values()] == [1, 1, 1]
+
+
+@pytest.mark.slow
+def test_a_syntax_error_is_explained_once_and_without_our_paths(grade_tiny):
+    write({"class/ann/check.py": "def (", "rubric.toml": RUBRIC + 'scoring = "rules"'})
+    assert grade_tiny("class")[2]["ann"]["score"] == 0
+    assert (feedback("ann").count("SyntaxError"), "unpacked" in feedback("ann")) == (1, False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scoring", ["rows", "rules"])
+def test_state_that_one_rule_keeps_costs_only_its_row(grade_tiny, scoring):
+    leaks = edited(CHECKER, "return check(b, env | {x: check(a, env)})", "env[x] = check(a, env); return check(b, env)")
+    leaks = "TOP = {}\n" + edited(leaks, ".split()), {})", ".split()), TOP)")
+    rows = {"lets": ["Num", "Var", "Let"], "functions": ["Num", "Var", "Fun", "Call"]}
+    rubric = "".join(f"[[row]]\nname = {name!r}\nconstructors = {each}\n" for name, each in rows.items())
+    write({"class/ann/check.py": leaks, "rubric.toml": f"{RUBRIC}scoring = {scoring!r}\n{rubric}"})
+    assert [row["score"] for row in grade_tiny("class")[2]["ann"]["rows"]] == [0, 1]
+    assert "state that it keeps" in feedback("ann")
+
+
 @pytest.mark.slow
 def test_a_hang_or_a_flood_costs_only_its_rule(grade_tiny):
     endless = {"hangs": "sum(iter(int, 1))", "floods": "[print('ok') for _ in iter(int, 1)]"}

@@ -304,12 +304,12 @@ def test_programs_get_a_folder_each_with_their_own_names(download, file):
     )
     before = on_disk(".")
     found = find(given, file=file, command=OCAML)
-    assert on_disk(found["ann"].folder) == {"checker.ml": b"ann", "syntax.ml": b"syntax", "run.sh": b"#!/bin/sh"}
-    assert [on_disk(found[name].folder) for name in ("bob", "cy")] == [{"checker.ml": b"bob"}, {"checker.ml": b"cy"}]
+    assert on_disk(found["ann"].entry) == {"checker.ml": b"ann", "syntax.ml": b"syntax", "run.sh": b"#!/bin/sh"}
+    assert [on_disk(found[name].entry) for name in ("bob", "cy")] == [{"checker.ml": b"bob"}, {"checker.ml": b"cy"}]
     assert ("only essay.pdf" in found["dee"].problem, "could be in any" in found["eli"].problem) == (True, True)
-    write({f"{found['cy'].folder}/checker.o": "built"})
+    write({f"{found['cy'].entry}/checker.o": "built"})
     assert find(given, file=file, command=OCAML) == found
-    assert on_disk(found["cy"].folder) == {"checker.ml": b"cy"}
+    assert on_disk(found["cy"].entry) == {"checker.ml": b"cy"}
     assert len({found[name].digest for name in ("ann", "bob", "cy")}) == 3
     shutil.rmtree("out")
     assert on_disk(".") == before
@@ -326,8 +326,8 @@ def test_programs_in_plain_folders_and_files():
         }
     )
     found = find("class", file="checker.ml", command=OCAML)
-    assert {name: on_disk(each.folder)["checker.ml"] for name, each in found.items()} == {"ann": b"ann", "bob": b"bob"}
-    assert set(on_disk(find("one", command=["make", "./a.out"])["one"].folder)) == {"Makefile", "a.c"}
+    assert {name: on_disk(each.entry)["checker.ml"] for name, each in found.items()} == {"ann": b"ann", "bob": b"bob"}
+    assert set(on_disk(find("one", command=["make", "./a.out"])["one"].entry)) == {"Makefile", "a.c"}
 
 
 @pytest.mark.parametrize(
@@ -348,7 +348,7 @@ def test_files_that_are_not_ours_are_never_replaced():
     with pytest.raises(UsageError, match="did not put there"):
         find("ann.zip", command=OCAML)
     shutil.rmtree("out")
-    folder = find("ann.zip", command=OCAML)["ann"].folder
+    folder = find("ann.zip", command=OCAML)["ann"].entry
     with pytest.raises(UsageError, match="would replace"):
         find(folder, command=OCAML)
 
