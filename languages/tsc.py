@@ -14,8 +14,8 @@ language = BatchChecker(
     ["tsc"],
     arguments=["--strict"],
     settings={"tsconfig.json": json.dumps({"compilerOptions": _OPTIONS, "exclude": []})},
-    # A project takes no file's name. The one that follows these words goes to --outDir, where nothing is written.
-    plumbing=["--project", ".", "--pretty", "false", "--outDir"],
+    plumbing=["--project", ".", "--pretty", "false"],
+    takes_files=False,
     # tsc cannot be asked for a type, but it names the type when it denies that something `satisfies never`.
     error=r"\.ts\((?P<line>\d+),\d+\): error (?!TS1360)",
     revealed=r"\.ts\((?P<line>\d+),\d+\): error TS1360: Type '(?P<type>.*)' does not satisfy the expected type 'never'",

@@ -34,6 +34,7 @@ def uses(believed: str, value: str) -> list[str]:
         return []
     tests = ["$path is None"] if value == "None" else [f"isinstance($path, {name})"] if name in _CLASSES else []
     tests += [f"$path == {value}"] if "Literal" in believed and name in ("int", "str", "bool") else []
+    tests += [f"not isinstance($path, {outline})"] if re.fullmatch(r"Sub( \| None)?", outline) else []
     unless_none = [f"if $path is not None:\n    {each}" for each in _OPERATIONS[:3]] if "None" in outline else []
     return [*_OPERATIONS, *unless_none, *(f"if {test}:\n    $path.missing" for test in tests)]
 

@@ -7,13 +7,13 @@ from pathlib import Path
 _IMPORTS = {
     "abc": "ABC abstractmethod",
     "collections.abc": "Callable Container Hashable Iterable Iterator Mapping MutableMapping MutableSequence "
-    "Sequence Sized",
+    "Sequence Set Sized",
     "contextlib": "suppress",
     "dataclasses": "InitVar dataclass field replace",
     "enum": "Enum Flag IntEnum",
     "functools": "cached_property partial",
     "typing": "ClassVar Final Generic Literal NamedTuple NewType NotRequired ParamSpec Protocol ReadOnly Self "
-    "TypedDict TypeGuard TypeIs TypeVar TypeVarTuple overload reveal_type runtime_checkable",
+    "TypedDict TypeGuard TypeIs TypeVar TypeVarTuple Unpack overload reveal_type runtime_checkable",
 }
 #: What `typing` has only since Python 3.13.
 IS_RECENT = sys.version_info >= (3, 13)

@@ -16,6 +16,10 @@ def recent(alternatives: list[tuple[object, ...]]) -> list[tuple[object, ...]]:
     return alternatives if IS_RECENT else []
 
 
+def indented(lines: str) -> str:
+    return lines.replace("\n", "\n    ")
+
+
 # A type, with a value that has it.
 
 SMALL = [
@@ -47,11 +51,13 @@ TYPED = [
     *forms("dict", ("dict[str, $typed]", '{"a": $typed}'), ("dict[$small, $small2]", "{$small: $small2}")),
     *forms("dict", ("Mapping[str, $typed]", '{"b": $typed}')),
     *forms("set", ("set[$small]", "{$small}"), ("frozenset[$small]", "frozenset([$small])")),
+    *forms("set", ("Set[$small]", "{$small}")),
     *forms("abc", ("Sequence[$typed]", "[$typed]"), ("Sequence[$typed]", "($typed,)"), ("Sequence[str]", '"a"')),
     *forms("abc", ("Iterable[$typed]", "[$typed]"), ("Iterable[str]", '{"a": 0}')),
     *forms("abc", ("Iterator[$small]", "iter([$small])"), ("Container[$small]", "${typed.1}")),
     *forms("abc", ("Sized", "${typed.1}"), ("Hashable", "${typed.1}")),
     *forms("protocol", ("HasItem[$typed]", "Box($typed)"), ("ShowsItem[$typed]", "Box($typed)")),
+    *forms("descriptor", ("Slot[$small]", "Slot($small)")),
     *forms("dataclass", ("Cell[$typed]", "Cell($typed)"), ("Frozen[$typed]", "Frozen($typed)")),
     *forms("typeddict", ("Row", '{"a": 0}'), ("WideRow", '{"a": 0, "b": "a"}'), ("Row", 'WideRow(a=0, b="a")')),
     *forms("typeddict", ("LooseRow", '{"a": 0}'), ("LooseRow", '{"a": 0, "b": 0}'), ("PartRow", '{"a": 0}')),
@@ -67,6 +73,7 @@ FUNCTION = [
     *forms("plain", "inc", "same", "repeat", "add_up", "len", "(0).__add__"),
     *forms("constructor", "A", "C", "int"),
     *forms("abstract", "Abstract"),
+    *forms("typedkeywords", "from_row"),
     *forms("partial", "partial(repeat, $value)", "partial(inc, a=$value)"),
 ]
 TYPE = [
@@ -75,7 +82,7 @@ TYPE = [
     *forms("literal", "Literal[0]", 'Literal["a"]'),
     *forms("tuple", "tuple[$type, ...]", "tuple[$type, $type2]"),
     *forms("dict", "dict[str, $type]", "Mapping[str, $type]", "MutableMapping[str, $type]", "Mapping[$type, object]"),
-    *forms("set", "set[$type]"),
+    *forms("set", "set[$type]", "Set[$type]"),
     *forms("abc", "Sequence[$type]", "MutableSequence[$type]", "Iterable[$type]", "Container[$type]", "Hashable"),
     *forms("protocol", "HasItem[$type]", "ShowsItem[$type]", "HasB"),
     *forms("dataclass", "Frozen[$type]"),
@@ -86,7 +93,7 @@ TYPE = [
 ]
 VALUE = [
     *forms("plain", "0", '"a"', "None", weight=4),
-    *forms("plain", "1", '""', "A()", "B()", "[$value]", "[]"),
+    *forms("plain", "1", '""', "A()", "B()", "[$value]", "[]", "Base()"),
     *forms("bool", "True", "False"),
     *forms("float", "0.5", "1.0"),
     *forms("bytes", 'b"a"'),
@@ -94,7 +101,7 @@ VALUE = [
     *forms("flag", "Access.READ"),
     *forms("tuple", "($value,)", "()"),
     *forms("dict", '{"a": $value}', '{"b": $value}'),
-    *forms("set", "{0}"),
+    *forms("set", "{0}", '{"a"}'),
 ]
 OPERAND = [("value",), *forms("plain", "$old", weight=6)]
 KEY = forms("plain", "0", '"a"', '"b"', "-1")
@@ -157,6 +164,7 @@ DISPLAY = [
 ]
 EXPRESSION = [
     *forms("plain", "$old", "$old.item", "$old.m", "$old.a", "$old.b", "$old[$key]", "$old()", "$old($value)"),
+    *forms("plain", "$old.m($value)"),
     ("display",),
     *forms("plain", "$old.value", "$old.real"),
     *forms("dunderattribute", "$old.__name__", "$old.__dict__"),
@@ -172,6 +180,7 @@ EXPRESSION = [
     *forms("boolean", "$old or $value", "$old and $value", "not $old"),
     *forms("plain", "$old if $test else $value", "$value if $test else $old"),
     *forms("convert", "list($old)", "tuple($old)", "dict($old)", "int($old)", "len($old)", '"".join($old)'),
+    *forms("convert", "dict([$old])", "dict($old, b=$value)"),
     *forms("hash", "set($old)", "hash($old)", "$old in {0}"),
     *forms("sum", "sum($old)", "sum($old, $value)"),
     *forms("iterate", "next(iter($old))", "[a for a in $old]", "list(reversed($old))", "list(zip($old, $old))"),
@@ -191,14 +200,16 @@ EXPRESSION = [
 ]
 ACTION = [
     *forms("plain", "$old = $operand", weight=3),
-    *forms("assign", "$old.item = $value", "$old.m = $value", "$old.a = $value", "$old[$key] = $value"),
-    *forms("mutator", "$old.put($value)", "$old.insert(0, $value)", "$old.append($operand)", "$old.add($value)"),
+    *forms("assign", "$old.item = $value", "$old.m = $value", "$old[$key] = $value", weight=3),
+    *forms("assign", "$old.a = $value"),
+    *forms("mutator", "$old.put($value)", "$old.insert(0, $value)", "$place.append($operand)", "$old.add($value)"),
     *forms("mutator", "$old.reverse()", "$old.clear()", "$old.setdefault($key, $value)", "$old[:] = $value"),
     *forms("mutator", "push($old, $value)"),
     *forms("update", "$old.update($operand)", "$old.update(b=$value)", "$old.extend($operand)"),
     *forms("augment", "$place += $operand", "$place |= $operand", "$place *= 2", "$place /= 2"),
     *forms("delete", "del $old.item", "del $old.m", "del $old.a", "del $old[$key]"),
     *forms("classwrite", "type($old).m = $value"),
+    *forms("reclass", "$old.__class__ = $class"),
     *forms("order", "$old.sort()"),
     *forms("unpack", "$place, _ = $value, 0"),
     *forms("walrus", "[($old := $value) for _ in [0]]"),
@@ -208,6 +219,8 @@ ACTION = [
 # Classes. Each has one member, `m`, or a special method.
 
 RETURNS = "-> ${small.0}:\n    return ${small.1}"
+GETTER = f"def __get__(self, a: object, b: object) {RETURNS}"
+SETTER = "def __set__(self, a: object, b: ${small2.0}) -> None:\n    pass"
 MEMBER = [
     *forms("plain", "pass"),
     *forms("attribute", "m = ${small.1}", "m: ${small.0} = ${small.1}", weight=2),
@@ -228,6 +241,11 @@ MEMBER = [
         "property", f"@property\ndef m(self) {RETURNS}\n@m.setter\ndef m(self, a: ${{small2.0}}) -> None:\n    pass"
     ),
     *forms("descriptor", "m = Slot(${small.1})", f"@cached_property\ndef m(self) {RETURNS}"),
+    *forms("descriptor", "def __init__(self) -> None:\n    self.m = Slot(${small.1})"),
+    *forms("descriptor", f"class Field:\n    {indented(GETTER)}\n    {indented(SETTER)}\nm = Field()"),
+    *forms("selftype", "m: Self | None = None", "m: list[Self] = []", "def m(self) -> Self:\n    return self"),
+    *forms("selftype", "def m(self, a: Self) -> int:\n    return 0"),
+    *forms("selftype", "b = 0\ndef m(self, a: Self) -> int:\n    return a.b"),
     *forms("staticmethod", "@staticmethod\ndef m(a: int) -> int:\n    return a"),
     *forms("classmethod", "@classmethod\ndef m(cls) -> Self:\n    return cls()"),
     *forms("functionmember", "m: Callable[[int], int] = inc", "m = $function"),
@@ -245,13 +263,16 @@ SPECIAL = [
     *forms("dunderoperator", f"def __${{operator}}__(self, a: ${{small2.0}}) {RETURNS}", weight=3),
     *forms("dunderiter", "def __iter__(self) -> Iterator[${small.0}]:\n    yield ${small.1}"),
     *forms("dundernew", "def __new__(cls, a: int = 0) -> Self:\n    return super().__new__(cls)"),
+    *forms("dundernew", f"def __new__(cls) {RETURNS}"),
+    *forms("dunderget", GETTER),
     *forms("initializer", "def __init__(self) -> None:\n    pass"),
 ]
 #: A class to derive from, and the arguments for an instance of the subclass.
 PARENT = [
     *forms("plain", ("A", "()"), ("object", "()"), ("C", "()"), ("Box[int]", "(0)")),
     *forms("builtinbase", ("int", "()"), ("str", "()"), ("list[int]", "([0])"), ("tuple[int, str]", "()")),
-    *forms("builtinbase", ("float", "()"), ("dict[str, int]", "()")),
+    *forms("builtinbase", ("float", "()"), ("dict[str, int]", "()"), ("tuple[int, str]", '([0, "a"])')),
+    *forms("builtinbase", ("tuple[int, str]", "([${small.1}, ${small2.1}])")),
 ]
 FIELD = [
     *forms("plain", "m: ${small.0} = ${small.1}", "m: ${small.0}"),
@@ -282,6 +303,12 @@ RESULT = [
     *forms("equality", "$value if a == $value else a"),
     *forms("boolean", "a or $value"),
 ]
+#: A second parameter of a generic function, which has a default, and what the function does with it.
+HOLDER = forms("plain", "T | None", "list[T]", "dict[int, T]", "Sequence[T]")
+DEFAULT = forms("plain", "None", "[]", "{}", "()")
+STEP = forms("plain", "pass", "b = a", "b.append(a)", "b[0] = a")
+#: Of a generic class whose constructor has the parameter `a`.
+STORAGE = forms("plain", "a", "[a]", "lambda: a")
 
 
 def passed(kind: str, argument: str, name: str = "$new") -> str:
@@ -296,15 +323,23 @@ def classes(base: str, sub: str) -> str:
 
 
 SUBCLASS = "class Sub(${parent.0}):\n    $special\n"
+MANAGER = (
+    f"class Manager:\n    def __enter__(self) {indented(RETURNS)}\n"
+    "    def __exit__(self, *a: object) -> $verdict:\n        return True\n"
+)
+OVERLOADS = (
+    "@overload\ndef own(a: $class) -> int: ...\n@overload\ndef own(a: $type) -> str: ...\n"
+    "def own(a: object) -> int | str:\n"
+)
 OPENING = [
     *forms("plain", "$new = ${typed.1}", "$new: ${typed.0} = ${typed.1}", weight=2),
     *forms("plain", passed("${typed.0}", "${typed.1}"), weight=8),
     *forms("plain", "class Own:\n    $member\n$new = Own()"),
-    *forms("override", classes("", "(Base)"), weight=4),
-    *forms("override", classes("(Protocol)", "(Base)")),
+    *forms("inheritance", classes("", "(Base)"), weight=4),
+    *forms("inheritance", classes("(Protocol)", "(Base)")),
     *forms("protocol", classes("(Protocol)", ""), weight=3),
     *forms(
-        "mixin",
+        "inheritance",
         "class Base:\n    $member\nclass Mixin:\n    $member2\nclass Sub(Mixin, Base):\n    pass\n"
         + passed("Base", "Sub()"),
     ),
@@ -313,6 +348,7 @@ OPENING = [
         SUBCLASS + "$new = Sub${parent.1}",
         SUBCLASS + passed("${parent.0}", "Sub${parent.1}"),
         SUBCLASS + passed("${parent.0} | ${small.0}", "Sub${parent.1}"),
+        weight=2,
     ),
     *forms(
         "dataclass",
@@ -321,9 +357,10 @@ OPENING = [
         + passed("Base", "Sub($arguments)"),
     ),
     *forms("metaclass", "class Meta(type):\n    $member\nclass Own(metaclass=Meta):\n    $member2\n$new = Own.m"),
+    *forms("metaclass", "class Meta(type):\n    $special\nclass Own(metaclass=Meta):\n    $member\n$new = Own()"),
     *forms(
         "genericclass",
-        "class Own(Generic[$variable]):\n    def __init__(self, m: $variable) -> None:\n        self.m = m\n"
+        "class Own(Generic[$variable]):\n    def __init__(self, a: $variable) -> None:\n        self.m = $storage\n"
         "$new = Own[${small.0}](${small.1})\n" + passed("Own[${small2.0}]", "$new", "$new2"),
     ),
 ]
@@ -336,6 +373,9 @@ STATEMENT = [
     *forms("plain", "match $place:\n    case $pattern:\n        $rest", weight=2),
     *forms("plain", "match $place:\n    case $pattern:\n        pass\n    case _:\n        $rest", weight=2),
     *forms("plain", "match $old:\n    case $capture:\n        $rest"),
+    *forms("update", "$new: ${typed.0} = ${typed.1}\n$new.update($old)"),
+    *forms("augment", "$new: ${typed.0} = ${typed.1}\n$new |= $old"),
+    *forms("classbody", "class Holder:\n    m = $old\n$new = Holder()"),
     *forms("aliasedtest", "ok = $test\n$action\nif ok:\n    $rest"),
     *forms("unpack", "$new, $new2 = $old", "$new, *$new2 = $old"),
     *forms("iterate", "for $new in $old:\n    $rest"),
@@ -343,19 +383,20 @@ STATEMENT = [
     *forms("closure", "def later() -> None:\n    $rest\n$action\nlater()", "$new = lambda: $place\n$action"),
     *forms("generator", "lazy = ($place for _ in [0])\n$action\n$new = next(lazy)"),
     *forms("try", 'try:\n    $action\n    int("a")\n    $old = $value\nexcept ValueError:\n    $rest'),
+    *forms("finally", "try:\n    $action\nfinally:\n    $rest"),
     *forms(
         "with",
         'with suppress(ValueError):\n    int("a")\n    $action',
-        "class Manager:\n    def __enter__(self) -> None:\n        pass\n"
-        "    def __exit__(self, *a: object) -> $verdict:\n        return True\n"
-        'with Manager():\n    int("a")\n    $action',
+        MANAGER + 'with Manager():\n    int("a")\n    $action',
+        MANAGER + "with Manager() as $target:\n    pass",
     ),
     *forms("genericfunction", "def own(a: $variable) -> $variable:\n    return $result\n$new = own($old)"),
     *forms(
-        "overload",
-        "@overload\ndef own(a: $class) -> int: ...\n@overload\ndef own(a: $type) -> str: ...\n"
-        'def own(a: object) -> int | str:\n    return 0 if isinstance(a, $class) else "a"\n$new = own($old)',
+        "default",
+        "def own(a: T, b: $holder = $default) -> T:\n    $step\n    return $source\n$new = own($value), own($old)",
     ),
+    *forms("overload", OVERLOADS + '    return 0 if isinstance(a, $class) else "a"\n$new = own($old)', weight=2),
+    *forms("implementation", OVERLOADS + "    return $value\n$new = own($old)"),
 ]
 
 GRAMMAR = Grammar(
@@ -385,6 +426,12 @@ GRAMMAR = Grammar(
     option=OPTION,
     variable=VARIABLE,
     result=RESULT,
+    holder=HOLDER,
+    default=DEFAULT,
+    step=STEP,
+    source=forms("plain", "a", "b or a", "b[0]"),
+    storage=STORAGE,
+    target=forms("plain", "$place", "($old, _)"),
     arguments=forms("plain", "", "${small.1}"),
     operator=forms("plain", "add", "radd", "iadd", "lt", "getitem", "contains"),
     verdict=forms("plain", "bool", "bool | None", "object"),

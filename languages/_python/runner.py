@@ -7,13 +7,15 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from enum import Enum
+from enum import Enum, EnumType
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 _SECONDS, _DEPTH, _MOST_SIGHTS = 0.05, 2, 16
 _WRONG = (TypeError, AttributeError)
+#: The parts of the prelude that a program may write to.
+_WRITABLE = (type, FunctionType, Enum)
 _ESCAPE = re.compile(r"\\(.)")
 #: The classes that a program defines for itself have one member, `m`. It is tried in each of these ways.
 _CALLS: dict[str, Callable[[Any], object]] = {"()": lambda m: m(), "(0)": lambda m: m(0), "(a=0)": lambda m: m(a=0)}
@@ -52,8 +54,9 @@ def parts(path: str, value: Any) -> Iterator[tuple[str, object]]:
         yield from ((f"{path}[{index}]", value[index]) for index in (0, 1, -1)[: len(value)])
     elif isinstance(value, dict):
         yield from ((f"{path}[{json.dumps(key)}]", value[key]) for key in list(value)[:3] if type(key) in (int, str))
-    elif isinstance(value, set | frozenset) and len(value) == 1:
-        yield f"[*{path}][0]", next(iter(value))
+    elif isinstance(value, set | frozenset) and value:
+        # A set's own order differs from one process to the next.
+        yield from ((f"{pick.__name__}({path}, key=repr)", pick(value, key=repr)) for pick in (min, max)[: len(value)])
     elif isinstance(value, FunctionType) and value.__name__ == "<lambda>":
         yield f"{path}()", attempt(value)
     elif "<locals>" in type(value).__qualname__:
@@ -74,7 +77,8 @@ class Runner:
         self._scope: dict[str, Any] = {"__name__": "__main__"}
         exec(self._prelude, self._scope)
         own = [each for each in self._scope.values() if getattr(each, "__module__", None) == "__main__"]
-        self._clean = [(vars(each), dict(vars(each))) for each in own if isinstance(each, type | FunctionType)]
+        own += [member for each in own if isinstance(each, EnumType) for member in each]
+        self._clean = [(each, type(each), dict(vars(each))) for each in own if isinstance(each, _WRITABLE)]
 
     def _observe(self, **variables: object) -> None:
         level = list(variables.items())
@@ -99,7 +103,7 @@ class Runner:
             word = "stuck" if type(error) in _WRONG else "allowed"
             return f"{word} {type(error).__name__}: {' '.join(str(error).split())}"
         finally:
-            if any(now != before for now, before in self._clean):
+            if any(type(each) is not kind or vars(each) != members for each, kind, members in self._clean):
                 self._reset()
         return "ok " + json.dumps([[*sight, number] for sight, number in self._sights.items()][:_MOST_SIGHTS])
 

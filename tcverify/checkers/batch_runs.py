@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 #: The type of an expression about which the checker says nothing, as it does where it thinks that no run arrives.
 UNREACHABLE = ""
-_LARGEST_BATCH = 2_000
+LARGEST_BATCH = 1_500
 
 
 class Query(NamedTuple):
@@ -146,6 +146,6 @@ def judge_all(checker: BatchChecker, programs: Sequence[str], reveal: Sequence[s
     judgements: list[Judgement] = []
     with Workspace(checker) as workspace:
         while len(judgements) < len(queries):
-            batch = Batch(workspace, queries[len(judgements) :][:_LARGEST_BATCH])
+            batch = Batch(workspace, queries[len(judgements) :][:LARGEST_BATCH])
             judgements += [each for each in batch.finish() if each.is_known]
     return judgements

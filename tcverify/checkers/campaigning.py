@@ -2,53 +2,25 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections.abc import Callable, Iterable
+from itertools import count
 from typing import NamedTuple
 
 from tcverify.checkers.extending import Extender
-from tcverify.checkers.interleaving import Promise, begin, together
+from tcverify.checkers.grouping import Cause, explanations, representatives
 from tcverify.checkers.lanes import Lanes
 from tcverify.checkers.oracle import Hole, Oracle
 from tcverify.checkers.reducing import Reducer
 from tcverify.checkers.statements import Program, Statements
-from tcverify.checkers.templating import close
 from tcverify.external.replies import Outcome
 
 #: Checks in a batch: the first batch is small, so that a short search has several rounds.
-_FIRST_BATCH, _FULL_BATCH, _GROWTH = 150, 800, 1.25
+_FIRST_BATCH, _FULL_BATCH, _GROWTH = 150, 700, 1.25
 #: Trials that are begun at once, and the most such lots that go to fill one batch.
-_LOT, _MOST_LOTS = 250, 40
-_MOST_REDUCTIONS = 16
-
-
-class Cause(NamedTuple):
-    """The features of a shrunk program, and those of its last statement, which is the first to show a hole."""
-
-    features: frozenset[str]
-    last: frozenset[str]
-    is_crash: bool = False
-
-    @classmethod
-    def of(cls, program: Program, is_crash: bool = False) -> Cause:
-        return cls(program.features, program.statements[-1].features, is_crash)
-
-    @property
-    def id(self) -> str:
-        return hashlib.sha256(repr((sorted(self.features), sorted(self.last), self.is_crash)).encode()).hexdigest()[:8]
-
-    def explains(self, other: Cause) -> bool:
-        return self.is_within(other) and self.last <= other.last
-
-    def is_within(self, other: Cause) -> bool:
-        """Its features may be at fault there too. A cause with no feature is within only its like."""
-        has_features = self.features <= other.features and bool(self.features or not other.features)
-        return has_features and self.is_crash == other.is_crash
-
-
-def cause_of(hole: Hole) -> Cause:
-    return Cause.of(hole.program, hole.is_crash)
+_LOT, _MOST_LOTS = 100, 100
+#: Shrinking takes a dozen rounds of the checker, so a low limit leaves holes waiting until the time has run out.
+_MOST_REDUCTIONS = 64
 
 
 class Confirmed(NamedTuple):
@@ -58,143 +30,159 @@ class Confirmed(NamedTuple):
 
 
 class Campaign:
-    """Whatever stops it, `confirmed` and `reduced` hold what it has so far."""
+    """Whatever stops it, `findings` and `leads` hold what it has so far."""
 
     def __init__(self, lanes: Lanes, statements: Statements, seed: int, confirms: bool = True) -> None:
-        self.lanes, self._confirms = lanes, confirms
+        self.lanes, self._tasks, self._confirms = lanes, lanes.tasks, confirms
         self._oracle = Oracle(lanes)
-        self.extender = Extender(
-            statements, self._oracle, seed, self._found, lambda each: self._is_explained(Cause.of(each))
-        )
-        self._reducer = Reducer(statements, self._oracle, self.extender.openings)
+        self.extender = Extender(statements, self._oracle, seed, self._found, self._is_avoided)
+        self._reducer = Reducer(statements, self._oracle, self._tasks, self.extender.openings)
         #: When to raise `Stopped`, and what to call after each batch.
         self.deadline = math.inf
         self.after_step: Callable[[], None] = lambda: None
-        self.confirmed: dict[Cause, Confirmed] = {}
-        #: The shrunk programs that had a new cause, confirmed or not, by their text.
-        self.reduced: dict[str, Program] = {}
+        #: The confirmed holes that stand for distinct causes.
+        self.findings: list[Confirmed] = []
         #: How many holes did not show in a file of their own.
         self.unconfirmed = 0
-        #: Whether trials have stopped bringing anything new to check.
-        self.is_exhausted = False
-        #: The causes to steer away from.
-        self._settled: list[Cause] = []
+        #: A hole waits in the queue, is shrunk, and becomes a lead if its cause is new. A lead is then confirmed.
         self._queue: dict[Cause, Hole] = {}
+        self._shrinking: dict[int, Cause] = {}
+        self.leads: list[Hole] = []
+        self._confirmed: dict[Cause, Confirmed] = {}
+        self._known: list[Hole] = []
+        #: The causes of the known holes and the leads; and those that have ever left the queue.
+        self._settled: list[Cause] = []
         self._taken: set[Cause] = set()
-        self._reductions: list[tuple[Cause, Promise[Hole]]] = []
+        self._numbers = count()
         self._batch, self._lots = float(_FIRST_BATCH), 0
+
+    @property
+    def unfinished(self) -> int:
+        """How many holes are still to be shrunk or confirmed."""
+        return len(self._queue) + len(self._shrinking) + sum(each.cause not in self._confirmed for each in self.leads)
 
     def pass_over(self, programs: Iterable[Program]) -> list[Hole | None]:
         """The holes that these still show, whose causes are then not reported."""
-        holes = self._replay(programs)
-        for hole in filter(None, holes):
-            self._note(cause_of(hole))
+        outcomes = self._tasks.begin(self._tasks.together(map(self._oracle.examine, programs)))
+        self.finish()
+        holes = [each if isinstance(each, Hole) else None for each in outcomes.value]
+        self._known += filter(None, holes)
+        self._set_leads(self.leads)
         return holes
 
     def adopt(self, programs: Iterable[Program]) -> None:
         """Confirm those of these shrunk programs that show a hole."""
-        for hole in sorted(filter(None, self._replay(programs)), key=lambda each: self._reducer.cost(each.program)):
-            self._settle(hole)
-            self.after_step()
 
-    def _replay(self, programs: Iterable[Program]) -> list[Hole | None]:
-        outcomes = begin(together(map(self._oracle.examine, programs)))
-        while not outcomes.is_kept:
-            self.lanes.step(self.deadline)
-        return [each if isinstance(each, Hole) else None for each in outcomes.value]
+        async def replay(program: Program) -> None:
+            if isinstance(hole := await self._oracle.examine(program), Hole):
+                await self._settle(hole)
+
+        for program in sorted(programs, key=self._reducer.cost):
+            self._tasks.begin(replay(program))
+        self.finish()
 
     def start_from(self, programs: Iterable[Program]) -> None:
         for program in programs:
-            begin(self.extender.start_from(program))
+            self._tasks.begin(self.extender.start_from(program))
 
     def search(self, goes_on: Callable[[], bool]) -> None:
-        """Make new trials for as long as it says so."""
-        while goes_on() and not self.is_exhausted:
-            checked, self._lots = self.lanes.checked, 0
-            self.lanes.step(self.deadline, lambda: goes_on() and self._supply())
+        """Make new trials for as long as it says so, or until they bring nothing new to check."""
+        while goes_on():
+            self._lots = 0
+            answered = self._step(lambda: goes_on() and self._supply())
             self._batch = min(self._batch * _GROWTH, _FULL_BATCH)
-            self._attend()
-            self.is_exhausted = self._lots >= _MOST_LOTS and self.lanes.checked == checked
-            self.after_step()
+            if self._lots == _MOST_LOTS and not answered:
+                return
 
     def finish(self) -> None:
         """Shrink and confirm what has been found."""
-        while not self.lanes.is_idle or self._reductions or self._queue:
-            self.lanes.step(self.deadline)
-            self._attend()
-            self.after_step()
+        while not self.lanes.is_idle or self._queue:
+            self._step(lambda: False)
+
+    def _step(self, supply: Callable[[], bool]) -> bool:
+        answered = self.lanes.step(self.deadline, supply)
+        self._start_reductions()
+        self.after_step()
+        return answered
 
     def _supply(self) -> bool:
-        if self.lanes.waiting >= self._batch or self._lots >= _MOST_LOTS:
+        if self.lanes.waiting >= self._batch or self._lots == _MOST_LOTS or self._is_shrinking_a_crash:
             return False
         self._lots += 1
         for _ in range(_LOT):
-            begin(self.extender.trial())
+            self._tasks.begin(self.extender.trial())
         return True
 
-    def _is_explained(self, cause: Cause) -> bool:
+    @property
+    def _is_shrinking_a_crash(self) -> bool:
+        """Nothing new begins meanwhile, as each further crash in a batch costs a dozen runs of the checker."""
+        return any(cause.is_crash for cause in self._shrinking.values())
+
+    def _is_avoided(self, program: Program) -> bool:
+        causes = Cause.of(program), Cause.of(program, is_crash=True)
+        near = (each for each in (*self._settled, *self._shrinking.values()) if each.features <= program.features)
+        return any(each.explains(cause) for each in near for cause in causes)
+
+    def _is_settled(self, cause: Cause) -> bool:
         return any(each.explains(cause) for each in self._settled)
 
+    def _is_in_hand(self, cause: Cause) -> bool:
+        return any(each.explains(cause) for each in self._shrinking.values())
+
     def _found(self, hole: Hole) -> None:
-        cause = cause_of(hole)
-        rival = self._queue.get(cause)
-        if cause not in self._taken and (rival is None or hole.program.size < rival.program.size):
-            self._queue[cause] = hole
+        rival = self._queue.get(hole.cause)
+        if hole.cause not in self._taken and (rival is None or hole.program.size < rival.program.size):
+            self._queue[hole.cause] = hole
 
-    def _attend(self) -> None:
-        done = [reduction.value for _, reduction in self._reductions if reduction.is_kept]
-        self._reductions = [each for each in self._reductions if not each[1].is_kept]
-        for hole in sorted(done, key=lambda each: len(each.program.features)):
-            self._settle(hole)
-        for cause in sorted(self._queue, key=lambda each: self._reducer.cost(self._queue[each].program)):
-            if self._is_explained(cause):
-                del self._queue[cause]
-            elif len(self._reductions) < _MOST_REDUCTIONS and not any(c.explains(cause) for c, _ in self._reductions):
-                self._taken.add(cause)
-                reduction = self._reducer.reduce(
-                    self._queue.pop(cause), lambda each: self._is_explained(cause_of(each))
-                )
-                self._reductions.append((cause, begin(reduction)))
+    def _start_reductions(self) -> None:
+        for hole in sorted(self._queue.values(), key=lambda each: self._reducer.cost(each.program)):
+            has_room = len(self._shrinking) < _MOST_REDUCTIONS and not self._is_shrinking_a_crash
+            if self._is_settled(hole.cause):
+                del self._queue[hole.cause]
+            elif has_room and not self._is_in_hand(hole.cause):
+                del self._queue[hole.cause]
+                self._taken.add(hole.cause)
+                self._tasks.begin(self._shrink(hole))
 
-    def _settle(self, hole: Hole) -> None:
-        cause = cause_of(hole)
-        if self._is_explained(cause):
+    async def _shrink(self, hole: Hole) -> None:
+        number = next(self._numbers)
+
+        def is_wanted(smaller: Hole) -> bool:
+            self._shrinking.pop(number, None)
+            if self._is_settled(smaller.cause) or self._is_in_hand(smaller.cause):
+                return False
+            self._shrinking[number] = smaller.cause
+            return True
+
+        if shrunk := await self._reducer.reduce(hole, is_wanted):
+            del self._shrinking[number]
+            await self._settle(shrunk)
+
+    async def _settle(self, hole: Hole) -> None:
+        self._set_leads([*self.leads, hole])
+        if not self._confirms or not any(each is hole for each in self.leads):
             return
-        self.reduced[hole.program.body] = hole.program
-        if self._confirms:
-            confirmed = self._confirm(hole)
-            if confirmed is None:
-                self.unconfirmed += 1
-                return
-            self.confirmed = {old: each for old, each in self.confirmed.items() if not cause.explains(old)}
-            self.confirmed[cause] = confirmed
-        self._note(cause)
+        if confirmed := await self._confirm(hole):
+            self._confirmed[hole.cause] = confirmed
+            holes = representatives((each.hole for each in self._confirmed.values()), self._known)
+            self.findings = [self._confirmed[each.cause] for each in holes]
+        else:
+            self.unconfirmed += 1
+            others = [each for each in self.leads if each is not hole]
+            self._set_leads([*others, *(each.hole for each in self._confirmed.values())])
 
-    def _note(self, cause: Cause) -> None:
-        """Beside a finding, one other may have all its features. From then on, they explain any program."""
-        for old in list(self._settled):
-            for inner, outer in ((old, cause), (cause, old)):
-                if inner.is_within(outer) and not inner.explains(outer):
-                    self._settled.append(inner._replace(last=frozenset()))
-        self._settled = list(dict.fromkeys([*self._settled, cause]))
-        wider = sorted((each for each in self.confirmed if cause.is_within(each)), key=lambda each: len(each.features))
-        for each in wider[2:]:
-            del self.confirmed[each]
+    def _set_leads(self, holes: list[Hole]) -> None:
+        self.leads = representatives(holes, self._known)
+        self._settled = explanations([*self._known, *self.leads])
 
-    def _confirm(self, hole: Hole) -> Confirmed | None:
+    async def _confirm(self, hole: Hole) -> Confirmed | None:
         """In a file of its own, by the real checker and a fresh run."""
-        for file in files_of(hole, self.lanes):
+        for file in hole.files(self.lanes.checker.source):
             if hole.is_crash:
-                if crash := self.lanes.spare.run([file], self.deadline).crash:
+                if crash := (await self.lanes.check_alone(file)).crash:
                     return Confirmed(hole, file, f"{self.lanes.checker.name} {crash}")
-            elif (reply := self.lanes.execute(file)).outcome is Outcome.STUCK:
-                output = self.lanes.spare.run([file], self.deadline)
+            elif (reply := await self.lanes.execute(file)).outcome is Outcome.STUCK:
+                output = await self.lanes.check_alone(file)
                 if output.status == 0 and output.accepts(0):
                     return Confirmed(hole, file, reply.text)
         return None
-
-
-def files_of(hole: Hole, lanes: Lanes) -> list[str]:
-    source = lanes.checker.source
-    bodies = [hole.program.body, hole.body] if hole.is_crash else [hole.body]
-    return [file for body in dict.fromkeys(bodies) for file in source.files(close(body, source.filler))]

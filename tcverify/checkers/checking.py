@@ -10,8 +10,8 @@ from dataclasses import MISSING, fields
 from pathlib import Path
 
 from tcverify.blame.baseline import Listed, read_baseline
-from tcverify.checkers.batch_runs import UNREACHABLE, Batch
-from tcverify.checkers.campaigning import Campaign, Confirmed, cause_of, files_of
+from tcverify.checkers.batch_runs import UNREACHABLE
+from tcverify.checkers.campaigning import Campaign, Confirmed
 from tcverify.checkers.description import BatchChecker
 from tcverify.checkers.lanes import Lanes
 from tcverify.checkers.reporting import CheckerResult, SourceFinding
@@ -38,9 +38,11 @@ _STATEMENTS = 5
 _MOST_LANES = 4
 #: Shares of the timeout, each with a cap in seconds: for scouts; and, at the end, for all but trials, and for
 #: asking the other checkers.
-_SCOUTING, _CLOSING, _COMPARING = (0.45, 300), (0.18, 15), (0.06, 4)
+_SCOUTING, _CLOSING, _COMPARING = (0.3, 300), (0.2, 20), (0.03, 3)
 #: Seconds past the timeout: to confirm a first finding, or to hear the other checkers.
 _GRACE = 10
+#: For `--version`.
+_VERSION_SECONDS = 5
 
 
 def check(checker: BatchChecker, name: str | None, options: Options, completeness: bool = False) -> CheckerResult:
@@ -82,11 +84,12 @@ class _Check:
     def run(self) -> CheckerResult:
         result, campaign = self._result, None
         try:
-            result.checker["version"] = version_of(self._checker)
-            leads = self._programs(self._corpus.findings if self._corpus else ()) + self._scouted()
+            result.checker["version"] = version_of(self._checker, _VERSION_SECONDS)
             with ExitStack() as stack, suppress(Stopped):
-                campaign = Campaign(Lanes(self._checker, self._lanes, stack), self._statements, self._options.seed)
-                self._search(campaign, leads)
+                lanes = Lanes(self._checker, self._lanes, stack)
+                lanes.vet(self._end)
+                campaign = Campaign(lanes, self._statements, self._options.seed)
+                self._search(campaign)
         except KeyboardInterrupt:
             result.stopped = Stopped(Halt.INTERRUPTED)
         if campaign is not None:
@@ -101,6 +104,8 @@ class _Check:
             result.notes += ["interrupted by Ctrl-C; these were confirmed by then"] if result.interrupted else []
         elif result.interrupted:
             result.reason = "interrupted by Ctrl-C"
+        elif campaign is None:
+            result.reason = f"the time ran out before {self._checker.name} had checked even the simplest file"
         else:
             what = "nothing new" if result.known else "nothing"
             result.reason = f"{what} was found among {result.checked:,} programs, and this search only samples"
@@ -110,17 +115,16 @@ class _Check:
     def _share(self, share: tuple[float, int]) -> float:
         return min(share[0] * self._timeout, share[1])
 
-    def _search(self, campaign: Campaign, leads: list[Program]) -> None:
+    def _search(self, campaign: Campaign) -> None:
         def after_step() -> None:
-            self._announce(campaign, counted(len(campaign.confirmed), "finding"))
-            if campaign.confirmed:
+            self._announce(campaign, counted(len(campaign.findings), "finding"))
+            if campaign.findings:
                 campaign.deadline = self._end - self._share(_COMPARING)
             self._save_findings(campaign)
 
         campaign.deadline, campaign.after_step = self._end + _GRACE, after_step
-        Batch(campaign.lanes.spare, []).finish(self._end)  # only the planted programs
         self._replay_known(campaign)
-        campaign.adopt(leads)
+        campaign.adopt(self._programs(self._corpus.findings if self._corpus else ()) + self._scouted())
         campaign.start_from(self._programs(self._corpus.starts if self._corpus else ()))
         campaign.search(lambda: time.monotonic() < self._end - self._share(_CLOSING))
         campaign.finish()
@@ -140,8 +144,8 @@ class _Check:
         start, seconds = time.monotonic(), self._share(_SCOUTING)
         with ExitStack() as stack:
             campaign = Campaign(Lanes(scout, self._lanes, stack), self._statements, self._options.seed, confirms=False)
-            campaign.deadline = start + seconds
-            campaign.after_step = lambda: self._announce(campaign, counted(len(campaign.reduced), "lead"))
+            campaign.deadline = min(start + seconds, self._end)
+            campaign.after_step = lambda: self._announce(campaign, counted(len(campaign.leads), "lead"))
             try:
                 campaign.search(lambda: time.monotonic() < campaign.deadline - _CLOSING[0] * seconds)
                 campaign.finish()
@@ -149,9 +153,9 @@ class _Check:
                 pass
             except UsageError as error:
                 self._result.notes.append(f"{scout.name} stopped helping: {error}")
-        leads = counted(len(campaign.reduced), "program")
+        leads = counted(len(campaign.leads), "program")
         self._result.notes.append(f"the search began with {leads} that {scout.name} gets wrong")
-        return list(campaign.reduced.values())
+        return [hole.program for hole in campaign.leads]
 
     def _installed(self, names: Sequence[str]) -> list[BatchChecker]:
         checkers = [load_object(name, BatchChecker, "language") for name in names]
@@ -172,7 +176,7 @@ class _Check:
             if hole is None:
                 result.fixed.append(listed.document)
                 continue
-            files, shown = files_of(hole, campaign.lanes), listed.document.get("shown")
+            files, shown = hole.files(self._checker.source), listed.document.get("shown")
             finding = self._finding(Confirmed(hole, shown if shown in files else files[-1], hole.message))
             finding.id = listed.id or finding.id
             result.known.append(finding)
@@ -184,7 +188,7 @@ class _Check:
         result = self._result
         result.checked = campaign.lanes.checked
         result.counters = {_ENGINE: {"programs run": campaign.lanes.ran, "programs checked": result.checked}}
-        confirmed = sorted(campaign.confirmed.values(), key=lambda each: (len(each.file), each.file))
+        confirmed = sorted(campaign.findings, key=lambda each: (len(each.file), each.file))
         listed = {each.id for each in self._listed} - {each.id for each in result.known}
         for finding in map(self._finding, confirmed):
             (result.known if finding.id in listed else result.findings).append(finding)
@@ -192,18 +196,28 @@ class _Check:
         result.fixed = [each for each in result.fixed if each.get("id") not in still]
         if campaign.unconfirmed:
             result.notes.append(f"left out {counted(campaign.unconfirmed, 'program')} that did not go wrong alone")
+        if campaign.unfinished and not result.interrupted:
+            more = counted(campaign.unfinished, "more program")
+            result.notes.append(f"the time ran out before {more} could be shrunk and confirmed")
+        if result.checked and not campaign.lanes.accepted:
+            result.warnings.append(f"{self._checker.name} accepted no program at all, so nothing could be found")
+        elif campaign.lanes.accepted and not campaign.lanes.reveals:
+            problem = "no line of its output matches its `revealed`"
+            result.warnings.append(f"{self._checker.name} revealed no type, which weakens the search: {problem}")
+            for finding in (*result.findings, *result.known):
+                finding.beliefs.clear()
         self._save_findings(campaign)
         if self._corpus and (kept := sorted(campaign.extender.programs, key=lambda each: each.size)[:MOST_KEPT]):
             self._corpus.save_programs(map(self._statements.tree, kept))
 
     def _save_findings(self, campaign: Campaign) -> None:
         if self._corpus:
-            for each in campaign.confirmed.values():
+            for each in campaign.findings:
                 self._corpus.save_finding(self._statements.tree(each.hole.program))
 
     def _finding(self, confirmed: Confirmed) -> SourceFinding:
         hole, file, message = confirmed
-        tree, cause = self._statements.tree(hole.program), cause_of(hole)
+        tree, cause = self._statements.tree(hole.program), hole.cause
         program = to_sexpr(tree, self._statements.syntax.start)
         kind = Fault.CHECKER_CRASH if hole.is_crash else Fault.STUCK
         explanation = Explanation(shown=file, message=message)
@@ -222,10 +236,11 @@ class _Check:
         for other in self._installed(source.checkers):
             try:
                 with Workspace(other, len(files)) as workspace:
-                    output = workspace.run(files, deadline)
+                    workspace.start(files)
+                    output = workspace.finish(deadline)
                 if output.crash or output.accepts(len(files) - 1):
                     raise UsageError(f"it {output.crash or 'accepts an ill-typed program'}")
-                result.others[other.name] = version_of(other)
+                result.others[other.name] = version_of(other, _VERSION_SECONDS)
             except (UsageError, Stopped) as error:
                 result.notes.append(f"the findings were not compared with {other.name}: {error}")
                 continue

@@ -111,6 +111,8 @@ class BatchChecker:
     #: The flags that decide what it accepts, and those that only shape its output.
     arguments: Sequence[str] = ()
     plumbing: Sequence[str] = ()
+    #: False if it finds the files by itself, as the settings tell it to.
+    takes_files: bool = True
     #: Files to put beside the programs, by name, so that it looks for its settings nowhere else.
     settings: Mapping[str, str] = field(default_factory=dict)
     #: Regular expressions: for what is left out of a revealed type, such as line numbers; for the output of a crash.
@@ -154,9 +156,8 @@ def _require_pattern(name: str, pattern: object, groups: Sequence[str] = ()) -> 
     if not isinstance(pattern, str):
         raise UsageError(f"{name} must be a regular expression in a string, not {pattern!r}")
     try:
-        missing = [group for group in groups if group not in re.compile(pattern).groupindex]
-        re.compile(pattern)
+        named = re.compile(pattern).groupindex
     except re.error as error:
         raise UsageError(f"{name} is not a regular expression: {error}") from None
-    if missing:
+    if missing := [group for group in groups if group not in named]:
         raise UsageError(f"{name} needs a group (?P<{missing[0]}>...)")

@@ -10,20 +10,21 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from enum import Enum
 from random import Random
 from typing import TypeAlias
 
 from tcverify.checkers.oracle import Hole, Oracle, Sight, State
-from tcverify.checkers.statements import Program, Statement, Statements
+from tcverify.checkers.statements import Openings, Program, Statements
 from tcverify.errors import UsageError
 from tcverify.model.syntax import Rule, Sort, Tree
 
 #: For each constructor: how often it led to an accepted program, and how often it was tried.
 Tally: TypeAlias = dict[Rule, list[int]]
 
-#: The share of trials that begin a new program, and that of the rest which are on a subject in tension.
-_OPENINGS, _TENSE = 0.15, 0.55
-#: On such a subject, the chance that a statement is checked though it changes no value.
+#: The share of trials that begin a new program.
+_OPENINGS = 0.15
+#: On a subject in tension, the chance that a statement is checked though it changes no value.
 _IDLE = 0.15
 #: After going wrong in one way so many times, a kind of statement is checked ever more rarely.
 _PATIENCE = 2
@@ -32,6 +33,18 @@ _FLOOR = 0.01
 #: Below this depth of a statement, constructors that go deeper are kept with this chance.
 _SHALLOW, _DEEPER = 1, 0.4
 _RIVALS, _LARGEST_POOL, _MOST_REMEMBERED = 3, 1_000, 1_500_000
+
+
+class Tension(Enum):
+    """Where the checker holds two views of one thing, through an alias or by narrowing. A write may then break one."""
+
+    NONE = "nowhere"
+    VARIABLE = "of the variable"
+    PART = "of one of its members or items"
+
+
+#: How the trials that continue a program are shared out.
+_SHARES = {Tension.NONE: 40, Tension.VARIABLE: 35, Tension.PART: 25}
 
 
 @dataclass
@@ -56,20 +69,18 @@ class Extender:
         oracle: Oracle,
         seed: int,
         found: Callable[[Hole], None],
-        is_explained: Callable[[Program], bool],
+        is_avoided: Callable[[Program], bool],
     ) -> None:
         self._statements, self._oracle, self._random, self._found = statements, oracle, Random(seed), found
-        self._is_explained = is_explained
-        #: By feature: subjects of which the checker holds two views, by an alias or by narrowing; and the others.
-        self._tense: dict[str, list[Subject]] = {}
-        self._calm: dict[str, list[Subject]] = {}
+        self._is_avoided = is_avoided
+        #: Subjects, by the outermost feature of their last statement, so that each feature has its share of trials.
+        self._pools: dict[Tension, dict[str, list[Subject]]] = {}
         self._tallies: dict[Hashable, Tally] = defaultdict(dict)
         #: The hashes of programs, of questions to the checker, and of subjects.
         self._seen: set[int] = set()
         #: How often each kind of statement has gone wrong with each message.
         self._failures = Counter[int]()
-        #: By type and value: the smallest statement that gives a variable both.
-        self.openings: dict[tuple[str | None, str], Statement] = {}
+        self.openings = Openings()
         closed = _derivable(statements.syntax.sorts, statements.mentioning)
         self._all = {
             sort: [rule for rule in sort.rules for _ in range(getattr(rule.make, "weight", 1))]
@@ -83,7 +94,7 @@ class Extender:
 
     @property
     def programs(self) -> list[Program]:
-        pools = [*self._tense.values(), *self._calm.values()]
+        pools = [pool for by_feature in self._pools.values() for pool in by_feature.values()]
         return list({each.state.program.body: each.state.program for pool in pools for each in pool}.values())
 
     async def start_from(self, program: Program) -> None:
@@ -119,7 +130,7 @@ class Extender:
             return self._random.random() * self._failures[failure] < _PATIENCE
 
         program, outcome = before.then(statement), None
-        if self._is_explained(program):
+        if self._is_avoided(program):
             return
         if self._is_new(program.body):
             outcome = await self._oracle.extend(parent, program, is_worth_checking)
@@ -139,11 +150,11 @@ class Extender:
         return len(self._seen) > count
 
     def _subject(self) -> Subject | None:
-        pools = self._tense if self._tense and self._random.random() < _TENSE else self._calm
-        if not pools or not self._continuing or self._random.random() < _OPENINGS:
+        if not self._pools or not self._continuing or self._random.random() < _OPENINGS:
             return None
+        (tension,) = self._random.choices(list(self._pools), [_SHARES[each] for each in self._pools])
+        features = list(self._pools[tension].values())
         # One rival from elsewhere keeps a feature with few subjects from having its full share for ever.
-        features = list(pools.values())
         rivals = self._random.choices(self._random.choice(features), k=_RIVALS)
         rivals.append(self._random.choice(self._random.choice(features)))
         subject = min(rivals, key=lambda each: each.cost)
@@ -168,26 +179,26 @@ class Extender:
         )
         beliefs = {name: _belief(state, name) for name in program.names}
         if len(program.statements) == 1 and len(program.names) == 1:
-            known = self.openings.get(key := (own[0].believed, own[0].value))
-            if known is None or program.statements[0].plainness < known.plainness:
-                self.openings[key] = program.statements[0]
-        views = {(each.identity, each.believed) for each in state.sights if each.identity in objects}
-        earlier = [each.believed for each in state.parent.of(variable)] if state.parent else []
-        is_narrowed = any(old != new.believed for old, new in zip(earlier, own, strict=False))
-        is_tense = is_narrowed or len({view for view in views if view[1] is not None}) > len(objects)
+            self.openings.add(program.statements[0], own[0].believed, own[0].value)
+        earlier = state.parent.of(variable) if state.parent else []
+        narrowed = [new for old, new in zip(earlier, own, strict=False) if old.believed != new.believed]
+        tension = _tension(state, variable, narrowed)
         shape = tuple(
             (each.path.removeprefix(name), each.believed, each.value) for name in variables for each in state.of(name)
         )
         last = program.statements[-1]
-        history = (*earlier[: len(earlier) * is_narrowed],) if state.parent else (last.rules[0], last.features)
+        history: Hashable = tuple(each.believed for each in earlier) if narrowed else ()
+        if state.parent is None:
+            history = last.rules[0], last.features
         if not self._is_new((shape, history)):
             return
         outermost = next((rule.make.__name__ for rule in last.rules if self._statements.features_of([rule])), None)
-        pool = (self._tense if is_tense else self._calm).setdefault(outermost or own[0].value, [])
+        pool = self._pools.setdefault(tension, {}).setdefault(outermost or own[0].value, [])
+        subject = Subject(state, variables, beliefs, tension is not Tension.NONE)
         if len(pool) < _LARGEST_POOL:
-            pool.append(Subject(state, variables, beliefs, is_tense))
+            pool.append(subject)
         else:
-            pool[self._random.randrange(len(pool))] = Subject(state, variables, beliefs, is_tense)
+            pool[self._random.randrange(len(pool))] = subject
 
 
 class _Draw:
@@ -232,6 +243,21 @@ class _Draw:
             good, tried = self._near.get(rule, (0, 0))
             if random() < max((good + prior) / (tried + 1), _FLOOR) * (deeper if rule in nesting else 1):
                 return rule
+
+
+def _tension(state: State, variable: str, narrowed: list[Sight]) -> Tension:
+    if any(sight.path != variable for sight in narrowed):
+        return Tension.PART
+    objects = {sight.identity for sight in state.of(variable)} - {0}
+    views = [sight for sight in state.sights if sight.identity in objects and sight.believed is not None]
+    if len({(view.identity, view.believed) for view in views}) == len(objects):
+        return Tension.VARIABLE if narrowed else Tension.NONE
+    parts = defaultdict(set)
+    for view in views:
+        for sight in state.of(view.variable):
+            if view.path in sight.path and view.path != sight.path:
+                parts[view.identity, sight.path.replace(view.path, "", 1)].add(sight.believed)
+    return Tension.PART if any(len(types) > 1 for types in parts.values()) else Tension.VARIABLE
 
 
 def _changes(before: State, after: list[Sight]) -> bool:

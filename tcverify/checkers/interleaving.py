@@ -5,7 +5,8 @@ Unlike with asyncio, the caller knows when all are waiting, and the order of eve
 
 from __future__ import annotations
 
-from collections.abc import Coroutine, Generator, Iterable
+from collections.abc import Callable, Coroutine, Generator, Iterable
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
@@ -17,36 +18,46 @@ class Promise(Generic[T]):
     value: T
 
     def __init__(self) -> None:
-        self.is_kept = False
-        self._waiting: list[tuple[Coroutine[Any, None, Any], Promise[Any]]] = []
+        self._is_kept = False
+        self.waiting: list[Callable[[], None]] = []
 
     def __await__(self) -> Generator[Promise[T], None, T]:
-        if not self.is_kept:
+        if not self._is_kept:
             yield self
         return self.value
 
     def keep(self, value: T) -> None:
         """Those that await it run on at once, each until it next has to wait."""
-        self.value, self.is_kept = value, True
-        waiting, self._waiting = self._waiting, []
-        for coroutine, result in waiting:
-            _advance(coroutine, result)
+        self.value, self._is_kept = value, True
+        waiting, self.waiting = self.waiting, []
+        for resume in waiting:
+            resume()
 
 
-def begin(coroutine: Coroutine[Any, None, T]) -> Promise[T]:
-    result = Promise[T]()
-    _advance(coroutine, result)
-    return result
+class Tasks:
+    """The coroutines of one search."""
 
+    def __init__(self) -> None:
+        self._unfinished: set[Coroutine[Any, None, Any]] = set()
 
-async def together(coroutines: Iterable[Coroutine[Any, None, T]]) -> list[T]:
-    return [await result for result in [*map(begin, coroutines)]]
+    def begin(self, coroutine: Coroutine[Any, None, T]) -> Promise[T]:
+        self._unfinished.add(coroutine)
+        self._advance(coroutine, result := Promise[T]())
+        return result
 
+    async def together(self, coroutines: Iterable[Coroutine[Any, None, T]]) -> list[T]:
+        return [await result for result in [*map(self.begin, coroutines)]]
 
-def _advance(coroutine: Coroutine[Any, None, T], result: Promise[T]) -> None:
-    try:
-        coroutine.send(None)._waiting.append((coroutine, result))
-        return
-    except StopIteration as end:
-        value = end.value
-    result.keep(value)
+    def close(self) -> None:
+        """The garbage collector would close them from the inside out, and print an error for each."""
+        for coroutine in self._unfinished:
+            coroutine.close()
+
+    def _advance(self, coroutine: Coroutine[Any, None, T], result: Promise[T]) -> None:
+        try:
+            coroutine.send(None).waiting.append(partial(self._advance, coroutine, result))
+            return
+        except StopIteration as end:
+            value = end.value
+        self._unfinished.remove(coroutine)
+        result.keep(value)

@@ -12,14 +12,16 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from tcverify.checkers.batch_runs import Judgement, Query
-from tcverify.checkers.interleaving import Promise, begin, together
+from tcverify.checkers.description import SourceLanguage
+from tcverify.checkers.grouping import Cause
+from tcverify.checkers.interleaving import Promise
 from tcverify.checkers.lanes import Lanes
 from tcverify.checkers.statements import Program
 from tcverify.checkers.templating import close, fill, follow
 from tcverify.errors import UsageError
 from tcverify.external.replies import Outcome, Reply, quotable
 
-_VARIABLE = re.compile(r"\w+")
+_WORD = re.compile(r"\w+")
 _MOST_USES = 2
 
 
@@ -57,10 +59,19 @@ class Hole(NamedTuple):
     parent: State | None = None
     is_crash: bool = False
 
+    @property
+    def cause(self) -> Cause:
+        return Cause.of(self.program, self.is_crash)
+
+    def files(self, source: SourceLanguage) -> list[str]:
+        """The files that may show it, the plainest first. A crash may not need the questions that were asked."""
+        bodies = [self.program.body, self.body] if self.is_crash else [self.body]
+        return [file for body in dict.fromkeys(bodies) for file in source.files(close(body, source.filler))]
+
 
 class Oracle:
     def __init__(self, lanes: Lanes) -> None:
-        self._lanes, self._source = lanes, lanes.checker.source
+        self._lanes, self._tasks, self._source = lanes, lanes.tasks, lanes.checker.source
         self._gradual = re.compile(self._source.gradual or r"(?!)")
         #: By type and use: the check that asks about it, and its place there.
         self._allowed: dict[tuple[str, str], tuple[Promise[Judgement], int]] = {}
@@ -73,31 +84,38 @@ class Oracle:
 
         Given a hole that goes wrong as it stands, it is None too for a program that does not.
         """
-        must_fail = like is not None and like.body == like.program.body and not like.is_crash
-        key = program.body, must_fail
+        is_crash = like is not None and like.is_crash
+        must_fail = like is not None and like.body == like.program.body and not is_crash
+        key = program.body, must_fail, is_crash
         if key not in self._examined:
-            self._examined[key] = begin(self.extend(None, program, lambda sights, _: not (must_fail and sights)))
+            outcome = self.extend(None, program, lambda sights, _: not (must_fail and sights), insists=not is_crash)
+            self._examined[key] = self._tasks.begin(outcome)
         return await self._examined[key]
 
     async def extend(
-        self, parent: State | None, program: Program, is_worth_checking: Callable[[list[Sight], str], bool]
+        self,
+        parent: State | None,
+        program: Program,
+        is_worth_checking: Callable[[list[Sight], str], bool],
+        insists: bool = False,
     ) -> State | Hole | None:
         """As `examine`. What the last statement cannot have changed is taken from `parent`, the state before it.
 
-        `is_worth_checking` is given what the run showed or, if that is nothing, how it went wrong.
+        `is_worth_checking` is given what the run showed or, if that is nothing, how it went wrong. Unless it insists,
+        the program is given up when another in its batch crashes the checker.
         """
         reply = await self._lanes.run(fill(program.body, {"rest": self._source.observe(program.names)}))
-        sights = self._sights(reply) if reply.outcome is Outcome.ACCEPTED else []
+        sights = _read_sights(reply, program.names) if reply.outcome is Outcome.ACCEPTED else []
         if not (sights or reply.outcome is Outcome.STUCK) or not is_worth_checking(sights, reply.text):
             return None
         if not sights:
-            return await self._gone_wrong(parent, program, reply.text)
+            return await self._gone_wrong(parent, program, reply.text, insists)
         touched = program.statements[-1].mentions
         before = {each[:2]: each.believed for each in parent.sights if each.variable not in touched} if parent else {}
         paths = tuple(dict.fromkeys(sight.path for sight in sights if sight[:2] not in before))
-        judgement = await self._lanes.check(Query(program.body, paths))
+        judgement = await self._lanes.check(Query(program.body, paths), insists)
         if not judgement.accepted:
-            return _crash(program, Query(program.body, paths), judgement, self._source.reveal)
+            return self._crash(program, paths, judgement)
         types = dict(zip(paths, judgement.types, strict=True))
         if any(self._gradual.search(each) for each in judgement.types if each):
             return None
@@ -112,10 +130,10 @@ class Oracle:
                     return Hole(program, body, reply.text, [sight], parent)
         return State(program, tuple(sights), parent)
 
-    async def _gone_wrong(self, parent: State | None, program: Program, message: str) -> Hole | None:
-        judgement = await self._lanes.check(Query(program.body))
+    async def _gone_wrong(self, parent: State | None, program: Program, message: str, insists: bool) -> Hole | None:
+        judgement = await self._lanes.check(Query(program.body), insists)
         if not judgement.accepted:
-            return _crash(program, Query(program.body), judgement, self._source.reveal)
+            return self._crash(program, (), judgement)
         *earlier, last = program.statements
         if parent is None and earlier:
             before = await self.examine(Program.of(earlier))
@@ -128,7 +146,7 @@ class Oracle:
     def _verdict(self, program: Program, sight: Sight) -> Promise[list[str]]:
         pair = sight.believed or "", sight.value
         if pair not in self._wrong:
-            self._wrong[pair] = begin(self._misuses(program, sight.path, *pair))
+            self._wrong[pair] = self._tasks.begin(self._misuses(program, sight.path, *pair))
         return self._wrong[pair]
 
     async def _misuses(self, program: Program, path: str, believed: str, value: str) -> list[str]:
@@ -141,26 +159,28 @@ class Oracle:
             asked, number = self._allowed[believed, use]
             if (judgement := await asked).accepted and judgement.allows[number]:
                 bodies[use] = follow(program.body, statement)
-        replies = await together(self._run(body) for body in bodies.values())
+        replies = await self._tasks.together(self._run(body) for body in bodies.values())
         return [use for use, reply in zip(bodies, replies, strict=True) if reply.outcome is Outcome.STUCK][:_MOST_USES]
 
     async def _run(self, body: str) -> Reply:
         return await self._lanes.run(close(body, self._source.filler))
 
-    def _sights(self, reply: Reply) -> list[Sight]:
-        try:
-            rows = json.loads(reply.text)
-            return [Sight(path, value, identity, _VARIABLE.findall(path)[0]) for path, value, identity in rows]
-        except (ValueError, TypeError, IndexError):
-            problem = "is not a JSON list of [path, value, identity]"
-            raise UsageError(f'the runner answered "ok {quotable(reply.text)}", which {problem}') from None
+    def _crash(self, program: Program, paths: Sequence[str], judgement: Judgement) -> Hole | None:
+        """The crash may need the questions, so they are part of it."""
+        if not judgement.crash:
+            return None
+        body = program.body
+        for path in paths:
+            body = follow(body, fill(self._source.reveal, {"path": path}))
+        return Hole(program, body, judgement.crash, is_crash=True)
 
 
-def _crash(program: Program, query: Query, judgement: Judgement, reveal: str) -> Hole | None:
-    """The crash may need the questions, so they are part of it."""
-    if not judgement.crash:
-        return None
-    body = query.body
-    for path in query.paths:
-        body = follow(body, fill(reveal, {"path": path}))
-    return Hole(program, body, judgement.crash, is_crash=True)
+def _read_sights(reply: Reply, names: Sequence[str]) -> list[Sight]:
+    try:
+        return [
+            Sight(path, value, identity, next(word for word in _WORD.findall(path) if word in names))
+            for path, value, identity in json.loads(reply.text)
+        ]
+    except (ValueError, TypeError, StopIteration):
+        problem = "is not a JSON list of [path, value, identity], with a variable in each path"
+        raise UsageError(f'the runner answered "ok {quotable(reply.text)}", which {problem}') from None

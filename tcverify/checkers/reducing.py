@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import TypeAlias
 
-from tcverify.checkers.interleaving import together
+from tcverify.checkers.interleaving import Tasks
 from tcverify.checkers.oracle import Hole, Oracle
-from tcverify.checkers.statements import Program, Statement, Statements
+from tcverify.checkers.statements import Openings, Program, Statements
 from tcverify.model.syntax import Rule, Sort, Tree, subtrees
 
 #: What was changed, in terms that outlast other edits; and the statements afterwards.
@@ -23,10 +23,8 @@ _SIMPLEST, _PLAINEST = 3, 8
 
 
 class Reducer:
-    def __init__(
-        self, statements: Statements, oracle: Oracle, openings: Mapping[tuple[str | None, str], Statement]
-    ) -> None:
-        self._statements, self._oracle, self._openings = statements, oracle, openings
+    def __init__(self, statements: Statements, oracle: Oracle, tasks: Tasks, openings: Openings) -> None:
+        self._statements, self._oracle, self._tasks, self._openings = statements, oracle, tasks, openings
         self._ranks: dict[Rule, int] = {}
         self._simplest: dict[Sort, list[Tree]] = {}
         for sort in statements.syntax.sorts:
@@ -37,11 +35,16 @@ class Reducer:
         ranks = sum(self._ranks.get(rule, 0) for each in program.statements for rule in each.rules)
         return len(program.features), len(program.statements), program.body.count("\n"), program.size, ranks
 
-    async def reduce(self, hole: Hole, is_explained: Callable[[Hole], bool]) -> Hole:
-        """It stops early at a hole that is of no more interest."""
+    async def reduce(self, hole: Hole, is_wanted: Callable[[Hole], bool]) -> Hole | None:
+        """None as soon as it comes to a hole that is not wanted."""
         for _ in range(2):
             failed: set[Hashable] = set()
-            while not is_explained(hole) and (smaller := await self._smaller(hole, failed)):
+            while True:
+                if not is_wanted(hole):
+                    return None
+                smaller = await self._smaller(hole, failed)
+                if smaller is None:
+                    break
                 hole = smaller
         return hole
 
@@ -54,7 +57,7 @@ class Reducer:
         candidates.sort(key=lambda each: self.cost(each[1]))
         for start in range(0, len(candidates), _AT_ONCE):
             batch, holes = candidates[start : start + _AT_ONCE], []
-            outcomes = await together(self._oracle.examine(program, hole) for _, program in batch)
+            outcomes = await self._tasks.together(self._oracle.examine(program, hole) for _, program in batch)
             for (change, _), found in zip(batch, outcomes, strict=True):
                 # Two trees may have one text, and so one outcome.
                 if isinstance(found, Hole) and found.is_crash == hole.is_crash and self.cost(found.program) < cost:
@@ -79,22 +82,15 @@ class Reducer:
             for new in self._replacements(old, sort, features):
                 yield (old.rule, new.rule), tuple(_replaced(tree, old, new) for tree in trees)
         # One statement may do in place of several: one that gives the same type and value, or a very plain one.
-        by_value = {value: each for (_, value), each in sorted(self._openings.items(), key=_least_plain_first)}
-        by_type = {believed: each for (believed, _), each in sorted(self._openings.items(), key=_least_plain_first)}
         state = hole.parent
         while state is not None:
             rest = trees[len(state.program.statements) :]
             for sight in state.sights:
-                alike = (
-                    self._openings.get((sight.believed, sight.value)),
-                    by_value.get(sight.value),
-                    by_type.get(sight.believed),
-                )
-                for opening in filter(None, alike if sight.path == sight.variable else ()):
+                for opening in self._openings.like(sight.believed, sight.value) if sight.path == sight.variable else ():
                     first = self._statements.introducing_as(opening, sight.variable)
                     yield (opening.text, len(rest)), (first, *rest)
             state = state.parent
-        for opening in sorted(by_value.values(), key=lambda each: each.plainness)[:_PLAINEST]:
+        for opening in self._openings.plainest(_PLAINEST):
             for rest in dict.fromkeys([trees[1:], trees[1:][-1:]]):
                 yield (opening.text, len(rest)), (opening.tree, *rest)
 
@@ -124,10 +120,6 @@ class Reducer:
                 continue
             if rank < _SIMPLEST or own <= features or sum(child.rule.weight for child in children) > 1:
                 yield Tree(rule, children)
-
-
-def _least_plain_first(item: tuple[object, Statement]) -> list[int]:
-    return [-number for number in item[1].plainness]
 
 
 def _parts(tree: Tree) -> Iterator[tuple[Tree, Sort]]:

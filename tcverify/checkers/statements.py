@@ -53,6 +53,27 @@ class Program(NamedTuple):
         return program
 
 
+class Openings:
+    """The plainest first statements that have been seen to give a variable each type, each value, and each pair."""
+
+    def __init__(self) -> None:
+        self._plainest: dict[tuple[str | None, str | None], Statement] = {}
+
+    def add(self, statement: Statement, believed: str | None, value: str) -> None:
+        for key in ((believed, value), (None, value), (believed, None)):
+            if statement.plainness < self._plainest.setdefault(key, statement).plainness:
+                self._plainest[key] = statement
+
+    def like(self, believed: str | None, value: str) -> list[Statement]:
+        keys = (believed, value), (None, value), (believed, None)
+        return [self._plainest[key] for key in keys if key in self._plainest]
+
+    def plainest(self, count: int) -> list[Statement]:
+        """Each gives a different value."""
+        by_value = [each for (believed, _), each in self._plainest.items() if believed is None]
+        return sorted(by_value, key=lambda each: each.plainness)[:count]
+
+
 class Statements:
     """A language's grammar, compiled. `syntax` is that of whole programs."""
 

@@ -23,8 +23,9 @@ if TYPE_CHECKING:
     from tcverify.checkers.description import BatchChecker
     from tcverify.external.supervising import Process
 
-#: For one run: CPU time, and likewise time asleep; and memory.
-_SECONDS, _MEGABYTES = 60, 1024
+#: A run hangs once its CPU time, or its time asleep, is so many times what any earlier run took, within these limits.
+_SLOWER, _LEAST_SECONDS, _MOST_SECONDS = 4, 3, 60
+_MEGABYTES = 1024
 #: The exit codes of a checker that has done its work, if it also prints an error.
 _REJECTIONS = (1, 2)
 _FILE = re.compile(r"\bprogram(\d+)\.")
@@ -58,10 +59,11 @@ class Workspace:
         self.checker = checker
         folder = Path(tempfile.gettempdir(), f"tcverify-{os.urandom(8).hex()}")
         self._files = [folder / f"program{number}{checker.source.suffix}" for number in range(count)]
-        words = [*located(checker), *checker.plumbing, *(file.name for file in self._files)]
-        self._launcher = Launcher(words, str(folder), str(folder))
+        names = [file.name for file in self._files] if checker.takes_files else []
+        self._launcher = Launcher([*located(checker), *checker.plumbing, *names], str(folder), str(folder))
         self._process: Process | None = None
         self._runs = 0
+        self._started = self._longest = 0.0
         for name, text in checker.settings.items():
             write_atomically(folder / name, text)
 
@@ -79,6 +81,7 @@ class Workspace:
 
         self._stop()
         self._runs += 1
+        self._started = time.monotonic()
         for file, text in zip(self._files, texts, strict=True):
             write_atomically(file, text)
             os.utime(file, (self._runs, self._runs))  # a cache takes files of one size and one second for the same
@@ -94,23 +97,19 @@ class Workspace:
 
         process = self._process
         assert process is not None
-        stop = process.wait(None, _SECONDS, deadline=deadline)
+        patience = max(math.ceil(_SLOWER * self._longest), _LEAST_SECONDS) if self._longest else _MOST_SECONDS
+        stop = process.wait(None, min(patience, _MOST_SECONDS), deadline=deadline)
         self._stop()
         if stop is Stop.LATE:
             raise Stopped(Halt.TIMED_OUT)
         text = _COLOUR.sub("", f"{process.output.decode('utf-8', 'replace')}\n{process.stderr}")
         output = Output(process.status or 0, text.replace(f"{self._files[0].parent}{os.sep}", ""))
         if stop is Stop.EXITED:
+            self._longest = max(self._longest, time.monotonic() - self._started)
             self._read(output)
         else:
             output.crash = process.failure(stop).text
         return output
-
-    def run(self, texts: Sequence[str], deadline: float = math.inf) -> Output:
-        if time.monotonic() > deadline:
-            raise Stopped(Halt.TIMED_OUT)
-        self.start(texts)
-        return self.finish(deadline)
 
     def _stop(self) -> None:
         process, self._process = self._process, None
@@ -162,9 +161,9 @@ def located(checker: BatchChecker) -> list[str]:
     return [os.path.abspath(found), *paths]
 
 
-def version_of(checker: BatchChecker) -> str | None:
+def version_of(checker: BatchChecker, seconds: float) -> str | None:
     """The first version number that `--version` prints."""
     words = located(checker)[: len(checker.command)]
-    reply = build(Command([*words, "--version"], seconds=10, folder=tempfile.gettempdir()))
+    reply = build(Command([*words, "--version"], seconds=seconds, folder=tempfile.gettempdir()))
     found = re.search(r"\d+\.\d[\w.+-]*", reply.stderr) if reply.outcome is Outcome.ACCEPTED else None
     return found[0] if found else None

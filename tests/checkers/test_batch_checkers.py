@@ -22,7 +22,7 @@ SEARCH = "--width 2 --jobs 1 --timeout inf --json"  # the toy grammar soon runs 
 @pytest.fixture(autouse=True)
 def small_lots(monkeypatch, request):
     if "slow" not in request.keywords:
-        monkeypatch.setattr("tcverify.checkers.campaigning._LOT", 10)
+        monkeypatch.setattr("tcverify.checkers.campaigning._LOT", 4)
 
 
 def test_a_finding_is_a_shrunk_file_that_goes_wrong_and_is_then_known(cli, tmp_path):
