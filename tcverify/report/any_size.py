@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tcverify.model.printing import to_sexpr
+from tcverify.model.reading import counted
 from tcverify.model.syntax import size_of
 from tcverify.report.plain import short_path
 from tcverify.report.result import Result
 from tcverify.search.answer import Answer
-from tcverify.search.events import AnySize, Suspicion, Unmet
+from tcverify.search.events import AnySize, Beyond, Suspicion, Unmet
 from tcverify.search.question import Job
 from tcverify.search.registry import is_inductive
 
@@ -45,17 +46,25 @@ def add_induction(result: Result, job: Job, answer: Answer) -> None:
     result.any_size = claim = claim_of(answer)
     if claim and result.searched and not result.searched.cross_checked:
         result.searched = replace(result.searched, cross_checked=claim.cross_checked)
+    if claim and any(sort.items for sort in job.question.syntax.sorts):
+        longest = counted(job.question.syntax.width, "item")
+        result.notes.append(f"the claim for any size is about lists of at most {longest}; --width raises that")
     if claim and claim.untested and is_alone:
         within = "" if claim.type_depth is None else f" with types of depth at most {claim.type_depth}"
         result.warnings.append(f"no well-typed program{within} contains {', '.join(claim.untested)}")
     if answer.beyond:
-        program = to_sexpr(answer.beyond.tree, job.question.syntax.start)
-        what = f"{answer.beyond.label.replace('-', ' ')}, {size_of(answer.beyond.tree)} nodes"
-        result.warnings.append(f"there is a counterexample outside these bounds ({what}): {program}")
+        result.warnings.append(describe_beyond(job, answer.beyond))
     elif answer.unmet:
         result.notes += [] if is_alone else [f"nothing is claimed for programs of any size: {reason_of(answer.unmet)}"]
     elif answer.suspicion:
         result.warnings.append(_suspicion(answer.suspicion))
+
+
+def describe_beyond(job: Job, beyond: Beyond) -> str:
+    what = f"{beyond.label.replace('-', ' ')}, {size_of(beyond.tree)} nodes"
+    return (
+        f"there is a counterexample outside these bounds ({what}): {to_sexpr(beyond.tree, job.question.syntax.start)}"
+    )
 
 
 def reason_of(unmet: Unmet) -> str:
