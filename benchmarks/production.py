@@ -2,7 +2,7 @@
 
     python benchmarks/production.py [--timeout 60] [--seed 0] [--out DIR] [CHECKER ...]
 
-Linux only: the CPU time includes the checkers', which are counted by adopting their processes.
+Linux only: the CPU time and the memory include the checkers', which are counted by adopting their processes.
 """
 
 import argparse
@@ -10,8 +10,12 @@ import contextlib
 import ctypes
 import json
 import os
+import threading
+import time
 from collections import Counter
 from pathlib import Path
+
+import psutil
 
 import tcverify
 
@@ -25,6 +29,15 @@ def cpu_seconds() -> float:
     return sum(os.times()[:4])
 
 
+def sample_memory(megabytes: list[float]) -> None:
+    """Twice a second, for ever. Pages that processes share are counted for each."""
+    own = psutil.Process()
+    while True:
+        with contextlib.suppress(psutil.Error):
+            megabytes.append(sum(each.memory_info().rss for each in (own, *own.children(recursive=True))) / 2**20)
+        time.sleep(0.5)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkers", nargs="*", default=["mypy", "ty", "pyrefly", "pyright", "tsc"])
@@ -34,7 +47,10 @@ def main() -> None:
     given = parser.parse_args()
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     given.out.mkdir(parents=True, exist_ok=True)
+    megabytes: list[float] = []
+    threading.Thread(target=sample_memory, args=[megabytes], daemon=True).start()
     for name in given.checkers:
+        megabytes.clear()
         before = cpu_seconds()
         try:
             result = tcverify.check(name, timeout=given.timeout, seed=given.seed, jobs=2, out=given.out)
@@ -48,7 +64,8 @@ def main() -> None:
         shared = Counter(other for each in findings for other, accepts in each["other_checkers"].items() if accepts)
         print(
             f"{name} {report['checker']['version']}: {len(findings)} findings in {report['programs_checked']:,} checks",
-            f"{report['seconds']['total']:.0f} s, {cpu_seconds() - before:.0f} CPU s; also accepted: {dict(shared)}",
+            f"{report['seconds']['total']:.0f} s, {cpu_seconds() - before:.0f} CPU s, at most {max(megabytes):.0f} MB;",
+            f"also accepted: {dict(shared)}",
             flush=True,
         )
 

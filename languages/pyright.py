@@ -10,7 +10,7 @@ language = BatchChecker(
     settings={"pyrightconfig.json": "{}"},
     error=r"\.py:(?P<line>\d+):\d+ - error",
     revealed=r'\.py:(?P<line>\d+):\d+ - information: Type of ".*" is "(?P<type>.*)"',
-    scouts=["pyrefly", "ty", "mypy"],
+    scouts=["ty", "pyrefly", "mypy"],
     install="pip install 'pyright[nodejs]'",
     about="pyright, as found on PATH",
 )

@@ -270,9 +270,10 @@ SPECIAL = [
 #: A class to derive from, and the arguments for an instance of the subclass.
 PARENT = [
     *forms("plain", ("A", "()"), ("object", "()"), ("C", "()"), ("Box[int]", "(0)")),
-    *forms("builtinbase", ("int", "()"), ("str", "()"), ("list[int]", "([0])"), ("tuple[int, str]", "()")),
-    *forms("builtinbase", ("float", "()"), ("dict[str, int]", "()"), ("tuple[int, str]", '([0, "a"])')),
-    *forms("builtinbase", ("tuple[int, str]", "([${small.1}, ${small2.1}])")),
+    *forms("builtinbase", ("int", "()"), ("str", "()"), ("list[int]", "([0])"), ("dict[str, int]", "()")),
+    *forms("builtinbase", ("tuple[int, str]", '((0, "a"))'), weight=2),
+    *forms("float", ("float", "()")),
+    *forms("basearguments", ("tuple[int, str]", "($value)"), ("list[int]", "($value)")),
 ]
 FIELD = [
     *forms("plain", "m: ${small.0} = ${small.1}", "m: ${small.0}"),

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 #: The type of an expression about which the checker says nothing, as it does where it thinks that no run arrives.
 UNREACHABLE = ""
 LARGEST_BATCH = 1_500
+#: A run that hangs takes far longer than one that does not, so it pays to have more of the second kind.
+_PARTS_AFTER_A_HANG = 8
 
 
 class Query(NamedTuple):
@@ -125,17 +127,17 @@ class Batch:
         return UsageError(f"{checker.name} accepts the ill-typed program `{planted}`, so its answers mean nothing")
 
     def _after_crash(self, output: Output, deadline: float) -> list[Judgement]:
-        """Halve the batch until one program is left. Whatever comes after that one goes unanswered."""
+        """Divide the batch until one program is left. Whatever comes after that one goes unanswered."""
         if not self._queries:
             raise UsageError(f"{self._workspace.checker.name} cannot check even the simplest file: it {output.crash}")
         if len(self._queries) == 1:
             Batch(self._workspace, []).finish(deadline)
             return [Judgement(crash=output.crash)]
-        half = len(self._queries) // 2
-        judgements = Batch(self._workspace, self._queries[:half]).finish(deadline)
-        if any(each.crash for each in judgements):
-            return judgements + [Judgement(is_known=False) for _ in self._queries[half:]]
-        return judgements + Batch(self._workspace, self._queries[half:]).finish(deadline)
+        size = math.ceil(len(self._queries) / (_PARTS_AFTER_A_HANG if output.hangs else 2))
+        judgements: list[Judgement] = []
+        while len(judgements) < len(self._queries) and not any(each.crash for each in judgements):
+            judgements += Batch(self._workspace, self._queries[len(judgements) :][:size]).finish(deadline)
+        return judgements + [Judgement(is_known=False) for _ in self._queries[len(judgements) :]]
 
 
 def judge_all(checker: BatchChecker, programs: Sequence[str], reveal: Sequence[str]) -> list[Judgement]:

@@ -36,7 +36,7 @@ class Campaign:
         self.lanes, self._tasks, self._confirms = lanes, lanes.tasks, confirms
         self._oracle = Oracle(lanes)
         self.extender = Extender(statements, self._oracle, seed, self._found, self._is_avoided)
-        self._reducer = Reducer(statements, self._oracle, self._tasks, self.extender.openings)
+        self.reducer = Reducer(statements, self._oracle, self._tasks, self.extender.openings)
         #: When to raise `Stopped`, and what to call after each batch.
         self.deadline = math.inf
         self.after_step: Callable[[], None] = lambda: None
@@ -77,7 +77,7 @@ class Campaign:
             if isinstance(hole := await self._oracle.examine(program), Hole):
                 await self._settle(hole)
 
-        for program in sorted(programs, key=self._reducer.cost):
+        for program in sorted(programs, key=self.reducer.cost):
             self._tasks.begin(replay(program))
         self.finish()
 
@@ -135,7 +135,7 @@ class Campaign:
             self._queue[hole.cause] = hole
 
     def _start_reductions(self) -> None:
-        for hole in sorted(self._queue.values(), key=lambda each: self._reducer.cost(each.program)):
+        for hole in sorted(self._queue.values(), key=lambda each: self.reducer.cost(each.program)):
             has_room = len(self._shrinking) < _MOST_REDUCTIONS and not self._is_shrinking_a_crash
             if self._is_settled(hole.cause):
                 del self._queue[hole.cause]
@@ -154,19 +154,16 @@ class Campaign:
             self._shrinking[number] = smaller.cause
             return True
 
-        if shrunk := await self._reducer.reduce(hole, is_wanted):
+        self._shrinking[number] = hole.cause
+        if hole.is_crash and not any(cause.is_crash for cause in self._confirmed):
+            await self._confirm(hole)  # the time may run out before a crash has been shrunk
+        if shrunk := await self.reducer.reduce(hole, is_wanted):
             del self._shrinking[number]
-            await self._settle(shrunk)
+            await self._settle(shrunk, instead_of=hole)
 
-    async def _settle(self, hole: Hole) -> None:
+    async def _settle(self, hole: Hole, instead_of: Hole | None = None) -> None:
         self._set_leads([*self.leads, hole])
-        if not self._confirms or not any(each is hole for each in self.leads):
-            return
-        if confirmed := await self._confirm(hole):
-            self._confirmed[hole.cause] = confirmed
-            holes = representatives((each.hole for each in self._confirmed.values()), self._known)
-            self.findings = [self._confirmed[each.cause] for each in holes]
-        else:
+        if any(each is hole for each in self.leads) and not await self._confirm(hole, instead_of):
             self.unconfirmed += 1
             others = [each for each in self.leads if each is not hole]
             self._set_leads([*others, *(each.hole for each in self._confirmed.values())])
@@ -175,7 +172,19 @@ class Campaign:
         self.leads = representatives(holes, self._known)
         self._settled = explanations([*self._known, *self.leads])
 
-    async def _confirm(self, hole: Hole) -> Confirmed | None:
+    async def _confirm(self, hole: Hole, instead_of: Hole | None = None) -> bool:
+        if not self._confirms:
+            return True
+        confirmed = await self._reproduce(hole)
+        if confirmed is None:
+            return False
+        self._confirmed = {cause: each for cause, each in self._confirmed.items() if each.hole is not instead_of}
+        self._confirmed[hole.cause] = confirmed
+        holes = representatives((each.hole for each in self._confirmed.values()), self._known)
+        self.findings = [self._confirmed[each.cause] for each in holes]
+        return True
+
+    async def _reproduce(self, hole: Hole) -> Confirmed | None:
         """In a file of its own, by the real checker and a fresh run."""
         for file in hole.files(self.lanes.checker.source):
             if hole.is_crash:

@@ -41,8 +41,6 @@ _MOST_LANES = 4
 _SCOUTING, _CLOSING, _COMPARING = (0.3, 300), (0.2, 20), (0.03, 3)
 #: Seconds past the timeout: to confirm a first finding, or to hear the other checkers.
 _GRACE = 10
-#: For `--version`.
-_VERSION_SECONDS = 5
 
 
 def check(checker: BatchChecker, name: str | None, options: Options, completeness: bool = False) -> CheckerResult:
@@ -84,10 +82,10 @@ class _Check:
     def run(self) -> CheckerResult:
         result, campaign = self._result, None
         try:
-            result.checker["version"] = version_of(self._checker, _VERSION_SECONDS)
             with ExitStack() as stack, suppress(Stopped):
                 lanes = Lanes(self._checker, self._lanes, stack)
                 lanes.vet(self._end)
+                result.checker["version"] = version_of(self._checker)
                 campaign = Campaign(lanes, self._statements, self._options.seed)
                 self._search(campaign)
         except KeyboardInterrupt:
@@ -120,6 +118,8 @@ class _Check:
             self._announce(campaign, counted(len(campaign.findings), "finding"))
             if campaign.findings:
                 campaign.deadline = self._end - self._share(_COMPARING)
+            elif time.monotonic() > self._end:
+                campaign.reducer.is_hurried = True
             self._save_findings(campaign)
 
         campaign.deadline, campaign.after_step = self._end + _GRACE, after_step
@@ -147,7 +147,7 @@ class _Check:
             campaign.deadline = min(start + seconds, self._end)
             campaign.after_step = lambda: self._announce(campaign, counted(len(campaign.leads), "lead"))
             try:
-                campaign.search(lambda: time.monotonic() < campaign.deadline - _CLOSING[0] * seconds)
+                campaign.search(lambda: time.monotonic() < start + seconds / 2)
                 campaign.finish()
             except Stopped:
                 pass
@@ -196,6 +196,8 @@ class _Check:
         result.fixed = [each for each in result.fixed if each.get("id") not in still]
         if campaign.unconfirmed:
             result.notes.append(f"left out {counted(campaign.unconfirmed, 'program')} that did not go wrong alone")
+        if campaign.reducer.is_hurried and result.findings:
+            result.notes.append("the time ran out while shrinking, so a finding may be longer than it need be")
         if campaign.unfinished and not result.interrupted:
             more = counted(campaign.unfinished, "more program")
             result.notes.append(f"the time ran out before {more} could be shrunk and confirmed")
@@ -240,7 +242,7 @@ class _Check:
                     output = workspace.finish(deadline)
                 if output.crash or output.accepts(len(files) - 1):
                     raise UsageError(f"it {output.crash or 'accepts an ill-typed program'}")
-                result.others[other.name] = version_of(other, _VERSION_SECONDS)
+                result.others[other.name] = version_of(other)
             except (UsageError, Stopped) as error:
                 result.notes.append(f"the findings were not compared with {other.name}: {error}")
                 continue

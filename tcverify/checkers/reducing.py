@@ -25,6 +25,8 @@ _SIMPLEST, _PLAINEST = 3, 8
 class Reducer:
     def __init__(self, statements: Statements, oracle: Oracle, tasks: Tasks, openings: Openings) -> None:
         self._statements, self._oracle, self._tasks, self._openings = statements, oracle, tasks, openings
+        #: Whether to make do with each hole as it now is.
+        self.is_hurried = False
         self._ranks: dict[Rule, int] = {}
         self._simplest: dict[Sort, list[Tree]] = {}
         for sort in statements.syntax.sorts:
@@ -56,6 +58,8 @@ class Reducer:
                 candidates.append((change, program))
         candidates.sort(key=lambda each: self.cost(each[1]))
         for start in range(0, len(candidates), _AT_ONCE):
+            if self.is_hurried:
+                break
             batch, holes = candidates[start : start + _AT_ONCE], []
             outcomes = await self._tasks.together(self._oracle.examine(program, hole) for _, program in batch)
             for (change, _), found in zip(batch, outcomes, strict=True):

@@ -44,6 +44,7 @@ class Output:
     faults: set[tuple[int, int]] = field(default_factory=set)
     #: How the checker crashed, in words that follow its name.
     crash: str | None = None
+    hangs: bool = False
 
     def accepts(self, file: int) -> bool:
         return not self.crash and all(number != file for number, _ in self.errors)
@@ -108,7 +109,8 @@ class Workspace:
             self._longest = max(self._longest, time.monotonic() - self._started)
             self._read(output)
         else:
-            output.crash = process.failure(stop).text
+            failure = process.failure(stop)
+            output.crash, output.hangs = failure.text, failure.outcome is Outcome.HUNG
         return output
 
     def _stop(self) -> None:
@@ -161,9 +163,9 @@ def located(checker: BatchChecker) -> list[str]:
     return [os.path.abspath(found), *paths]
 
 
-def version_of(checker: BatchChecker, seconds: float) -> str | None:
+def version_of(checker: BatchChecker) -> str | None:
     """The first version number that `--version` prints."""
     words = located(checker)[: len(checker.command)]
-    reply = build(Command([*words, "--version"], seconds=seconds, folder=tempfile.gettempdir()))
+    reply = build(Command([*words, "--version"], seconds=_LEAST_SECONDS, folder=tempfile.gettempdir()))
     found = re.search(r"\d+\.\d[\w.+-]*", reply.stderr) if reply.outcome is Outcome.ACCEPTED else None
     return found[0] if found else None

@@ -1,17 +1,23 @@
 """Searching a checker of source files: the core on a toy checker, and the bundled Python side on mypy."""
 
+import inspect
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from counted_search import stop_trials_after
 
 import tcverify
+from tcverify.checkers.grouping import representatives
+from tcverify.checkers.interleaving import Promise, Tasks
+from tcverify.checkers.oracle import Hole
+from tcverify.checkers.statements import Program, Statement
 from tcverify.checkers.templating import REST, close, follow
 from tcverify.runtime.loading import bundled_by_short_name, load_module
 
@@ -21,7 +27,7 @@ SEARCH = "--width 2 --jobs 1 --timeout inf --json"  # the toy grammar soon runs 
 
 @pytest.fixture(autouse=True)
 def small_lots(monkeypatch, request):
-    if "slow" not in request.keywords:
+    if "mypy" not in request.node.name:
         monkeypatch.setattr("tcverify.checkers.campaigning._LOT", 4)
 
 
@@ -51,6 +57,78 @@ def test_a_crash_of_the_checker_is_a_finding():
     assert "INTERNAL ERROR" in finding.message
 
 
+@pytest.mark.slow
+def test_a_hang_of_the_checker_is_a_finding(monkeypatch):
+    monkeypatch.setattr("tcverify.checkers.workspace._LEAST_SECONDS", 1)
+    stop_trials_after(monkeypatch, 10)
+    result = tcverify.check(f"{TOY}:hanging", width=2, jobs=1, timeout=None)
+    (finding,) = result.findings
+    assert (finding.kind, finding.cause) == ("checker-crash", ("call",))
+    assert "hangs" in finding.message
+
+
+def test_a_crash_is_reported_before_it_has_been_shrunk():
+    def interrupt(checker, progress):
+        if "1 finding" in progress:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt, match="INTERNAL ERROR"):
+        tcverify.check(f"{TOY}:crashing", width=2, jobs=1, timeout=None, announce=interrupt)
+
+
+def test_a_checker_that_never_answers_is_said_not_to_have():
+    result = tcverify.check(f"{TOY}:asleep", jobs=1, timeout=0.1)
+    assert result.verdict == "inconclusive"
+    assert result.reason == "the time ran out before asleep had checked even the simplest file"
+
+
+@pytest.mark.parametrize(("name", "warning"), [("contrary", "accepted no program"), ("reticent", "revealed no type")])
+def test_a_search_that_the_checker_hampers_has_a_warning(name, warning):
+    result = tcverify.check(f"{TOY}:{name}", width=1, jobs=1, timeout=None)
+    assert warning in result.warnings[0]
+    assert "unreachable" not in result.text()
+
+
+def test_with_no_time_left_a_first_finding_is_confirmed_as_it_stands(monkeypatch):
+    def end_at_once(self, campaign, found):
+        self._end = 0
+
+    monkeypatch.setattr("tcverify.checkers.checking._Check._announce", end_at_once)
+    monkeypatch.setattr("tcverify.checkers.checking._Check._compare", lambda _: None)
+    result = tcverify.check(TOY, width=1, jobs=1, timeout=1000)
+    assert result.findings
+    assert "the time ran out while shrinking" in result.notes[0]
+
+
+def hole(features, last="", message="it failed"):
+    statement = Statement(None, "", (), frozenset(last.split()), (), ())
+    return Hole(Program((statement,), features=frozenset(features.split())), "", message)
+
+
+@pytest.mark.parametrize(
+    ("kept", "dropped"),
+    [
+        ([hole("a", "a")], hole("a b", "a b")),
+        ([hole("a", "a"), hole("a b", "b")], hole("a c", "c")),
+        ([hole("a b c"), hole("a b d")], hole("a b e")),
+        ([hole("a b"), hole("a c")], hole("a d")),
+    ],
+)
+def test_a_cause_has_at_most_two_findings(kept, dropped):
+    assert representatives([*kept, dropped], []) == kept
+    assert representatives([dropped], kept) == []
+
+
+def test_one_shared_feature_and_a_common_message_are_no_shared_cause():
+    holes = [hole("z"), hole("a b"), hole("a c"), hole("a d")]
+    assert representatives(holes, []) == holes
+
+
+def test_a_checker_may_find_its_files_by_itself():
+    toy = load_module(TOY).language
+    assert replace(toy, plumbing=["program0.py"], takes_files=False).check(['x: int = "a"'])[0].errors == ["mismatch"]
+
+
 def test_a_scout_s_findings_are_replayed():
     result = tcverify.check(f"{TOY}:scouted", width=1, jobs=2, timeout=None)
     assert result.counterexample == "x = 0.5\nx.bit_length()\n"
@@ -64,6 +142,17 @@ def test_ctrl_c_keeps_what_was_confirmed():
 
     with pytest.raises(KeyboardInterrupt, match=r"x\.bit_length"):
         tcverify.check(TOY, width=2, jobs=1, timeout=None, announce=interrupt)
+
+
+def test_unfinished_coroutines_are_closed_with_their_search():
+    async def wait():
+        await Promise()
+
+    tasks, coroutine = Tasks(), wait()
+    tasks.begin(coroutine)
+    assert inspect.getcoroutinestate(coroutine) == inspect.CORO_SUSPENDED
+    tasks.close()
+    assert inspect.getcoroutinestate(coroutine) == inspect.CORO_CLOSED
 
 
 @pytest.mark.parametrize(

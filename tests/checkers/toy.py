@@ -30,8 +30,10 @@ language = BatchChecker(
     error=r":(?P<line>\d+): error",
     revealed=r":(?P<line>\d+): is (?P<type>\w+)",
 )
-sound, silent, garbled, crashing = (
-    replace(language, name=mode, arguments=[mode]) for mode in ("sound", "silent", "garbled", "crashing")
+sound, silent, garbled, crashing, hanging, asleep, contrary = (
+    replace(language, name=mode, arguments=[mode])
+    for mode in ("sound", "silent", "garbled", "crashing", "hanging", "asleep", "contrary")
 )
+reticent = replace(language, revealed=r":(?P<line>\d+): has (?P<type>\w+)")
 missing = replace(language, command=["no-such-checker"], install="pip install it")
 scouted = replace(language, arguments=["unsound too"], scouts=[__file__])

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import time
 
 mode, files = sys.argv[1], [word for word in sys.argv if word.endswith(".py")][1:]
 if mode == "--version":
@@ -10,7 +11,9 @@ if mode == "silent":
     sys.exit(0)
 if mode == "garbled":
     sys.exit("something is amiss")
-LITERALS = {"0": "int", '"a"': "str", "0.5": "float" if mode in ("sound", "crashing") else "int"}
+if mode == "asleep":
+    time.sleep(1000)
+LITERALS = {"0": "int", '"a"': "str", "0.5": "int" if mode.startswith("unsound") else "float"}
 NEEDS = {"upper": "str", "bit_length": "int"}
 errors, types = 0, {}
 
@@ -24,6 +27,8 @@ for file in files:
         lines = [line.strip() for line in stream]
     if mode == "crashing" and any("= same(" in line for line in lines):
         sys.exit("INTERNAL ERROR")
+    if mode == "hanging" and any("= same(" in line for line in lines):
+        time.sleep(1000)
     if "(" in lines:
         print(f"{file}:{lines.index('(') + 1}: error: syntax")
         sys.exit(2)
@@ -36,7 +41,7 @@ for file in files:
             is_wrong = types[found[1]] != NEEDS[found[2]]
         elif found := re.fullmatch(r"reveal_type\((\w+)\)", line):
             print(f"{file}:{number}: is {types[found[1]]}")
-        if is_wrong:
+        if is_wrong or mode == "contrary":
             errors += 1
             print(f"{file}:{number}: error: mismatch")
 sys.exit(bool(errors))
