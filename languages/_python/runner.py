@@ -7,7 +7,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from enum import Enum, EnumType
+from enum import Enum
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -77,7 +77,7 @@ class Runner:
         self._scope: dict[str, Any] = {"__name__": "__main__"}
         exec(self._prelude, self._scope)
         own = [each for each in self._scope.values() if getattr(each, "__module__", None) == "__main__"]
-        own += [member for each in own if isinstance(each, EnumType) for member in each]
+        own += [member for each in own for member in getattr(each, "__members__", {}).values()]
         self._clean = [(each, type(each), dict(vars(each))) for each in own if isinstance(each, _WRITABLE)]
 
     def _observe(self, **variables: object) -> None:

@@ -19,8 +19,9 @@ from tcverify.external.replies import Outcome
 _FIRST_BATCH, _FULL_BATCH, _GROWTH = 150, 700, 1.25
 #: Trials that are begun at once, and the most such lots that go to fill one batch.
 _LOT, _MOST_LOTS = 100, 100
-#: Shrinking takes a dozen rounds of the checker, so a low limit leaves holes waiting until the time has run out.
-_MOST_REDUCTIONS = 64
+#: One more hole may be shrunk at once for so many checks in a batch. Each takes several rounds of the checker, so
+#: with fewer at once, holes are still waiting when the time runs out.
+_CHECKS_FOR_A_HOLE = 12
 
 
 class Confirmed(NamedTuple):
@@ -136,7 +137,7 @@ class Campaign:
 
     def _start_reductions(self) -> None:
         for hole in sorted(self._queue.values(), key=lambda each: self.reducer.cost(each.program)):
-            has_room = len(self._shrinking) < _MOST_REDUCTIONS and not self._is_shrinking_a_crash
+            has_room = len(self._shrinking) < self._batch / _CHECKS_FOR_A_HOLE and not self._is_shrinking_a_crash
             if self._is_settled(hole.cause):
                 del self._queue[hole.cause]
             elif has_room and not self._is_in_hand(hole.cause):

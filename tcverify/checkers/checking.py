@@ -38,7 +38,7 @@ _STATEMENTS = 5
 _MOST_LANES = 4
 #: Shares of the timeout, each with a cap in seconds: for scouts; and, at the end, for all but trials, and for
 #: asking the other checkers.
-_SCOUTING, _CLOSING, _COMPARING = (0.3, 300), (0.2, 20), (0.03, 3)
+_SCOUTING, _CLOSING, _COMPARING = (0.3, 300), (0.45, 12), (0.03, 3)
 #: Seconds past the timeout: to confirm a first finding, or to hear the other checkers.
 _GRACE = 10
 

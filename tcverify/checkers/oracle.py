@@ -77,7 +77,7 @@ class Oracle:
         self._allowed: dict[tuple[str, str], tuple[Promise[Judgement], int]] = {}
         #: By type and value: the first few uses that are allowed and go wrong.
         self._wrong: dict[tuple[str, str], Promise[list[str]]] = {}
-        self._examined: dict[tuple[str, bool], Promise[State | Hole | None]] = {}
+        self._examined: dict[tuple[str, bool, bool], Promise[State | Hole | None]] = {}
 
     async def examine(self, program: Program, like: Hole | None = None) -> State | Hole | None:
         """None if the program is rejected, does not reach its end, or has a gradual type.
