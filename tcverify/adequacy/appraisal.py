@@ -8,7 +8,6 @@ from __future__ import annotations
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tcverify.adequacy.horizon import WIDTH, Distance, Horizon, beyond
@@ -16,15 +15,16 @@ from tcverify.errors import Halt, InternalError, Stopped, UsageError
 from tcverify.external.command import Command
 from tcverify.model.definition import Language
 from tcverify.model.judging import always_fine, checking
-from tcverify.model.outcomes import GOES_WRONG, Label, Verdict
-from tcverify.model.printing import to_sexpr
-from tcverify.model.syntax import Tree, size_of
+from tcverify.model.outcomes import GOES_WRONG, Label
+from tcverify.model.syntax import Tree
+from tcverify.report.any_size import describe_beyond
 from tcverify.report.result import Result
 from tcverify.runtime.pool import isolated
 from tcverify.search.answer import Witness
+from tcverify.search.events import Beyond
 from tcverify.search.options import LanguageLike, Options
 from tcverify.search.question import Job, Question
-from tcverify.search.registry import AUTO
+from tcverify.search.registry import AUTO, is_inductive
 from tcverify.soundness.counterexamples import search_language
 
 if TYPE_CHECKING:
@@ -50,32 +50,46 @@ def check(given: LanguageLike, options: Options, completeness: bool = False) -> 
 def _check(given: LanguageLike, options: Options, completeness: bool) -> Result:
     checked = search_language(given, options, completeness)
     result = checked.result(options, completeness)
-    if completeness or result.verdict != Verdict.NO_COUNTEREXAMPLE:
+    if not _is_unappraised_pass(result):
         return result
     job, answer = checked.job, checked.answer
     appraisal = _Appraisal(result, checked.language, job, Horizon.of(job, answer), options)
+    if completeness:
+        return appraisal.conclude(None, None)
     measure = appraisal.measure(answer.kept)
     known = answer.beyond.tree if answer.beyond else None
-    tree = measure.doubts.counterexample if measure else None
+    # Beside known findings, a program that goes wrong may have one of their causes.
+    tree = measure.doubts.counterexample if measure and not result.known else None
     if tree and (label := _replayed(job, tree)):
         if appraisal.was_sought(tree):
             answer.engine = _GUIDED
             answer.witnesses[0] = Witness(tree, label, _GUIDED, False, time.monotonic() - options.started)
-            if options.corpus is not None:
+            if corpus := options.plan().corpus:
                 from tcverify.search.archive import Corpus
 
-                Corpus(Path(options.corpus), job, []).save_finding(tree)
+                Corpus(corpus, job, []).save_finding(tree)
             return checked.result(options)
         if known is None:
-            known, what = tree, f"{label.replace('-', ' ')}, {size_of(tree)} nodes"
-            program = to_sexpr(tree, job.question.syntax.start)
-            result.warnings.append(f"there is a counterexample outside these bounds ({what}): {program}")
+            known, claim = tree, result.any_size
+            answer.beyond = Beyond(tree, label)
+            if claim and (claim.type_depth is None or appraisal.horizon.is_too_wide(tree)):
+                appraisal.result = checked.result(options)  # which makes no claim beside a counterexample
+                if not appraisal.result.verdict.is_pass:
+                    return appraisal.result
+                appraisal.horizon = Horizon.of(job, answer)
+            else:  # its types may be deeper than any claim
+                result.warnings.append(describe_beyond(job, answer.beyond))
     return appraisal.conclude(measure, known)
+
+
+def _is_unappraised_pass(result: Result) -> bool:
+    """One that went past known findings is already called weak if it left out the programs that use their rules."""
+    return result.verdict.is_pass and result.weakness is None
 
 
 def appraise_diff(result: Result, reference: LanguageLike, options: Options) -> Result:
     """Bugs are planted in the reference, and one is caught by any program on which it makes a difference."""
-    if result.verdict != Verdict.NO_COUNTEREXAMPLE or result.searched is None:
+    if not _is_unappraised_pass(result) or result.searched is None:
         return result
     language, _ = options.load(reference)
     job = options.job(language, Question(options.syntax(language), checking(language), always_fine, ()))
@@ -131,7 +145,8 @@ class _Appraisal:
     def was_sought(self, tree: Tree) -> bool:
         """Whether a counterexample is one that the pass denies, or that a search with no bound was looking for."""
         syntax, options = self.horizon.syntax, self.options
-        is_open = self.job.bounds.endless and options.engine == AUTO and options.type_depth is None
+        seeks_any = options.engine == AUTO or is_inductive(options.engine)
+        is_open = self.job.bounds.endless and seeks_any and options.type_depth is None
         is_allowed = all(each.flag == WIDTH and self.job.any_width for each in beyond(tree, syntax.start, syntax))
         return self.horizon.distance(tree) is not Distance.OUTSIDE or (is_open and is_allowed)
 
@@ -140,7 +155,8 @@ class _Appraisal:
         from tcverify.adequacy.weakness import Doubts, weakness_of
 
         result = self.result
-        doubts = replace(measure.doubts if measure else Doubts(), counterexample=counterexample)
+        examples = self.horizon.leaves_out(self.job.examples)
+        doubts = replace(measure.doubts if measure else Doubts(), counterexample=counterexample, examples=examples)
         weakness = weakness_of(self.job, self.horizon, doubts, self.options.timeout, self._sampled() is not None)
         if weakness:
             result.weakness = str(weakness)

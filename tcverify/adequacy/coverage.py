@@ -24,6 +24,7 @@ from tcverify.search.answer import Answer, Witness
 from tcverify.search.inquiry import search
 from tcverify.search.options import LanguageLike, Options
 from tcverify.search.question import Contains, Job, Reaches, Tag
+from tcverify.search.registry import EXAMPLES
 from tcverify.soundness.claims import soundness_question
 from tcverify.soundness.counterexamples import conclude_check
 
@@ -73,6 +74,7 @@ def cover(given: LanguageLike, options: Options) -> CoverResult:
     ]
     _excuse_refusals([target for target in targets if target.tag not in witnesses], branches, job)
     finished = why_inconclusive(job, answer) is None or _all_rejected(answer)
+    finished &= answer.engine != EXAMPLES  # an example that goes wrong may reach what no program in the bounds does
     rows = [_row(target, witnesses.get(target.tag), finished, syntax) for target in targets]
     functions = [_listing(each) for each in code.definitions if each in used]
     return CoverResult.extending(result, "cover", coverage=rows, functions=functions)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -77,6 +77,13 @@ class Horizon:
             by_size = _within(size_of(tree), size, size * ROOMY_SHARE) if size else Distance.WELL_INSIDE
             distances.append(max(by_depth, by_size))
         return min(distances)
+
+    def leaves_out(self, trees: Iterable[Tree]) -> list[Tree]:
+        return [tree for tree in trees if self.distance(tree) is Distance.OUTSIDE]
+
+    def is_too_wide(self, tree: Tree) -> bool:
+        """Whether it has a list that is longer than the width, which binds even a claim for any size."""
+        return any(each.flag == WIDTH for each in beyond(tree, self.syntax.start, self.syntax))
 
     def excesses(self, tree: Tree) -> list[Excess]:
         """What keeps a program out of the bounds that the report names."""

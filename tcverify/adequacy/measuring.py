@@ -98,8 +98,9 @@ class Measurement:
         doubts.undecided = sum(each.effect is not Effect.REJECTS_MORE for each in open_cases)
         doubts.has_binders = any(bug.change == FORGET for bug in bugs)
         doubts.counterexample = counterexample
-        doubts.examples = [tree for tree in self.job.examples if horizon.distance(tree) is Distance.OUTSIDE]
-        strength.examples_outside = [to_sexpr(tree, horizon.syntax.start) for tree in doubts.examples]
+        strength.examples_outside = [
+            to_sexpr(each, horizon.syntax.start) for each in horizon.leaves_out(self.job.examples)
+        ]
         return Measure(strength, doubts)
 
     def _note_untested(self, bug: Planting, exposure: Exposure, strength: Strength, doubts: Doubts) -> None:

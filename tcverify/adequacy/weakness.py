@@ -51,14 +51,16 @@ class Weakness(NamedTuple):
 
 def weakness_of(job: Job, horizon: Horizon, doubts: Doubts, timeout: float | None, sampled: bool) -> Weakness | None:
     """None for a pass that there is no cause to doubt. A few survivors that may be harmless are no cause."""
-    if horizon.any_size and horizon.any_size.type_depth is None and not doubts.counterexample:
-        return None
+    holds_for_all_types = horizon.any_size is not None and horizon.any_size.type_depth is None
+    if holds_for_all_types:
+        missed, examples = (list(filter(horizon.is_too_wide, trees)) for trees in (doubts.missed, doubts.examples))
+        doubts = Doubts(missed, examples=examples, counterexample=doubts.counterexample)
     reasons = []
     if doubts.counterexample:
         reasons.append("a program outside its bounds goes wrong")
     if horizon.syntax.sketch:
         reasons.append("it says nothing of programs of another form")
-    if job.bounds.endless and (shallowness := _shallowness(horizon, sampled)):
+    if job.bounds.endless and not holds_for_all_types and (shallowness := _shallowness(horizon, sampled)):
         reasons.append(shallowness)
     if doubts.missed:
         reasons.append(f"it would miss {counted(len(doubts.missed), 'planted bug')}")
@@ -97,7 +99,9 @@ def _advice(job: Job, horizon: Horizon, doubts: Doubts, timeout: float | None) -
     real = [doubts.counterexample] if doubts.counterexample else []
     evidence = real or doubts.missed or doubts.examples or doubts.unreached
     excesses = [excess for tree in evidence for excess in horizon.excesses(tree)]
-    if job.bounds.endless:  # it would have gone deeper if it could
+    if horizon.is_everything and not real:
+        excesses = [excess for excess in excesses if excess.flag in (WIDTH, LITERALS)]
+    elif job.bounds.endless:  # it would have gone deeper if it could
         excesses = [excess for excess in excesses if excess.flag not in (DEPTH, SIZE)]
     if excesses:
         flag = Counter(excess.flag for excess in excesses).most_common(1)[0][0]

@@ -33,6 +33,8 @@ from tcverify.search.registry import CORPUS, Engine
 #: A search with no bound that has finished this size keeps its pass, though larger programs exhaust the fuel.
 _DEEP = 12
 _MOST_STARTS = 100
+#: How many times as long the second opinion takes if only guided search tries lists that are longer than the width.
+_WITH_LONGER_LISTS = 4
 
 
 class Sample:
@@ -148,7 +150,8 @@ class Evidence(Ledger[Job]):
         elif not decided and self.best and shrunk and self._plan.linger is not None:
             self.deadline = max(self.first_seen.values()) + self._plan.linger
         elif self.endless and not self.best and self._cleared_at is not None:
-            self.deadline = self._cleared_at + SECOND_OPINION
+            has_longer_lists = self.job.any_width and any(sort.items for sort in self.job.question.syntax.sorts)
+            self.deadline = self._cleared_at + SECOND_OPINION * (_WITH_LONGER_LISTS if has_longer_lists else 1)
         elif self._decided_at is None or self._plan.repeatable:
             self.deadline = None
         else:

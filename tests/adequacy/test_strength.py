@@ -1,7 +1,9 @@
 """A pass states its strength, and a weak one reads as weak."""
 
+import json
 import operator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from random import Random
@@ -164,6 +166,35 @@ def test_a_premise_that_only_a_longer_list_needs_asks_for_width(lists):
     assert (strength.advice, [each.line for each in strength.untested]) == ("--width 4", [10])
 
 
+def test_a_claim_for_all_types_is_weak_if_a_planted_bug_needs_a_longer_list(lists):
+    result = tcverify.check(lists, engine="rules")
+    assert (result.any_size.type_depth, result.strength.weak, result.strength.advice) == (None, True, "--width 4")
+
+
+def test_no_claim_for_any_size_stands_beside_a_counterexample_with_a_longer_list(lists):
+    Path(lists).write_text(LISTS.replace("> 3", "> 4"))
+    assert tcverify.check(lists, engine="rules").verdict == "counterexample"
+    alone = tcverify.check(lists, engine="rules", width=3)
+    assert (alone.verdict, alone.any_size) == ("inconclusive", None)
+    bounded = tcverify.check(lists, size=3, type_depth=2)
+    assert (bounded.verdict, bounded.any_size, bounded.strength.advice) == ("no-counterexample", None, "--width 4")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", [tcverify.check, partial(tcverify.diff, reference="stlc")])
+def test_a_shallow_pass_beside_known_findings_is_weak(command, tmp_path):
+    report = command("stlc:unchecked-argument", size=6, engine="enumerate").to_json()
+    (known := tmp_path / "known.json").write_text(json.dumps(report))
+    result = command("stlc:unchecked-argument", size=3, engine="enumerate", known=known)
+    assert (result.verdict, result.strength.weak, len(result.warnings) > 0) == ("only-known", True, True)
+    assert not any("goes wrong" in warning for warning in result.warnings)
+
+
+def test_what_needs_no_planted_bug_is_said_of_completeness():
+    result = tcverify.check("arithmetic", size=2, completeness=True, sketch="(succ ?)", engine="enumerate")
+    assert "says nothing of programs of another form" in result.weakness
+
+
 def test_a_needless_premise_is_no_weakness(lists):
     result = tcverify.check(f"{lists}:needless", engine="enumerate", strict=True)
     (survivor,) = result.strength.survivors
@@ -251,7 +282,7 @@ def test_an_example_outside_the_bounds_makes_a_pass_weak():
     deep = "(succ (succ (succ (succ (succ zero)))))"
     strength, doubts = measured("arithmetic", lambda syntax: Horizon(syntax, ((4, None),)), examples=["zero", deep])
     _, job = job_of("arithmetic", depth=4)
-    doubts.examples = [read_program(deep, job.question.syntax) for _ in doubts.examples]
+    doubts.examples = [read_program(deep, job.question.syntax)]
     weakness = weakness_of(job, Horizon(job.question.syntax, ((4, None),)), doubts, 30, False)
     assert (strength.examples_outside, weakness.advice) == ([deep], "--depth 6")
 

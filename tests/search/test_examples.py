@@ -68,6 +68,12 @@ def test_one_that_ends_the_process_is_no_pass():
     assert "status 9" in result.reason
 
 
+def test_cover_calls_no_failure_unreachable_that_an_example_reaches():
+    result = tcverify.cover(sums(Sum((77,) * 5)), depth=1, engine="enumerate")
+    assert result.verdict == "counterexample"
+    assert "never-fails" not in [row["status"] for row in result.extra["coverage"]]
+
+
 def test_one_outside_the_sketch_is_skipped_with_a_note():
     language = replace(arithmetic.unchecked_if, examples=[GOES_WRONG])
     assert tcverify.check(language, sketch="(succ (succ ?))", size=3).findings[0].program.startswith("(succ (succ ")
