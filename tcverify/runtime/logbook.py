@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TypeAlias, TypeVar
 
 T = TypeVar("T")
@@ -30,12 +32,25 @@ class Log(list[Call]):
         super().__init__()
         #: What `for` loops have been given.
         self.items: list[object] = []
+        #: How many of the calls are the premise's, and what `sometimes_each` got.
+        self.premise_calls = 0
+        self.states: list[tuple[str, tuple[object, ...]]] = []
         self._raised: tuple[int, object] | None = None
 
     def reset(self) -> None:
         self.clear()
         self.items.clear()
+        self.states.clear()
         self._raised = None
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """Whatever runs meanwhile, the log is of the same run afterwards."""
+        saved = self[:], self.items[:], self.states[:], self.premise_calls, self._raised
+        try:
+            yield
+        finally:
+            self[:], self.items[:], self.states[:], self.premise_calls, self._raised = saved
 
     def raising(self, error: T) -> T:
         self._raised = len(self), error

@@ -70,10 +70,9 @@ class Runner:
         self._tree_of: Callable[[Any], Tree] = lambda source: source
         #: Every label that `sometimes` has been given, in any run.
         self.labels_met: set[str] = set()
-        #: Of the last run, if `logging`: its `Call`s, how many are the premise's, and what `sometimes_each` got.
+        #: Of the last run, if `logging`.
         self.log = Log()
-        self.premise_calls = 0
-        self.states: list[tuple[str, tuple[object, ...]]] = []
+        self.states = self.log.states
         #: What a constructor raised in the last run, if one did.
         self.build_error: BaseException | None = None
         self._logging = logging
@@ -109,7 +108,6 @@ class Runner:
             self._put_back()
         if self._logging:
             self.log.reset()
-            self.states.clear()
         if self._marks:
             self._marks.clear()
         admitted = False
@@ -121,7 +119,7 @@ class Runner:
             if label == _ADMITTED and meter.steps >= 0:
                 admitted = True
                 meter.steps = meter.cap
-                self.premise_calls = len(self.log)
+                self.log.premise_calls = len(self.log)
                 self.log.items.clear()
                 if question.dialect is not None:
                     program = self._build(make, source, question.dialect)
@@ -148,12 +146,18 @@ class Runner:
         """The excuse may run the program again, so what is kept of the last run is put back afterwards."""
         if not self._metered or self.question.excuse is None:
             return False
-        kept = self.log[:], self.states[:], set(self._marks), self.premise_calls, self.meter.cap
-        self.meter.cap = self._full_cap
+        tree = source if isinstance(source, Tree) else self._tree_of(source)
+        marks, cap = self._marks, self.meter.cap
+        self._marks, self.meter.cap = set(), self._full_cap
         try:
-            return self.question.excuse(self, source if isinstance(source, Tree) else self._tree_of(source), label)
+            with self.log.kept():
+                return self.question.excuse(self, tree, label)
         finally:
-            self.log[:], self.states[:], self._marks, self.premise_calls, self.meter.cap = kept
+            self._marks, self.meter.cap = marks, cap
+
+    @property
+    def premise_calls(self) -> int:
+        return self.log.premise_calls
 
     @property
     def capped(self) -> bool:
