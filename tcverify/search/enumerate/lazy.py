@@ -20,8 +20,10 @@ from tcverify.runtime.layout import Layout, is_inert, layout_of
 from tcverify.runtime.survey import ABSENT, Survey
 from tcverify.search.enumerate.partial import Hole, PartialProgram
 
-#: Code that mentions these may get past the hooks.
-_PRYING = frozenset({"__delattr__", "getattr_static", "get_referents", "getsizeof", "__getattribute__", "__slots__"})
+#: Code that mentions these may get past the hooks, or see them on a class.
+_PRYING = frozenset(
+    {"dir", "__delattr__", "getattr_static", "get_referents", "getsizeof", "__getattribute__", "__slots__"}
+)
 
 _new = object.__new__
 _store = object.__setattr__

@@ -366,3 +366,15 @@ def test_a_goal_may_be_a_constructor_or_a_mark():
         (0, 5, Ending.FINE),
     ]
     assert covered(events)[-1].clear == {2}
+
+
+def test_code_that_lists_a_class_sees_no_hook():
+    class Box:
+        def __init__(self, held: bool):
+            self.held = held
+
+    def evaluate(box):
+        return [1 / getattr(box, name) for name in dir(box) if name not in dir(type(box))]
+
+    events = events_of(engine, job_for(Language(Box, type, evaluate), size=1))
+    assert [event.label for event in events if isinstance(event, Found)] == ["crash"]
