@@ -174,7 +174,7 @@ class Options:
             )
 
     def plan(self) -> Plan:
-        corpus = None if self.corpus is None else Path(self.corpus)
+        corpus = None if self.corpus is None else Path(os.path.expanduser(self.corpus))
         plan = Plan(self.engine, self.timeout, announce=self.announce, jobs=self.jobs)
         return replace(plan, scheduler=self.scheduler, corpus=corpus)
 

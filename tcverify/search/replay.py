@@ -22,7 +22,9 @@ _REPEAT_SECONDS = 0.5
 _PROBES = 100
 _PROBE_SECONDS = 0.25
 
-_CHANCE = "randomness, the clock, or the order of a set of objects"
+_CHANCE = (
+    "randomness, the clock, the order of a set of objects, or state inside a library's object, such as a ContextVar"
+)
 _MEMORY = "state kept between runs, such as a global, a class attribute or a mutable default argument"
 _WORDS: dict[Label, str] = {Ending.SKIPPED: "rejected", Ending.FINE: "accepted"}
 

@@ -19,6 +19,7 @@ from tcverify.search import policy
 from tcverify.search.archive import Corpus
 from tcverify.search.checkpoints import SavedEvidence
 from tcverify.search.events import Kept
+from tcverify.search.options import Options
 
 FINDING = "(succ (if true false zero))"
 
@@ -74,6 +75,11 @@ def test_what_cannot_be_read_is_skipped_with_a_note_and_kept(folder):
     assert notes[0] == f"skipped {damaged}: it is damaged"
     assert notes[1].startswith("skipped 1 saved program that the grammar no longer fits, such as (plus zero zero)")
     assert damaged.exists() and outgrown.exists()
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert Options(corpus="~/corpus").plan().corpus == tmp_path / "corpus"
 
 
 def test_a_later_version_is_refused(folder, cli):
