@@ -8,8 +8,6 @@ import os as _os
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from tcverify.checkers.description import BatchChecker, SourceLanguage
-from tcverify.checkers.templating import templates
 from tcverify.errors import UsageError
 from tcverify.external.command import Command
 from tcverify.model.definition import IllTyped, Language, Stuck
@@ -22,6 +20,8 @@ from tcverify.model.transition_system import System
 
 if _TYPE_CHECKING:
     from tcverify.api import assert_no_counterexample, check, cover, diff, mutate, prove, reach, run, suite, verify
+    from tcverify.checkers.description import BatchChecker, SourceLanguage
+    from tcverify.checkers.templating import templates
 
 __version__ = "0.1.0"
 
@@ -56,6 +56,13 @@ __all__ = [
     "verify",
 ]
 
+#: Where the names are that few language files need, unless that is `api`.
+_HOMES = {
+    "BatchChecker": "checkers.description",
+    "SourceLanguage": "checkers.description",
+    "templates": "checkers.templating",
+}
+
 # A wheel carries languages/ inside this package; in a checkout it sits beside it.
 if not _os.path.isdir(_os.path.join(__path__[0], "languages")):
     __path__.append(_os.path.dirname(__path__[0]))
@@ -64,5 +71,5 @@ if not _os.path.isdir(_os.path.join(__path__[0], "languages")):
 def __getattr__(name: str) -> object:
     """Import the searching half on first use, so that importing a language file stays quick."""
     if name in __all__:
-        return getattr(_import_module("tcverify.api"), name)
+        return getattr(_import_module(f"tcverify.{_HOMES.get(name, 'api')}"), name)
     raise AttributeError(f"module 'tcverify' has no attribute {name!r}")

@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast, get_origin
 
-from tcverify.checkers.description import BatchChecker
 from tcverify.checkers.routing import check_if_batched
 from tcverify.errors import Nondeterministic, Refusal, UsageError
 from tcverify.model.outcomes import Verdict
@@ -21,6 +20,7 @@ from tcverify.search.options import LanguageLike, Options
 from tcverify.soundness import counterexamples
 
 if TYPE_CHECKING:
+    from tcverify.checkers.description import BatchChecker
     from tcverify.equivalence.students import StudentLike
     from tcverify.proof.theorem import Predicate
     from tcverify.soundness.single_run import RunResult

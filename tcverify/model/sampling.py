@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Mapping
 from random import Random
 
 from tcverify.model.space import UNBOUNDED, Space, depth_below
@@ -14,14 +13,7 @@ class Sampler:
     def __init__(self, space: Space, random: Random) -> None:
         self._space = space
         self._random = random.random
-        self._weights: Mapping[Rule, int] = {}
-        self._priced: dict[tuple[Sort, int], list[tuple[int, Rule]]] = {}
         self._menus: dict[tuple[Sort, int], tuple[list[int], list[Rule]]] = {}
-
-    def favour(self, weights: Mapping[Rule, int]) -> None:
-        """Choose rules by these weights from now on; any other has weight 1. Every position keeps a cheapest rule."""
-        self._weights = weights
-        self._menus.clear()
 
     def tree(self, sort: Sort, depth: int, spare: int) -> Tree:
         """A tree within `depth` that has at most `spare` more nodes than the least, which must exist."""
@@ -46,12 +38,7 @@ class Sampler:
         return Tree(rule, tuple(children)), spare
 
     def _menu(self, sort: Sort, depth: int) -> tuple[list[int], list[Rule]]:
-        if (sort, depth) not in self._priced:
-            self._priced[sort, depth] = self._with_cells(priced_rules(self._space, sort, depth))
-        priced = [pair for pair in self._priced[sort, depth] for _ in range(self._weights.get(pair[1], 1))]
-        if not priced or priced[0][0]:
-            cheapest = [pair for pair in self._priced[sort, depth] if not pair[0]]
-            priced.insert(0, cheapest[int(self._random() * len(cheapest))])
+        priced = self._with_cells(priced_rules(self._space, sort, depth))
         menu = self._menus[sort, depth] = [cost for cost, _ in priced], [rule for _, rule in priced]
         return menu
 

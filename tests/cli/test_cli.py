@@ -240,7 +240,8 @@ def test_check_imports_nothing_heavy():
         "import sys; from tcverify.cli.app import dispatch\n"
         "dispatch(['check', 'arithmetic', '--depth', '2', '--no-pdf'])\n"
         "print({'rich', 'pydantic', 'z3', 'typst', "
-        "'pygraphviz', 'networkx', 'psutil', 'cloudpickle', 'tcverify.cli.run'} & set(sys.modules))"
+        "'pygraphviz', 'networkx', 'psutil', 'cloudpickle', 'tcverify.cli.run', "
+        "'tcverify.checkers.description'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.endswith("set()\n")
 
