@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 
 from tcverify.errors import Halt, Stopped, UsageError
 from tcverify.external.asking import open_session
@@ -58,6 +59,7 @@ def _mark_program(script: Script, language: Language, syntax: Syntax) -> Iterato
 
 def _mark_function(script: Script) -> Iterator[list[Mark]]:
     assignment, stage = script.assignment, ""
+    import_module("pygraphviz")  # its libraries map over 100 MB, which must not count against the submission's memory
     try:
         for item in supervise(Task(partial(_import_and_score, script), memory=assignment.memory)):
             if isinstance(item, list):

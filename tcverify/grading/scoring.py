@@ -17,7 +17,7 @@ from tcverify.grading.rubric import BY_RULE
 from tcverify.grading.testers import Search, Tester, Unfinished
 from tcverify.grading.writeups import write_up
 from tcverify.grading.wrong_rules import attribute, rules_of
-from tcverify.model.outcomes import Verdict
+from tcverify.model.outcomes import Fault, Verdict
 from tcverify.model.reading import read_program
 from tcverify.model.space import fits
 from tcverify.model.syntax import Rule, size_of, sorts_below, subtrees
@@ -60,14 +60,22 @@ def _examine(tester: Tester, paper: Paper) -> Search:
     except Unfinished as unfinished:
         search = Search(doubt=unfinished, is_final=False)
     else:
-        try:
-            search = tester.search(paper)
-        except FAILURES as error:
-            if isinstance(error, Nondeterministic) or not tester.smallest_failures(paper.cases):
-                raise
-            search = Search(is_final=False)
+        search = _search_after_the_suite(tester, paper)
     findings = search.findings or list(map(tester.explain, tester.smallest_failures(paper.cases)))
     return replace(search, findings=findings, doubt=None if findings else search.doubt)
+
+
+def _search_after_the_suite(tester: Tester, paper: Paper) -> Search:
+    """If the suite has lost the row, a search is only for better feedback. That is not worth many endless runs."""
+    faults = {tester.faults[case.program] for case in tester.smallest_failures(paper.cases)}
+    if Fault.DOES_NOT_TERMINATE in faults:
+        return Search()
+    try:
+        return tester.search(paper)
+    except FAILURES as error:
+        if isinstance(error, Nondeterministic) or not faults:
+            raise
+        return Search(is_final=False)
 
 
 def _mark(tester: Tester, paper: Paper, search: Search, wrong: dict[str, Disagreement] | None = None) -> Mark:

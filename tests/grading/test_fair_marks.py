@@ -86,6 +86,14 @@ def test_by_rule_a_row_that_is_cut_short_is_held_and_not_lost(grade_tiny, monkey
     assert (lets["rules"]["Var"], functions["held"], functions["rules"]) == (False, True, {"Fun": True})
 
 
+@pytest.mark.slow
+def test_a_checker_that_eats_its_memory_on_the_suite_is_not_searched_as_well(grade_tiny):
+    hog = "def typecheck(term):\n    heap = []\n    while True:\n        heap.append(bytearray(10**7))\n"
+    write({"rubric.toml": edited(SMALL, "size = 1", "size = 3"), "ann.py": hog})
+    (row,) = grade_tiny("ann.py --memory 64")[2]["ann"]["rows"]
+    assert ([each["kind"] for each in row["findings"]], row["searched"]) == (["does-not-terminate"], "")
+
+
 def test_what_small_rows_leave_over_goes_to_a_large_one(grade, monkeypatch):
     """The rows have 2 and 210 programs at size 3, and 426 at size 4."""
     monkeypatch.setattr("tcverify.grading.papers._PROGRAMS", 300)
