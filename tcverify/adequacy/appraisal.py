@@ -6,7 +6,6 @@ The measuring code is imported only after a pass, so that a finding does not wai
 from __future__ import annotations
 
 import time
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -16,6 +15,7 @@ from tcverify.external.command import Command
 from tcverify.model.definition import Language
 from tcverify.model.judging import always_fine, checking
 from tcverify.model.outcomes import GOES_WRONG, Label
+from tcverify.model.printing import to_sexpr
 from tcverify.model.syntax import Tree
 from tcverify.report.any_size import describe_beyond
 from tcverify.report.result import Result
@@ -60,7 +60,12 @@ def _check(given: LanguageLike, options: Options, completeness: bool) -> Result:
     known = answer.beyond.tree if answer.beyond else None
     # Beside known findings, a program that goes wrong may have one of their causes.
     tree = measure.doubts.counterexample if measure and not result.known else None
-    if tree and (label := _replayed(job, tree)):
+    label = _replayed(job, tree) if tree else None
+    if isinstance(label, Stopped):
+        if tree and (appraisal.was_sought(tree) or result.any_size):
+            answer.stopped = answer.doubt = label
+            return checked.result(options)
+    elif tree and label:
         if appraisal.was_sought(tree):
             answer.engine = _GUIDED
             answer.witnesses[0] = Witness(tree, label, _GUIDED, False, time.monotonic() - options.started)
@@ -167,12 +172,14 @@ class _Appraisal:
         return result
 
 
-def _replayed(job: Job, tree: Tree) -> Label | None:
-    """How a program goes wrong in a fresh process, with no bug planted, if it does."""
+def _replayed(job: Job, tree: Tree) -> Label | Stopped | None:
+    """How a program goes wrong in a fresh process, with no bug planted, if it does; or why that is not known."""
     from tcverify.search.replay import replay, run_alone
 
-    with suppress(Stopped, UsageError, InternalError):
+    try:
         label = run_alone(job.question, tree, job.bounds.fuel, _GRACE)
-        if label in GOES_WRONG and replay(job, tree, label, _GRACE) is None:
-            return label
-    return None
+        return label if label in GOES_WRONG and replay(job, tree, label, _GRACE) is None else None
+    except Stopped:
+        return Stopped(Halt.NO_REPLAY, to_sexpr(tree, job.question.syntax.start))
+    except (UsageError, InternalError):
+        return None

@@ -27,14 +27,15 @@ from tcverify.proof.presentation import ProofResult
 from tcverify.report.result import Result, Searched
 from tcverify.runtime.loading import load_function, load_subject
 from tcverify.runtime.pool import isolated
+from tcverify.search.answer import Answer
 from tcverify.search.audit import Auditor
-from tcverify.search.events import LEAST_PROGRAMS, AnySize, Brief, Event
-from tcverify.search.inquiry import answer_from, search
+from tcverify.search.events import LEAST_CROSS_CHECKED, AnySize, Brief, Event
+from tcverify.search.inquiry import answer_from, search, try_examples
 from tcverify.search.options import LanguageLike, Options
 from tcverify.search.question import Bounds, Job
 from tcverify.search.registry import INDUCTIVE_ENGINE
 from tcverify.soundness.claims import soundness_question
-from tcverify.soundness.counterexamples import check, conclude_check
+from tcverify.soundness.counterexamples import conclude_check, search_language
 
 #: A function of a type and a value, its name in the language's file, or file.py:function.
 Predicate: TypeAlias = "Callable[..., object] | str"
@@ -109,7 +110,24 @@ class _Theorem:
     def prove(
         self, helpers: list[Callable[..., object]], is_invariant: bool, smtlib: str | os.PathLike[str] | None
     ) -> ProofResult:
-        syntax, options = self.job.question.syntax, self.options
+        """The examples come first: they may have literals and lists of which a proof says nothing."""
+        job = replace(self.job, bounds=Bounds(fuel=self.job.bounds.fuel))
+        tried = try_examples(job, self.options.remaining(1.0).plan()) if job.examples else Answer()
+        if tried.witnesses or tried.stopped:
+            attempt, result = Attempt(), conclude_check(self.language, self.name, job, tried, self.options)
+            if not (tried.witnesses or tried.doubt):
+                result.reason = f"running the examples {tried.stopped}"
+        else:
+            attempt, result = self.by_induction(helpers, is_invariant, smtlib)
+            result.notes += [note for note in tried.notes if note not in result.notes]
+        total = time.monotonic() - self.options.started
+        result.seconds = {"encode": 0.0, "solve": 0.0, **result.seconds, "total": total}
+        return ProofResult.extending(result, "prove", attempt=attempt, every_int=self.every_int)
+
+    def by_induction(
+        self, helpers: list[Callable[..., object]], is_invariant: bool, smtlib: str | os.PathLike[str] | None
+    ) -> tuple[Attempt, Result]:
+        syntax = self.job.question.syntax
         nothing = Searched(0, 0, self.job.bounds.fuel, syntax.width, syntax.limits, False, self.domains)
         result = Result("prove", self.name, Verdict.INCONCLUSIVE, "z3", searched=nothing, about=self.language.about)
         attempt = by_rules = self.by_rules() if self.job.question.has_rules and not helpers else Attempt()
@@ -135,7 +153,8 @@ class _Theorem:
             if attempt.method is None and attempt.outside and not by_rules.is_unfinished:
                 result.reason = _failure(attempt)
             else:
-                result = self.explain_failure(attempt)
+                result, is_in_doubt = self.explain_failure(attempt)
+                by_rules.claim = None if is_in_doubt else by_rules.claim
             if by_rules.outside and attempt.method is None and not result.findings:
                 result.notes.append(by_rules.outside)
         if result.verdict == Verdict.PROVED:
@@ -143,8 +162,7 @@ class _Theorem:
         elif result.verdict == Verdict.INCONCLUSIVE and not by_rules.proved:
             result.any_size = result.any_size or by_rules.claim
         result.warnings = warnings + result.warnings
-        result.seconds = {"encode": 0.0, "solve": 0.0, **result.seconds, "total": time.monotonic() - options.started}
-        return ProofResult.extending(result, "prove", attempt=attempt, every_int=self.every_int)
+        return attempt, result
 
     def seconds_left(self) -> float | None:
         return None if self.options.timeout is None else self.options.remaining(1.0).timeout
@@ -186,14 +204,18 @@ class _Theorem:
         claim = f"no well-typed program{kept}, of any size, goes wrong"
         return replace(result, verdict=Verdict.PROVED, searched=searched, claim=claim)
 
-    def explain_failure(self, attempt: Attempt) -> Result:
-        """The trouble may lie at a number that a search would not try, so those of the failing instance are added."""
-        options = self.with_integers([0, 1, *attempt.numbers[:4]])
-        result = check(self.name or self.language, self.rest_of(options))
+    def explain_failure(self, attempt: Attempt) -> tuple[Result, bool]:
+        """A search's result, and whether it met something that no claim may stand beside.
+
+        The trouble may lie at a number that a search would not try, so those of the failing instance are added.
+        """
+        options = self.rest_of(self.with_integers([0, 1, *attempt.numbers[:4]]))
+        checked = search_language(self.name or self.language, options)
+        result = checked.result(options)
         if result.verdict != Verdict.COUNTEREXAMPLE:
             result.verdict, result.claim = Verdict.INCONCLUSIVE, ""
             result.reason = f"{_failure(attempt)}, and {result.reason or 'a bounded search found no counterexample'}"
-        return result
+        return result, bool(checked.answer.doubt or checked.answer.beyond)
 
     @staticmethod
     def rest_of(options: Options) -> Options:
@@ -214,7 +236,7 @@ def _try(
     if language.step is not None:
         return Attempt(outside="a small-step semantics rewrites the whole program"), warnings, []
     depth = Space(sampled.question.syntax).least_depth() + _AUDITED_LEVELS
-    auditor = Auditor(replace(sampled, bounds=replace(sampled.bounds, depth=depth)), Brief(least=LEAST_PROGRAMS))
+    auditor = Auditor(replace(sampled, bounds=replace(sampled.bounds, depth=depth)), Brief(least=LEAST_CROSS_CHECKED))
 
     from tcverify.proof.attempt import Conjecture, attempt
     from tcverify.search.symbolic.cross_check import cross_check_a_proof

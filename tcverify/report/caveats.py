@@ -94,7 +94,9 @@ def _note(aside: Aside) -> str:
     return f"the {engine} engine failed ({fate}); falling back to the native engines. Please report it"
 
 
-def describe_doubt(doubt: DependsOnOrder | Disputed) -> str:
+def describe_doubt(doubt: DependsOnOrder | Disputed | Stopped) -> str:
+    if isinstance(doubt, Stopped):
+        return f"the search {doubt}, which may be a counterexample"
     if isinstance(doubt, Disputed):
         return f"{doubt}, so the claim is withdrawn. Please report it, and try --engine enumerate"
     return f"{doubt.file}:{doubt.line} has {doubt.construct}. Another hash seed may make it go wrong; sort the set"

@@ -26,8 +26,8 @@ class Standing:
     engine: str = ""
     #: Why the search ended early, if it did. After Ctrl-C, the rest still holds.
     stopped: Stopped | None = None
-    #: What keeps the finished bounds from being a pass, whatever they are.
-    doubt: Stalled | DependsOnOrder | Disputed | None = None
+    #: What keeps the finished bounds from being a pass, whatever they are. `Stopped` is a witness's replay.
+    doubt: Stalled | DependsOnOrder | Disputed | Stopped | None = None
     asides: list[Aside] = field(default_factory=list)
     #: Further remarks on the search, one line each.
     notes: list[str] = field(default_factory=list)

@@ -12,8 +12,10 @@ from tcverify.search.question import Observation, Part, Question, Tag
 
 #: The labels of which a pass shows an example.
 NOTABLE = Ending.SWALLOWED, Ending.ALLOWED, Ending.UNDECIDED, Ending.OUT_OF_FUEL
-#: So many programs are compared with a model, however long they take.
+#: So many programs of a kind are compared with a model, however long they take.
 LEAST_PROGRAMS = 200
+#: An audit of a model has three kinds: the smallest, the plainest, and those that are grown.
+LEAST_CROSS_CHECKED = 3 * LEAST_PROGRAMS
 
 Counters: TypeAlias = dict[str, Any]
 

@@ -26,6 +26,8 @@ from tcverify.search.registry import AUTO, CORPUS, ENGINES, EXAMPLES, REFERENCE_
 from tcverify.search.scheduler import Scheduler
 
 _SECONDS_TO_FIND_A_HANG = 0.9
+#: So many programs are run again after a native pass, however busy the machine. A command may take seconds for each.
+_LEAST_AUDITED = 20
 _AFTER_THE_RACE = "tcverify.search.replay"
 
 
@@ -50,6 +52,13 @@ def search(job: Job, plan: Plan) -> Answer:
         return answer
     finally:
         evidence.save_programs()
+
+
+def try_examples(job: Job, plan: Plan) -> Answer:
+    """Run the job's examples, and start no engine. They all ran only if the answer was not `stopped`."""
+    inquiry = _Inquiry(Evidence(job, plan), replace(plan, engine=REFERENCE_ENGINE))
+    inquiry.race(without=REFERENCE_ENGINE, trials=[(EXAMPLES, job)])
+    return inquiry.conclude()
 
 
 def warm_up() -> None:
@@ -134,7 +143,8 @@ class _Inquiry:
 
     def audit(self, bounds: Bounds, given: tuple[Tree, ...], seconds: float) -> Audit | None:
         """Run a sample of the programs in the bounds. One that goes wrong is a witness; one that hangs, a doubt."""
-        brief = Brief(given, min(max(Brief.seconds, self.scheduler.elapsed() / 20), seconds / 3))
+        least = 0 if self.job.question.commands else _LEAST_AUDITED
+        brief = Brief(given, min(max(Brief.seconds, self.scheduler.elapsed() / 20), seconds / 3), least)
         with Auditor(replace(self.job, bounds=bounds), brief, naming=self.scheduler.silenced) as auditor:
             last = None
             with suppress(Stopped):
@@ -167,23 +177,28 @@ class _Inquiry:
                 raise InternalError(f"on CPython, {program} does not reach the code that the search said it would")
         return {goal: run.label for goal, run in runs.items()}
 
+    def leave_in_doubt(self, stop: Stopped) -> None:
+        """A witness that was not confirmed is no finding, but no claim may stand beside it."""
+        self.answer.complete = False
+        self.answer.stopped = self.answer.doubt = stop
+
     def replayed(self, found: Found, engine: str) -> Label | None:
         """The label that the witness gets on CPython, or None if it turns out to need only more fuel."""
         from tcverify.search.replay import replay
 
-        question, answer = self.job.question, self.answer
+        question = self.job.question
         program = to_sexpr(found.tree, question.syntax.start)
         try:
             label = replay(self.job, found.tree, found.label, self.patience())
         except Stopped:
             if found.label == question.overflow:
                 return found.label
-            answer.complete, answer.stopped = False, Stopped(Halt.NO_REPLAY, program)
+            self.leave_in_doubt(Stopped(Halt.NO_REPLAY, program))
             return None
         if label is None or label in question.goals[found.goal]:
             return label or found.label
         if found.label == question.overflow:
-            answer.complete, answer.stopped = False, Stopped(Halt.NEEDS_FUEL, program)
+            self.leave_in_doubt(Stopped(Halt.NEEDS_FUEL, program))
             return None
         if not self.models(engine):
             raise Nondeterministic(f"the language is nondeterministic: {program} gave {found.label}, then {label}")

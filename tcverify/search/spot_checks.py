@@ -53,7 +53,7 @@ class SpotChecks:
         smallest = islice(self._space.smallest(self._depth, self._size), LEAST_PROGRAMS)
         # With one name and one number, as many programs get as far as binding a variable and using it.
         plainest = islice(self._space.smallest(self._depth, self._size, one_literal=True), LEAST_PROGRAMS)
-        # They take turns, so that a brief's least number holds both kinds however slow the machine.
+        # They take turns, so that a brief's least number holds both kinds however small it is.
         in_turn = (tree for pair in zip_longest(smallest, plainest) for tree in pair if tree is not None)
         yield from self._follow(brief, in_turn)
         probe(self._job, self._runner, self._audit.labels)

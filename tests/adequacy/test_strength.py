@@ -20,6 +20,7 @@ from tcverify.adequacy.measuring import Measurement
 from tcverify.adequacy.planting import mutants_of, plantings
 from tcverify.adequacy.reshaping import cuts
 from tcverify.adequacy.weakness import Doubts, weakness_of
+from tcverify.errors import Stopped
 from tcverify.model.outcomes import Verdict
 from tcverify.model.reading import read_program
 from tcverify.model.sampling import Sampler
@@ -169,6 +170,16 @@ def test_a_premise_that_only_a_longer_list_needs_asks_for_width(lists):
 def test_a_claim_for_all_types_is_weak_if_a_planted_bug_needs_a_longer_list(lists):
     result = tcverify.check(lists, engine="rules")
     assert (result.any_size.type_depth, result.strength.weak, result.strength.advice) == (None, True, "--width 4")
+
+
+def test_no_claim_for_any_size_stands_beside_a_program_whose_replay_is_cut_off(lists, monkeypatch):
+    def cut_off(*_):
+        raise Stopped.after(3)
+
+    monkeypatch.setattr("tcverify.search.replay.replay", cut_off)
+    Path(lists).write_text(LISTS.replace("> 3", "> 4"))
+    result = tcverify.check(lists, engine="rules")
+    assert (result.verdict, result.any_size) == ("inconclusive", None)
 
 
 def test_no_claim_for_any_size_stands_beside_a_counterexample_with_a_longer_list(lists):

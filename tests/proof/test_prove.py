@@ -2,6 +2,8 @@
 
 import json
 import operator
+import os
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -105,6 +107,21 @@ def test_a_wrong_answer_from_spacer_is_not_believed(monkeypatch):
 
     monkeypatch.setattr(horn.HornSystem, "spacer", agreeable)
     assert prove(f"{COUNTING}:deep_bug", depth=2).verdict == "inconclusive"
+
+
+def test_an_example_that_goes_wrong_is_the_counterexample_though_a_proof_would_leave_it_out():
+    language = load_language(f"{COUNTING}:few_literals")
+    assert prove(replace(language, examples=["(literal 5)"])).verdict == "proved"
+    result = prove(replace(language, examples=["(literal 5)", "(literal 77)"]))
+    assert (result.verdict, result.engine, result.any_size) == ("counterexample", "examples", None)
+    assert "(literal 77)" in repr(result)
+
+
+def test_nothing_is_proved_beside_an_example_that_was_not_run(monkeypatch):
+    monkeypatch.setattr("tcverify.search.trial.search", lambda job: os._exit(9))
+    result = prove(replace(load_language(COUNTING), examples=["zero"]))
+    assert (result.verdict, result.any_size) == ("inconclusive", None)
+    assert "running the examples ended" in repr(result)
 
 
 def test_a_proof_says_what_it_ranged_over():

@@ -11,7 +11,9 @@ from tcverify import IllTyped, Language, Stuck
 from tcverify.errors import Nondeterministic, Stopped
 from tcverify.model.outcomes import Ending
 from tcverify.model.reading import read_program
-from tcverify.search.inquiry import search
+from tcverify.report.caveats import Subject, result_of
+from tcverify.search.events import AnySize, Found
+from tcverify.search.inquiry import answer_from, search
 from tcverify.search.policy import Plan
 from tcverify.search.replay import replay
 
@@ -95,3 +97,16 @@ def test_a_replay_that_does_not_end_times_out():
     job = job_for(Language(N, repr, count_down))
     with pytest.raises(Stopped, match="timed out"):
         replay(job, read_program("(n -1)", job.question.syntax), "stuck", 0.1)
+
+
+@pytest.mark.parametrize("engine", ["enumerate", "rules"])
+def test_a_witness_whose_replay_is_cut_off_withdraws_the_claim_for_any_size(engine, monkeypatch):
+    def cut_off(*_):
+        raise Stopped.after(0.3)
+
+    monkeypatch.setattr("tcverify.search.replay.replay", cut_off)
+    job = job_for(Language(N, repr, count_down))
+    events = AnySize(None, 200), Found(0, read_program("(n 0)", job.question.syntax), "stuck")
+    result = result_of("check", None, job, answer_from(job, Plan(), engine, events), [], 0.0, Subject())
+    assert (result.verdict, result.any_size) == ("inconclusive", None)
+    assert "could not finish replaying (n 0)" in result.reason

@@ -12,7 +12,7 @@ from tcverify.model.printing import to_sexpr
 from tcverify.model.space import fits
 from tcverify.model.syntax import Tree, size_of
 from tcverify.search.audit import Auditor
-from tcverify.search.events import LEAST_PROGRAMS, Audit, Brief, Covered, Event
+from tcverify.search.events import LEAST_CROSS_CHECKED, Audit, Brief, Covered, Event
 from tcverify.search.question import Job
 from tcverify.search.symbolic.level import Knowledge, Level
 
@@ -22,7 +22,7 @@ AUDIT_SHARE = 0.05
 
 def begin_audit(job: Job) -> Auditor:
     """The programs that need no solver can run on another core meanwhile."""
-    return Auditor(job, Brief(least=LEAST_PROGRAMS))
+    return Auditor(job, Brief(least=LEAST_CROSS_CHECKED))
 
 
 def cross_check(

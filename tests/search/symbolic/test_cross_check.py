@@ -5,6 +5,7 @@ from itertools import count
 from types import SimpleNamespace
 
 import pytest
+from native_support import PATIENCE
 from tcverify.languages import arithmetic, let_arithmetic, stlc
 
 import tcverify
@@ -12,6 +13,7 @@ from tcverify.interpreter import encoding, tables
 from tcverify.logic.circuit import FALSE
 from tcverify.model.grammar import compile_grammar
 from tcverify.model.space import Space
+from tcverify.search.events import Covered
 from tcverify.soundness import claims as soundness
 
 
@@ -20,7 +22,6 @@ from tcverify.soundness import claims as soundness
     [
         (tcverify.check, ["stlc"], {"depth": 4}),
         (tcverify.check, ["arithmetic"], {"depth": 9}),
-        (tcverify.check, [replace(stlc.language, depth=None)], {"timeout": 2}),
         (tcverify.diff, ["stlc", "stlc"], {"depth": 4}),
         (tcverify.prove, ["let-arithmetic"], {}),
     ],
@@ -30,6 +31,17 @@ def test_a_pass_is_compared_on_at_least_200_programs(command, arguments, bounds)
     assert result.verdict in ("no-counterexample", "proved")
     assert result.to_json()["searched"]["cross_checked"] >= 200
     assert "Cross-checked on CPython" in repr(result)
+
+
+def test_a_pass_with_no_bound_is_compared_too(time_out_at, unhurried):
+    time_out_at(lambda event: isinstance(event, Covered) and event.contains(None, 5))
+    result = tcverify.check(replace(stlc.language, depth=None), engine="symbolic", timeout=PATIENCE)
+    assert (result.verdict, result.searched.cross_checked >= 200) == ("no-counterexample", True)
+
+
+def test_a_slow_machine_compares_grown_programs_too(monkeypatch):
+    monkeypatch.setattr("tcverify.search.spot_checks.time", SimpleNamespace(monotonic=count(step=60).__next__))
+    assert tcverify.check("let-arithmetic", size=7, engine="symbolic").searched.cross_checked > 2 * 200
 
 
 def test_few_programs_are_all_compared():
