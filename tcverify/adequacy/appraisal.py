@@ -24,7 +24,6 @@ from tcverify.search.answer import Witness
 from tcverify.search.events import Beyond
 from tcverify.search.options import LanguageLike, Options
 from tcverify.search.question import Job, Question
-from tcverify.search.registry import AUTO, is_inductive
 from tcverify.soundness.counterexamples import search_language
 
 if TYPE_CHECKING:
@@ -150,8 +149,7 @@ class _Appraisal:
     def was_sought(self, tree: Tree) -> bool:
         """Whether a counterexample is one that the pass denies, or that a search with no bound was looking for."""
         syntax, options = self.horizon.syntax, self.options
-        seeks_any = options.engine == AUTO or is_inductive(options.engine)
-        is_open = self.job.bounds.endless and seeks_any and options.type_depth is None
+        is_open = self.job.bounds.endless and options.checks_rules and options.type_depth is None
         is_allowed = all(each.flag == WIDTH and self.job.any_width for each in beyond(tree, syntax.start, syntax))
         return self.horizon.distance(tree) is not Distance.OUTSIDE or (is_open and is_allowed)
 

@@ -210,6 +210,7 @@ class _Theorem:
         The trouble may lie at a number that a search would not try, so those of the failing instance are added.
         """
         options = self.rest_of(self.with_integers([0, 1, *attempt.numbers[:4]]))
+        options = options if options.checks_rules else replace(options, type_depth=None)
         checked = search_language(self.name or self.language, options)
         result = checked.result(options)
         if result.verdict != Verdict.COUNTEREXAMPLE:

@@ -109,6 +109,10 @@ class Options:
         if self.sketch is not None and (is_inductive(self.engine) or self.type_depth is not None):
             raise UsageError("checking rule by rule speaks of all programs, so it cannot keep to a sketch")
 
+    @property
+    def checks_rules(self) -> bool:
+        return self.engine == AUTO or is_inductive(self.engine)
+
     def require_taken_by(self, command: str) -> None:
         for name, commands in TAKEN_ONLY_BY.items():
             if getattr(self, name) not in (None, False) and command not in commands:
@@ -144,6 +148,10 @@ class Options:
         examples = [within(tree, syntax) for tree in self._examples(language, syntax.whole or syntax)]
         if None in examples and syntax.sketch is not None:
             notes.append(f"skipped {counted(examples.count(None), 'example')} outside the sketch")
+        if self.type_depth is not None and question.commands:
+            notes.append("--type-depth was ignored: a command cannot be checked rule by rule")
+        elif self.type_depth is not None and not self.checks_rules:
+            notes.append(f"--type-depth was ignored: it is for the rules, and only the {self.engine} engine ran")
         widths = self.width, language.width
         return Job(
             question,

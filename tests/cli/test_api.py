@@ -48,6 +48,12 @@ def test_with_no_bound_outgrowing_the_fuel_does_not_spoil_a_pass(time_out_at):
     assert (result.verdict, result.searched.size, result.searched.out_of_fuel) == ("no-counterexample", 20, False)
 
 
+def test_a_type_depth_that_the_engine_cannot_use_is_noted():
+    result = tcverify.check("arithmetic", depth=2, engine="enumerate", type_depth=2)
+    assert (result.verdict, result.any_size) == ("no-counterexample", None)
+    assert "--type-depth was ignored" in result.notes[0]
+
+
 def reject(term):
     raise IllTyped("no")
 
