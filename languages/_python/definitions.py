@@ -8,7 +8,7 @@ _IMPORTS = {
     "abc": "ABC abstractmethod",
     "collections.abc": "Callable Container Hashable Iterable Iterator Mapping MutableMapping MutableSequence "
     "Sequence Set Sized",
-    "contextlib": "suppress",
+    "contextlib": "contextmanager suppress",
     "dataclasses": "InitVar dataclass field replace",
     "enum": "Enum Flag IntEnum",
     "functools": "cached_property partial",

@@ -263,7 +263,7 @@ SPECIAL = [
     *forms("dunderoperator", f"def __${{operator}}__(self, a: ${{small2.0}}) {RETURNS}", weight=3),
     *forms("dunderiter", "def __iter__(self) -> Iterator[${small.0}]:\n    yield ${small.1}"),
     *forms("dundernew", "def __new__(cls, a: int = 0) -> Self:\n    return super().__new__(cls)"),
-    *forms("dundernew", f"def __new__(cls) {RETURNS}"),
+    *forms("dundernew", f"def __new__(cls, *a: object) {RETURNS}"),
     *forms("dunderget", GETTER),
     *forms("initializer", "def __init__(self) -> None:\n    pass"),
 ]
@@ -328,6 +328,7 @@ MANAGER = (
     f"class Manager:\n    def __enter__(self) {indented(RETURNS)}\n"
     "    def __exit__(self, *a: object) -> $verdict:\n        return True\n"
 )
+GENERATOR = "@contextmanager\ndef managed() -> Iterator[None]:\n    try:\n        yield\n    $handler:\n        pass\n"
 OVERLOADS = (
     "@overload\ndef own(a: $class) -> int: ...\n@overload\ndef own(a: $type) -> str: ...\n"
     "def own(a: object) -> int | str:\n"
@@ -363,6 +364,7 @@ OPENING = [
         "genericclass",
         "class Own(Generic[$variable]):\n    def __init__(self, a: $variable) -> None:\n        self.m = $storage\n"
         "$new = Own[${small.0}](${small.1})\n" + passed("Own[${small2.0}]", "$new", "$new2"),
+        weight=2,
     ),
 ]
 STATEMENT = [
@@ -391,6 +393,7 @@ STATEMENT = [
         MANAGER + 'with Manager():\n    int("a")\n    $action',
         MANAGER + "with Manager() as $target:\n    pass",
     ),
+    *forms("contextmanager", GENERATOR + 'with managed():\n    int("a")\n    $action'),
     *forms("genericfunction", "def own(a: $variable) -> $variable:\n    return $result\n$new = own($old)"),
     *forms(
         "default",
@@ -435,6 +438,7 @@ GRAMMAR = Grammar(
     target=forms("plain", "$place", "($old, _)"),
     arguments=forms("plain", "", "${small.1}"),
     operator=forms("plain", "add", "radd", "iadd", "lt", "getitem", "contains"),
+    handler=forms("plain", "finally", "except KeyError", "except ValueError"),
     verdict=forms("plain", "bool", "bool | None", "object"),
     **{"class": CLASS},
 )

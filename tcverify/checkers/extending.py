@@ -28,8 +28,9 @@ _OPENINGS = 0.15
 _IDLE = 0.15
 #: After going wrong in one way so many times, a kind of statement is checked ever more rarely.
 _PATIENCE = 2
-#: The least chance that a constructor is kept once it is drawn.
-_FLOOR = 0.01
+#: The least chance that a constructor is kept once it is drawn. At a statement's root it is higher, as what
+#: fails there is usually the choice of parts.
+_FLOOR, _FLOOR_AT_ROOT = 0.01, 0.25
 #: Below this depth of a statement, constructors that go deeper are kept with this chance.
 _SHALLOW, _DEEPER = 1, 0.4
 _RIVALS, _LARGEST_POOL, _MOST_REMEMBERED = 3, 1_000, 1_500_000
@@ -43,8 +44,15 @@ class Tension(Enum):
     PART = "of one of its members or items"
 
 
-#: How the trials that continue a program are shared out.
-_SHARES = {Tension.NONE: 40, Tension.VARIABLE: 35, Tension.PART: 25}
+#: How the trials that continue a program are shared out: by tension, and by whether it has only one statement.
+_SHARES = {
+    (Tension.NONE, True): 30,
+    (Tension.NONE, False): 12,
+    (Tension.VARIABLE, True): 5,
+    (Tension.VARIABLE, False): 28,
+    (Tension.PART, True): 7,
+    (Tension.PART, False): 18,
+}
 
 
 @dataclass
@@ -74,7 +82,7 @@ class Extender:
         self._statements, self._oracle, self._random, self._found = statements, oracle, Random(seed), found
         self._is_avoided = is_avoided
         #: Subjects, by the outermost feature of their last statement, so that each feature has its share of trials.
-        self._pools: dict[Tension, dict[str, list[Subject]]] = {}
+        self._pools: dict[tuple[Tension, bool], dict[str, list[Subject]]] = {}
         self._tallies: dict[Hashable, Tally] = defaultdict(dict)
         #: The hashes of programs, of questions to the checker, and of subjects.
         self._seen: set[int] = set()
@@ -152,8 +160,8 @@ class Extender:
     def _subject(self) -> Subject | None:
         if not self._pools or not self._continuing or self._random.random() < _OPENINGS:
             return None
-        (tension,) = self._random.choices(list(self._pools), [_SHARES[each] for each in self._pools])
-        features = list(self._pools[tension].values())
+        (kind,) = self._random.choices(list(self._pools), [_SHARES[each] for each in self._pools])
+        features = list(self._pools[kind].values())
         # One rival from elsewhere keeps a feature with few subjects from having its full share for ever.
         rivals = self._random.choices(self._random.choice(features), k=_RIVALS)
         rivals.append(self._random.choice(self._random.choice(features)))
@@ -193,7 +201,8 @@ class Extender:
         if not self._is_new((shape, history)):
             return
         outermost = next((rule.make.__name__ for rule in last.rules if self._statements.features_of([rule])), None)
-        pool = self._pools.setdefault(tension, {}).setdefault(outermost or own[0].value, [])
+        kind = tension, len(program.statements) == 1
+        pool = self._pools.setdefault(kind, {}).setdefault(outermost or own[0].value, [])
         subject = Subject(state, variables, beliefs, tension is not Tension.NONE)
         if len(pool) < _LARGEST_POOL:
             pool.append(subject)
@@ -234,6 +243,7 @@ class _Draw:
     def _rule(self, rules: list[Rule], depth: int) -> Rule:
         random, nesting = self._random.random, self._extender._nesting
         deeper = _DEEPER ** max(depth - _SHALLOW, 0)
+        floor = _FLOOR if depth else _FLOOR_AT_ROOT
         while True:
             rule = rules[int(random() * len(rules))]
             if rule.kind == "atom":
@@ -241,7 +251,7 @@ class _Draw:
             good, tried = self._far.get(rule, (0, 0))
             prior = (good + 1) / (tried + 1)
             good, tried = self._near.get(rule, (0, 0))
-            if random() < max((good + prior) / (tried + 1), _FLOOR) * (deeper if rule in nesting else 1):
+            if random() < max((good + prior) / (tried + 1), floor) * (deeper if rule in nesting else 1):
                 return rule
 
 

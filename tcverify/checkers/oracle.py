@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 from tcverify.checkers.batch_runs import Judgement, Query
@@ -58,14 +59,17 @@ class Hole(NamedTuple):
     sights: Sequence[Sight] = ()
     parent: State | None = None
     is_crash: bool = False
+    #: The statements that asked for types when the checker crashed. `body` has them all.
+    questions: Sequence[str] = ()
 
     @property
     def cause(self) -> Cause:
         return Cause.of(self.program, self.is_crash)
 
     def files(self, source: SourceLanguage) -> list[str]:
-        """The files that may show it, the plainest first. A crash may not need the questions that were asked."""
-        bodies = [self.program.body, self.body] if self.is_crash else [self.body]
+        """The files that may show it, the plainest first. A crash may need none of the questions, or only one."""
+        fewer = [self.program.body, *(follow(self.program.body, each) for each in self.questions)]
+        bodies = [*fewer, self.body] if self.is_crash else [self.body]
         return [file for body in dict.fromkeys(bodies) for file in source.files(close(body, source.filler))]
 
 
@@ -169,10 +173,10 @@ class Oracle:
         """The crash may need the questions, so they are part of it."""
         if not judgement.crash:
             return None
-        body = program.body
-        for path in paths:
-            body = follow(body, fill(self._source.reveal, {"path": path}))
-        return Hole(program, body, judgement.crash, is_crash=True)
+        questions = [fill(self._source.reveal, {"path": path}) for path in paths]
+        return Hole(
+            program, reduce(follow, questions, program.body), judgement.crash, is_crash=True, questions=questions
+        )
 
 
 def _read_sights(reply: Reply, names: Sequence[str]) -> list[Sight]:

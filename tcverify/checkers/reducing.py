@@ -80,11 +80,17 @@ class Reducer:
             yield (statement.rules[0], number), before + after
             for change, variant in self._variants(statement.tree, self._statements.sort, features):
                 yield (statement.rules[0], change), (*before, variant, *after)
-        # A subtree that stands in several places may have to stay the same in all.
-        parts = [part for tree in trees for part in _parts(tree)]
-        for old, sort in dict.fromkeys(part for part in parts if parts.count(part) > 1):
-            for new in self._replacements(old, sort, features):
-                yield (old.rule, new.rule), tuple(_replaced(tree, old, new) for tree in trees)
+        # Subtrees with one constructor may have to change together.
+        alike: dict[tuple[Rule, Sort], list[Tree]] = {}
+        for part, sort in (each for tree in trees for each in _parts(tree)):
+            alike.setdefault((part.rule, sort), []).append(part)
+        for (rule, sort), olds in alike.items():
+            changes: dict[Rule, dict[Tree, Tree]] = {}
+            for old in olds if len(olds) > 1 else ():
+                for new in self._replacements(old, sort, features):
+                    changes.setdefault(new.rule, {}).setdefault(old, new)
+            for other, replacements in changes.items():
+                yield (rule, other), tuple(_replaced(tree, replacements) for tree in trees)
         # One statement may do in place of several: one that gives the same type and value, or a very plain one.
         state = hole.parent
         while state is not None:
@@ -144,5 +150,5 @@ def _fitted(rule: Rule, parts: list[Tree], spares: Mapping[Sort, list[Tree]]) ->
     return tuple(children)
 
 
-def _replaced(tree: Tree, old: Tree, new: Tree) -> Tree:
-    return new if tree == old else Tree(tree.rule, tuple(_replaced(child, old, new) for child in tree.children))
+def _replaced(tree: Tree, replacements: Mapping[Tree, Tree]) -> Tree:
+    return replacements.get(tree) or Tree(tree.rule, tuple(_replaced(child, replacements) for child in tree.children))
