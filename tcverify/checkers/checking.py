@@ -236,15 +236,16 @@ class _Check:
         files = [*(finding.shown for finding in result.findings), source.files(source.planted)[0]]
         deadline = max(self._end, time.monotonic()) + _GRACE
         for other in self._installed(source.checkers):
+            name = f"stock {other.name}" if other.name == self._checker.name else other.name
             try:
                 with Workspace(other, len(files)) as workspace:
                     workspace.start(files)
                     output = workspace.finish(deadline)
                 if output.crash or output.accepts(len(files) - 1):
                     raise UsageError(f"it {output.crash or 'accepts an ill-typed program'}")
-                result.others[other.name] = version_of(other)
+                result.others[name] = version_of(other)
             except (UsageError, Stopped) as error:
-                result.notes.append(f"the findings were not compared with {other.name}: {error}")
+                result.notes.append(f"the findings were not compared with {name}: {error}")
                 continue
             for number, finding in enumerate(result.findings):
-                finding.others[other.name] = output.accepts(number)
+                finding.others[name] = output.accepts(number)

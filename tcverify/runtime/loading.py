@@ -59,8 +59,9 @@ def load_object(
     noun = _noun(kind)
     if wanted in vars(module):
         found = type(vars(module)[wanted]).__name__
-        advice = f". Only check takes one: tcverify check {reference}" if found == "BatchChecker" else ""
-        raise UsageError(f"{wanted} in {target} is of type {found}, not a {noun}{advice}")
+        if found == "BatchChecker":
+            raise UsageError(f"{reference} is a production checker. Only check takes one: tcverify check {reference}")
+        raise UsageError(f"{wanted} in {target} is of type {found}, not a {noun}")
     known = [each.replace("_", "-") for each in members if not each.startswith("_")]
     problem = f"{target} has no {noun} called {name or default}."
     if not known:

@@ -51,7 +51,8 @@ class Corpus:
             notes.append(f"skipped {counted(outside, 'saved finding')} outside the sketch")
         for text, problem in list(self._misfits.items())[:1]:
             skipped = counted(len(self._misfits), "saved program")
-            notes.append(f"skipped {skipped} that the grammar no longer fits, such as {abridged(text)}: {problem}")
+            example = f"{abridged(text)}: {abridged(problem)}"
+            notes.append(f"skipped {skipped} that the grammar no longer fits, such as {example}")
 
     def save_finding(self, tree: Tree) -> None:
         if tree not in self._saved and self._write("findings", [to_sexpr(tree, self._syntax.start)]):

@@ -129,6 +129,12 @@ def test_a_checker_may_find_its_files_by_itself():
     assert replace(toy, plumbing=["program0.py"], takes_files=False).check(['x: int = "a"'])[0].errors == ["mismatch"]
 
 
+def test_another_build_is_told_from_the_stock_one():
+    own = load_module(TOY).language
+    own = replace(own, arguments=["unsound too"], source=replace(own.source, checkers=[TOY]))
+    assert tcverify.check(own, width=1, jobs=1, timeout=None).findings[0].others == {"stock toy": True}
+
+
 def test_a_scout_s_findings_are_replayed():
     result = tcverify.check(f"{TOY}:scouted", width=1, jobs=2, timeout=None)
     assert result.counterexample == "x = 0.5\nx.bit_length()\n"
