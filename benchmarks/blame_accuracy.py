@@ -34,9 +34,9 @@ from tcverify.adequacy.horizon import Horizon
 from tcverify.adequacy.measuring import Measurement
 from tcverify.adequacy.planting import Planting, plantings
 from tcverify.adequacy.sighting import checker_among, entered_by_the_premise
-from tcverify.blame.arms import Arm, Atlas
-from tcverify.blame.inquest import Inquest
-from tcverify.blame.trails import TELLING, Role
+from tcverify.blame.arms import Arm, ArmFinder
+from tcverify.blame.involvement import DECISIVE, Role
+from tcverify.blame.localising import Localiser
 from tcverify.cpython import nested_code
 from tcverify.equivalence.disagreement import diff_question
 from tcverify.equivalence.students import load_student
@@ -75,6 +75,7 @@ FILES = {name: ROOT / "languages" / f"{name}.py" for name in BUNDLED} | {
     path.stem: path
     for folder in ("benchmarks/deep", "tests/cases/deep", "tests/cases/blame")
     for path in sorted((ROOT / folder).glob("*.py"))
+    if path.stem != "bundled_blind"  # it only gives other bounds to bundled variants
 }
 #: No weight was fitted on these.
 HELD_OUT = [
@@ -99,7 +100,7 @@ class Case(NamedTuple):
     #: "variant", "check", "diff", or "mixed" for a mutant that has two others beside it.
     kind: str
     name: str
-    #: For each suspect, the likeliest first: its name, whether it is right, and the signs against it.
+    #: For each suspect, the likeliest first: its name, whether it is right, and the features against it.
     suspects: list[tuple[str, bool, dict[str, float]]]
     seconds: float
 
@@ -189,9 +190,9 @@ def overridden_lines(variant: Language, sound: Language) -> set[int]:
 
 
 def arm_at(file: str, line: int) -> Arm | None:
-    atlas = Atlas()
-    charts = filter(None, map(atlas.chart, nested_code(compile(source_of(file), file, "exec"))))
-    arms = [chart.spots[line].arm if line in chart.spots else chart.whole for chart in charts]
+    finder = ArmFinder()
+    divisions = filter(None, map(finder.division, nested_code(compile(source_of(file), file, "exec"))))
+    arms = [division.spots[line].arm if line in division.spots else division.whole for division in divisions]
     return min((arm for arm in arms if arm.line <= line <= arm.end_line), key=lambda arm: -arm.line, default=None)
 
 
@@ -207,16 +208,16 @@ def blamed(path: Path, kind: str, name: str, program: str, mutant: Path | None, 
         if isinstance(Runner(itself, None).run(read_program(program, itself.syntax)).label, Fault):
             return None  # its types have no equality, so that the sound checker disagrees with itself
     tree, began = read_program(program, job.question.syntax), time.process_time()
-    inquest = Inquest(job, tree)
-    inquest.conclude()
+    localiser = Localiser(job, tree)
+    localiser.conclude()
     seconds, planted = time.process_time() - began, [arm_at(str(mutant), line) for line in lines]
-    if any(each.arm in planted[1:] for each in inquest.charges):
+    if any(each.arm in planted[1:] for each in localiser.candidates):
         return None
     suspects = [
-        (each.arm.name, each.arm == planted[0] if mutant else each.arm.end_line in overridden, each.signs)
-        for each in inquest.charges
+        (each.arm.name, each.arm == planted[0] if mutant else each.arm.end_line in overridden, each.features)
+        for each in localiser.candidates
     ]
-    return Case(path.stem, kind, name, suspects, seconds) if isinstance(inquest.label, Fault) else None
+    return Case(path.stem, kind, name, suspects, seconds) if isinstance(localiser.label, Fault) else None
 
 
 def places_of(path: Path, examples: list[str]) -> dict[str, Edit]:
@@ -261,21 +262,21 @@ def fitted(cases: list[Case], rounds: int = 400, penalty: float = 0.003) -> dict
     A mutant often leaves a name unread, so each case is also given with that sign made noise. The weights of the
     roles that single a judgement out are drawn towards 2, and the rest towards 0.
     """
-    cases = [case for case in cases if case.rank < math.inf and all(signs for *_, signs in case.suspects)]
+    cases = [case for case in cases if case.rank < math.inf and all(features for *_, features in case.suspects)]
     cases += [case._replace(suspects=list(map(blurred, case.suspects))) for case in cases]
-    prior = Counter[str]({sign: 2 for sign in ("feeds a crash", *(role.name for role in TELLING | {Role.RAISES}))})
+    prior = Counter[str]({sign: 2 for sign in ("feeds a crash", *(role.name for role in DECISIVE | {Role.RAISES}))})
     weights, momentum = prior.copy(), Counter[str]()
     for _ in range(rounds):
         gradient = Counter[str]({sign: penalty * (prior[sign] - weight) for sign, weight in weights.items()})
         for case in cases:
-            odds = [math.exp(sum(weights[s] * x for s, x in signs.items())) for *_, signs in case.suspects]
+            odds = [math.exp(sum(weights[s] * x for s, x in features.items())) for *_, features in case.suspects]
             total, right = (
                 sum(odds),
                 sum(odd for odd, (_, is_right, _) in zip(odds, case.suspects, strict=True) if is_right),
             )
-            for odd, (_, is_right, signs) in zip(odds, case.suspects, strict=True):
+            for odd, (_, is_right, features) in zip(odds, case.suspects, strict=True):
                 pull = (is_right * odd / right - odd / total) * (3 if case.kind == "variant" else 1) / len(cases)
-                for sign, strength in signs.items():
+                for sign, strength in features.items():
                     gradient[sign] += pull * strength
         for sign, slope in gradient.items():
             momentum[sign] = 0.9 * momentum[sign] + slope
@@ -284,8 +285,8 @@ def fitted(cases: list[Case], rounds: int = 400, penalty: float = 0.003) -> dict
 
 
 def blurred(suspect: tuple[str, bool, dict[str, float]]) -> tuple[str, bool, dict[str, float]]:
-    name, is_right, signs = suspect
-    return name, is_right, signs | {"ignores a name": signs["helper"] if len(name) % 5 == 0 else 0.0}
+    name, is_right, features = suspect
+    return name, is_right, features | {"ignores a name": features["helper"] if len(name) % 5 == 0 else 0.0}
 
 
 def summary(cases: list[Case]) -> str:

@@ -1,4 +1,4 @@
-"""Holding an inquest in a worker. If it fails or hangs, that costs the blame, and nothing else."""
+"""Localising a fault in a worker. If it fails or hangs, that costs the blame, and nothing else."""
 
 from __future__ import annotations
 
@@ -16,10 +16,11 @@ from tcverify.runtime.pool import Errand
 from tcverify.search.question import Job
 
 if TYPE_CHECKING:
+    from tcverify.blame.baseline import Listed
     from tcverify.blame.causes import Cause
-    from tcverify.blame.inquest import Ruling
+    from tcverify.blame.localising import Located
 
-_SECONDS, _BYTES = 10.0, 1 << 30
+_SECONDS, _BYTES = 30.0, 1 << 30
 
 
 @dataclass(frozen=True)
@@ -31,18 +32,18 @@ class Accuser:
     #: Files that must not be quoted, as a reference's must not be to a student.
     withheld: frozenset[str] = frozenset()
 
-    def start(self, witness: Tree, known: Sequence[Cause] = (), expected: str | None = None) -> Errand[Ruling]:
-        """`expected` is the id of a cause to be preferred, if it is about as likely as any."""
+    def start(self, witness: Tree, known: Sequence[Cause] = (), listed: Listed | None = None) -> Errand[Located]:
+        """`listed` is what an earlier report said of the witness."""
         seconds = _SECONDS + patience_for(self.job.question.commands)
-        return Errand(partial(self._rule, witness, tuple(known), expected), seconds, _BYTES)
+        return Errand(partial(self._locate, witness, tuple(known), listed), seconds, _BYTES)
 
-    def _rule(self, witness: Tree, known: tuple[Cause, ...], expected: str | None) -> Ruling:
-        from tcverify.blame.inquest import Inquest
+    def _locate(self, witness: Tree, known: tuple[Cause, ...], listed: Listed | None) -> Located:
+        from tcverify.blame.localising import Localiser
 
-        return Inquest(self.job, witness, known).conclude(self.show, self.withheld, expected)
+        return Localiser(self.job, witness, known).conclude(self.show, self.withheld, listed)
 
 
-def ruling_of(errand: Errand[Ruling]) -> Ruling | None:
+def outcome_of(errand: Errand[Located]) -> Located | None:
     try:
         return errand.result()
     except (Stopped, InternalError, UsageError, RecursionError) as error:

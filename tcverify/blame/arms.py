@@ -7,12 +7,13 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from inspect import CO_VARARGS
 from types import CodeType
 from typing import NamedTuple
 
 from tcverify.cpython import as_written
-from tcverify.model.source import Definition, is_user_file, source_of
+from tcverify.model.source import Definition, Sources, is_user_file, source_of
 
 #: These build or print an object, and decide nothing.
 _BYSTANDERS = frozenset({"__init__", "__post_init__", "__new__", "__str__", "__repr__", "__format__", "__hash__"})
@@ -53,14 +54,29 @@ class Spot(NamedTuple):
 
 
 @dataclass
-class Chart:
-    """One function, line by line."""
+class Division:
+    """One function, divided into arms line by line."""
 
     whole: Arm
+    definition: Definition
     parameters: tuple[str, ...]
     #: The line of its `def`, where the statements that count fuel are.
     heading: int
     spots: dict[int, Spot] = field(default_factory=dict)
+
+    def statement_at(self, line: int, arm: Arm) -> str:
+        """As in "return 2", for the arm's second. Comments, names, layout and most new lines leave it as it is."""
+        kinds = [kind for first, kind in self._statements if arm.line <= first <= line] or ["return"]
+        return f"{kinds[-1]} {kinds.count(kinds[-1])}"
+
+    @cached_property
+    def _statements(self) -> list[tuple[int, str]]:
+        nodes = sorted((node for node in ast.walk(self.definition) if isinstance(node, ast.stmt)), key=_position)
+        return [(node.lineno, type(node).__name__.lower()) for node in nodes]
+
+
+def _position(node: ast.stmt) -> tuple[int, int]:
+    return node.lineno, node.col_offset
 
 
 class _Branch(NamedTuple):
@@ -74,27 +90,28 @@ class _Branch(NamedTuple):
         return range((self.head or self.body[0]).lineno, (self.body[-1].end_lineno or 0) + 1)
 
 
-class Atlas:
-    """The charts of the user's functions, each made when it is first needed."""
+class ArmFinder:
+    """The divisions of the user's functions, each made when it is first needed."""
 
     def __init__(self) -> None:
-        self._files: dict[str, dict[tuple[str, int], Definition]] = {}
+        self._files: dict[str, dict[tuple[str, int], list[Definition]]] = {}
         #: By the id of a code object, which is kept so that the id stays its own.
-        self._charts: dict[int, tuple[Chart | None, CodeType]] = {}
+        self._divisions: dict[int, tuple[Division | None, CodeType]] = {}
 
-    def chart(self, code: CodeType) -> Chart | None:
+    def division(self, code: CodeType) -> Division | None:
         """None for code that is not the user's, has no source, or is only a part of another function."""
-        if id(code) not in self._charts:
-            self._charts[id(code)] = self._draw(as_written(code)), code
-        return self._charts[id(code)][0]
+        if id(code) not in self._divisions:
+            self._divisions[id(code)] = self._divide(as_written(code)), code
+        return self._divisions[id(code)][0]
 
-    def _draw(self, code: CodeType) -> Chart | None:
+    def _divide(self, code: CodeType) -> Division | None:
         file, is_inner_lambda = code.co_filename, code.co_qualname.endswith("<locals>.<lambda>")
         if not is_user_file(file) or code.co_name in _BYSTANDERS or is_inner_lambda:
             return None
         if file not in self._files:
             self._files[file] = _definitions(file)
-        node = self._files[file].get((code.co_name, code.co_firstlineno))
+        namesakes = self._files[file].get((code.co_name, code.co_firstlineno), [])
+        node = Sources().definition(code) if len(namesakes) > 1 else next(iter(namesakes), None)
         if node is None:
             return None
         count = code.co_argcount + code.co_kwonlyargcount + bool(code.co_flags & CO_VARARGS)
@@ -106,23 +123,29 @@ class Atlas:
             branches = []
         ignores, delegates = _ignores([node.args, *body]), bool(branches) or _delegates(body)
         whole = Arm(file, node.lineno, last, name, "", ignores, delegates, 0 if branches else _decisions(body))
-        chart = Chart(whole, code.co_varnames[:count], 0 if body[0].lineno == node.lineno else node.lineno)
-        _add_arms(chart, branches, "")
-        return chart
+        heading = 0 if body[0].lineno == node.lineno else node.lineno
+        division = Division(whole, node, code.co_varnames[:count], heading)
+        _add_arms(division, branches, "")
+        return division
 
 
-def _definitions(file: str) -> dict[tuple[str, int], Definition]:
+def parsed(file: str) -> ast.Module:
+    """A file that has no source, or no longer parses, is empty."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(source_of(file))
+            return ast.parse(source_of(file))
     except (SyntaxError, ValueError):
-        return {}
-    found: dict[tuple[str, int], Definition] = {}
-    for node in ast.walk(module):
+        return ast.Module([], [])
+
+
+def _definitions(file: str) -> dict[tuple[str, int], list[Definition]]:
+    """By name and first line, which only lambdas can share."""
+    found: dict[tuple[str, int], list[Definition]] = {}
+    for node in ast.walk(parsed(file)):
         if isinstance(node, ast.Lambda):
-            found.setdefault(("<lambda>", node.lineno), node)
+            found.setdefault(("<lambda>", node.lineno), []).append(node)
         elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            found[node.name, min(each.lineno for each in (node, *node.decorator_list))] = node
+            found[node.name, min(each.lineno for each in (node, *node.decorator_list))] = [node]
     return found
 
 
@@ -137,7 +160,7 @@ def _function_name(node: Definition, code: CodeType) -> str:
     return name
 
 
-def _add_arms(chart: Chart, branches: list[_Branch], outer: str) -> None:
+def _add_arms(division: Division, branches: list[_Branch], outer: str) -> None:
     seen = Counter[str]()
     for branch in branches:
         head, body, lines = branch.head, branch.body, branch.lines
@@ -146,10 +169,10 @@ def _add_arms(chart: Chart, branches: list[_Branch], outer: str) -> None:
         case += f" ({seen[case]})" if seen[case] > 1 else ""
         ignores = _ignores([head, *body] if head else body)
         arm = Arm(
-            chart.whole.file,
+            division.whole.file,
             lines[0],
             lines[-1],
-            chart.whole.function,
+            division.whole.function,
             case,
             ignores,
             _delegates(body),
@@ -157,9 +180,9 @@ def _add_arms(chart: Chart, branches: list[_Branch], outer: str) -> None:
         )
         for line in lines:
             is_test = head is not None and line <= max(head.end_lineno or 0, body[0].lineno - 1)
-            chart.spots[line] = Spot(arm, is_test, branch.subject)
+            division.spots[line] = Spot(arm, is_test, branch.subject)
         if len(lines) > _LONG_ARM and len(inner := [each for each in _branches(body) if each.head]) > 1:
-            _add_arms(chart, inner, f"{case}, ")
+            _add_arms(division, inner, f"{case}, ")
 
 
 def _branches(block: Sequence[ast.stmt]) -> list[_Branch]:

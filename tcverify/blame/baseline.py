@@ -1,9 +1,11 @@
-"""Reading the findings of an earlier JSON report, for `--known`."""
+"""Reading the findings of an earlier JSON report, for `--known`; and the samples that each carries."""
 
 from __future__ import annotations
 
+import base64
 import json
 import os
+import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +13,40 @@ from tcverify.errors import UsageError
 from tcverify.files import decode
 
 _LARGEST = 64 << 20
+_VERSION = "1:"
+
+
+class Sample(NamedTuple):
+    """A program near a witness."""
+
+    program: str
+    passes: bool
+    #: By the path of each term: what the checker answered, or None if it rejected the term.
+    answers: dict[str, str | None]
+
+
+class Behaviour(NamedTuple):
+    """What the code did when a finding was reported. The constructor is that of the faulty rule, if there is one."""
+
+    constructor: str = ""
+    samples: tuple[Sample, ...] = ()
+
+    def packed(self) -> str | None:
+        """As JSON's `samples` has it: a version, and then compressed JSON."""
+        data = zlib.compress(json.dumps(self, separators=(",", ":")).encode())
+        return _VERSION + base64.b64encode(data).decode() if self.samples else None
+
+    @classmethod
+    def unpacked(cls, text: object) -> Behaviour:
+        """Another version's are passed over. Raises `ValueError` or `TypeError` if they are damaged."""
+        if text is None or (isinstance(text, str) and not text.startswith(_VERSION) and ":" in text):
+            return cls()
+        try:
+            data = zlib.decompressobj().decompress(base64.b64decode(str(text).removeprefix(_VERSION)), _LARGEST)
+        except zlib.error as error:
+            raise ValueError(error) from None
+        constructor, rows = json.loads(data)
+        return cls(str(constructor), tuple(Sample(str(text), bool(ok), dict(said)) for text, ok, said in rows))
 
 
 class Listed(NamedTuple):
@@ -21,6 +57,7 @@ class Listed(NamedTuple):
     id: str | None
     ways: tuple[str, ...]
     document: dict[str, Any]
+    behaviour: Behaviour
 
 
 def read_baseline(file: str | os.PathLike[str], command: str) -> list[Listed]:
@@ -59,4 +96,8 @@ def _listed(finding: object, number: int, name: str) -> Listed:
     id_, ways = finding.get("id"), finding.get("ways") or []
     if not isinstance(id_, str | None) or not isinstance(ways, list) or not all(type(way) is str for way in ways):
         raise UsageError(f'--known: finding {number} of {name} has a malformed "id" or "ways"')
-    return Listed(finding["program"], str(finding.get("kind")), id_, tuple(ways), finding)
+    try:
+        behaviour = Behaviour.unpacked(finding.get("samples"))
+    except (ValueError, TypeError, RecursionError):
+        raise UsageError(f'--known: the "samples" of finding {number} of {name} are damaged. Save it again') from None
+    return Listed(finding["program"], str(finding.get("kind")), id_, tuple(ways), finding, behaviour)

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import ast
-import warnings
 from collections.abc import Collection, Sequence
 
-from tcverify.blame.arms import Arm
+from tcverify.blame.arms import Arm, parsed
 from tcverify.model.source import source_of
 from tcverify.search.question import ASSUME
 
@@ -15,17 +14,13 @@ def masks(arms: Collection[Arm]) -> dict[str, str] | None:
     """A question's `edits`, or None if one of the arms has no place for the discard. No line moves."""
     edits = {}
     for file in {arm.file for arm in arms}:
-        source = source_of(file).removesuffix("\n")
-        with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(source)
-        firsts = {_first_expression(module, arm) for arm in arms if arm.file == file}
-        insertions = []
-        for first in firsts:
+        module, insertions = parsed(file), []
+        for first in {_first_expression(module, arm) for arm in arms if arm.file == file}:
             if first is None:
                 return None
             insertions += [(first.lineno, first.col_offset, f"({ASSUME}(False) or (")]
             insertions += [(first.end_lineno or 0, first.end_col_offset or 0, "))")]
-        lines = [line.encode() for line in source.split("\n")]
+        lines = [line.encode() for line in source_of(file).removesuffix("\n").split("\n")]
         for line, column, text in sorted(insertions, reverse=True):
             lines[line - 1] = lines[line - 1][:column] + text.encode() + lines[line - 1][column:]
         edits[file] = b"\n".join(lines).decode()

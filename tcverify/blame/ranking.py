@@ -6,109 +6,109 @@ import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import starmap
+from types import GeneratorType
 
 from tcverify.blame.arms import Arm
-from tcverify.blame.recording import Step
+from tcverify.blame.involvement import DECISIVE, Role
+from tcverify.blame.recording import Recording, Step
 from tcverify.blame.silhouettes import Silhouette
-from tcverify.blame.spectra import Fact, Tally, slots_of, types_given
-from tcverify.blame.trails import TELLING, Role, Trail
+from tcverify.blame.spectra import Fact, Spectrum, slots_of, types_given
+from tcverify.blame.trails import Trail
 from tcverify.blame.visits import Visit
 from tcverify.model.syntax import Tree
 
-#: What each sign adds to the logarithm of an arm's odds. benchmarks/blame_accuracy.py fits them.
+#: What each feature adds to the logarithm of an arm's odds. benchmarks/blame_accuracy.py fits them.
 WEIGHTS: dict[str, float] = {
     "BINDS": 0.8,
-    "BINDS_ELSEWHERE": -0.4,
-    "FAILS_ALONE": 1.5,
+    "BINDS_ELSEWHERE": -0.7,
+    "DIFFERS": 1.7,
+    "DIFFERS_ON_A_NAME": 0.1,
+    "FAILS_ALONE": 1.2,
     "FAILS_ON_A_NAME": -0.6,
-    "FETCHES": -0.8,
-    "INVENTS": 1.3,
+    "FETCHES": -0.9,
+    "INVENTS": 1.2,
     "LEAKS": 2.0,
-    "MAKES": 1.4,
+    "MAKES": 1.0,
     "MISBINDS": 2.2,
-    "PARTS": 1.9,
-    "PARTS_ON_A_NAME": 0.1,
     "RAISES": 1.8,
-    "REDUCES": 1.7,
+    "REDUCES": 2.0,
     "RETURNS_NOTHING": 2.0,
-    "RETYPES": 0.4,
-    "RETYPES_LATER": -1.2,
-    "SKIPS": 3.0,
-    "STORES": 0.3,
-    "TAKES": -0.9,
-    "TAKES_A_STRANGER": 2.4,
-    "author": 0.7,
+    "RETYPES": 0.3,
+    "RETYPES_LATER": -1.0,
+    "SKIPS": 3.1,
+    "STORES": -0.1,
+    "TAKES": -0.8,
+    "TAKES_A_NEW_TYPE": 2.3,
+    "author": 0.8,
     "bare": 0.5,
-    "beside a lenient helper": -0.7,
-    "best fact": 1.7,
-    "calls a likelier": -0.8,
-    "delegates": -1.7,
+    "beside a lenient helper": -0.8,
+    "best fact": 1.8,
+    "calls a likelier": -1.1,
+    "decisive in all": 0.0,
+    "delegates": -2.1,
     "everywhere": -1.8,
-    "feeds a crash": 2.7,
-    "given equals": -0.9,
-    "helper": 0.6,
-    "helper of a subtle change": 1.4,
-    "ignores a name": 0.8,
+    "feeds a crash": 2.8,
+    "given equals": -1.0,
+    "helper": 0.8,
+    "helper of a subtle change": 1.5,
+    "ignores a name": 0.9,
     "lenient": 0.8,
-    "necessary": 1.7,
-    "necessary alike": 1.4,
-    "necessary nearby": 0.7,
-    "raised here": -0.0,
-    "rule in a telling role": 1.2,
-    "says yes": 0.7,
-    "size": 0.9,
-    "telling in all": -0.2,
-    "use": 1.4,
+    "necessary": 2.2,
+    "necessary alike": 1.1,
+    "necessary nearby": 0.5,
+    "raised here": 0.2,
+    "rule in a decisive role": 1.3,
+    "says yes": 0.8,
+    "size": 1.1,
+    "use": 1.0,
     "uses": -1.0,
 }
 
 
 @dataclass
-class Charge:
-    """The case against one arm."""
+class Candidate:
+    """An arm that the witness used, and the evidence against it."""
 
     arm: Arm
     #: The judgement that it most likely went wrong in.
     visit: Visit
     #: Each from 0 to 1, or near it.
-    signs: dict[str, float]
+    features: dict[str, float]
+    #: It hands its term to another function and that one's answer back, as a visitor's `accept` does.
+    only_forwards: bool
 
     @property
     def score(self) -> float:
-        return sum(WEIGHTS.get(sign, 0) * strength for sign, strength in self.signs.items())
+        return sum(WEIGHTS.get(name, 0) * strength for name, strength in self.features.items())
 
 
-def charges(
-    outermost: Sequence[Visit], trails: Sequence[Trail], tally: Tally, nearby: Collection[Tree]
-) -> list[Charge]:
-    """Against the arms that these visits used, the likeliest first.
+class Evidence:
+    """The witness's trail is the first. The programs that are `nearby` are one edit away from it."""
 
-    The witness's trail is the first. The programs that are `nearby` are one edit away from it.
-    """
-    uses: dict[Arm, list[tuple[Step, Visit]]] = {}
-    for top in outermost:
-        for visit in top.as_they_end():
-            for step in visit.steps:
-                uses.setdefault(step.arm, []).append((step, visit))
-    hearing = _Hearing(trails, tally, nearby)
-    return sorted((hearing.charge(arm, own) for arm, own in uses.items()), key=lambda charge: -charge.score)
-
-
-class _Hearing:
-    def __init__(self, trails: Sequence[Trail], tally: Tally, nearby: Collection[Tree]) -> None:
-        self._trail, self._tally, self._recording = trails[0], tally, trails[0].run.recording
+    def __init__(self, trails: Sequence[Trail], spectrum: Spectrum, nearby: Collection[Tree]) -> None:
+        self._trail, self._spectrum, self._recording = trails[0], spectrum, trails[0].run.recording
         # Where a checker has several bugs, some neighbours fail for another. These are less likely to.
-        own = _telling_rules(trails[0])
-        runs = list(zip(trails, tally.failing, strict=True))
+        own = _decisive_rules(trails[0])
+        runs = list(zip(trails, spectrum.failing, strict=True))
         self._nearby = [facts for trail, facts in runs if trail.run.recording.tree in nearby or trail is trails[0]]
-        self._alike = [facts for trail, facts in runs if _telling_rules(trail) == own]
+        self._alike = [facts for trail, facts in runs if _decisive_rules(trail) == own]
         self._odd = self._odd_inputs()
         self._shares = Counter[tuple[Arm, Role]]()
         for trail in trails:
             self._shares.update(dict.fromkeys(trail.parts, 1 / len(trails)))
 
-    def charge(self, arm: Arm, uses: list[tuple[Step, Visit]]) -> Charge:
-        tally, used = self._tally, Fact(arm)
+    def candidates(self, outermost: Sequence[Visit]) -> list[Candidate]:
+        """The arms that these visits used, the likeliest first."""
+        uses: dict[Arm, list[tuple[Step, Visit]]] = {}
+        for top in outermost:
+            for visit in top.as_they_end():
+                for step in visit.steps:
+                    uses.setdefault(step.arm, []).append((step, visit))
+        return sorted(starmap(self._candidate, uses.items()), key=lambda candidate: -candidate.score)
+
+    def _candidate(self, arm: Arm, uses: list[tuple[Step, Visit]]) -> Candidate:
+        spectrum, used = self._spectrum, Fact(arm)
         roles = {role: visit for _, visit in uses for role, visits in self._trail.roles.items() if visit in visits}
         visit = roles[max(roles, key=lambda role: WEIGHTS.get(role.name, 0))] if roles else uses[0][1]
         at_fault = [(step, each) for step, each in uses if not roles or each is visit]
@@ -116,14 +116,14 @@ class _Hearing:
         is_leaf = not is_helper and not any(each.premises for _, each in uses) and not self._has_operands(visit)
         steps = [step for step, _ in at_fault]
         is_changer = Role.RETYPES in roles or Role.STORES in roles
-        signs = {
+        features = {
             # From the spectra.
-            "necessary": tally.recall(used) ** 8,
+            "necessary": spectrum.recall(used) ** 8,
             "necessary nearby": (sum(used in facts for facts in self._nearby) / len(self._nearby)) ** 8,
             "necessary alike": (sum(used in facts for facts in self._alike) / len(self._alike)) ** 8,
-            "use": tally.merit(used),
-            "best fact": tally.merit(tally.best(arm)),
-            "everywhere": tally.merit(used) < 0.1 and tally.recall(used) == 1,
+            "use": spectrum.merit(used),
+            "best fact": spectrum.merit(spectrum.best(arm)),
+            "everywhere": spectrum.merit(used) < 0.1 and spectrum.recall(used) == 1,
             "uses": math.log(min(len(uses), 8)) / 2,
             # From its text.
             "ignores a name": arm.ignores and not is_leaf,
@@ -137,22 +137,28 @@ class _Hearing:
             "says yes": is_helper and any(step.result is True for step in steps),
             "beside a lenient helper": not is_helper and any(map(self._is_lenient, visit.steps[1:])),
             "calls a likelier": max(self._likelier_below(step, each) for step, each in at_fault),
-            "helper of a subtle change": is_changer and is_helper and not self._trail.is_gross,
+            "helper of a subtle change": is_changer and is_helper and not self._trail.changes_head,
             "author": bool(roles) and any(self._is_the_author(step, each) for step, each in at_fault),
-            "raised here": any(step.raised and not any(call.raised for call in step.calls) for step, _ in uses),
+            "raised here": any(_raised_here(step) for step, _ in uses),
             "feeds a crash": any(self._feeds_the_crash(step) for step, _ in uses),
             # From the trail.
-            "rule in a telling role": not is_helper and not TELLING.isdisjoint(roles),
-            "telling in all": max((self._shares[arm, role] for role in roles if role in TELLING), default=0) ** 4,
+            "rule in a decisive role": not is_helper and not DECISIVE.isdisjoint(roles),
+            "decisive in all": max((self._shares[arm, role] for role in roles if role in DECISIVE), default=0) ** 4,
             **{role.name: ((role in roles) + self._shares[arm, role]) / 2 for role in Role},
         }
-        return Charge(arm, visit, {sign: float(strength) for sign, strength in signs.items()})
+        only_forwards = all(_forwards(step, self._recording) for step, _ in uses)
+        return Candidate(arm, visit, {name: float(strength) for name, strength in features.items()}, only_forwards)
+
+    def _builds(self, step: Step) -> bool:
+        """Whether it only makes a type out of those that it is given, as `arrow(a, b)` does."""
+        types, result = self._compared(step), self._recording.silhouettes.of(step.result)
+        return bool(types) and not step.calls and all(result != each and result.holds(each) for each in types)
 
     def _odd_inputs(self) -> set[str]:
         """The heads of what the checker's crashing call was given, if no call that passed was given the like."""
         steps = [step for step in self._trail.run.checker_steps() if step.raised and Role.RAISES in self._trail.roles]
         slots = [(step.arm, name, each.head) for step in steps[-1:] for name, each in slots_of(step, self._recording)]
-        passing = self._tally.passing
+        passing = self._spectrum.passing
         given = [(Fact(arm, (name, head)), head) for arm, name, head in slots if name != "result"]
         return {head for fact, head in given if not any(fact in facts for facts in passing)}
 
@@ -172,21 +178,22 @@ class _Hearing:
         """Whether it was given two types that differ, and did not say no."""
         types = self._compared(step)
         is_a_yes = not step.raised and step.result is not False
-        return len(types) == 2 and types[0] != types[1] and is_a_yes and self._is_a_comparison(step)
+        is_a_comparison = self._is_a_comparison(step) and not self._builds(step)
+        return len(types) == 2 and types[0] != types[1] and is_a_yes and is_a_comparison
 
     def _is_trivial(self, step: Step) -> bool:
         types = self._compared(step)
         return len(types) == 2 and types[0] == types[1]
 
     def _is_a_comparison(self, step: Step) -> bool:
-        return step.result is True or self._tally.compares(step.arm)
+        return step.result is True or self._spectrum.compares(step.arm)
 
     def _likelier_below(self, step: Step, visit: Visit) -> bool:
         """Whether it relies on a lenient helper that no failing run does without, and that is no commoner."""
-        tally, merit = self._tally, self._tally.merit(Fact(step.arm))
+        spectrum, merit = self._spectrum, self._spectrum.merit(Fact(step.arm))
         below = [each for each in step.walk() if each.arm != step.arm and each in visit.steps]
         return any(
-            tally.recall(Fact(each.arm)) == 1 and tally.merit(Fact(each.arm)) >= merit and self._is_lenient(each)
+            spectrum.recall(Fact(each.arm)) == 1 and spectrum.merit(Fact(each.arm)) >= merit and self._is_lenient(each)
             for each in below
         )
 
@@ -194,11 +201,25 @@ class _Hearing:
         """Whether the judgement's type is this step's own result, and not one that a helper handed to it."""
         type_ = self._recording.type_from(visit.steps[0].result)
         gives = [each for each in (step, *step.calls) if self._recording.type_from(each.result) is type_]
-        return type_ is not None and [each for each in gives if each in visit.steps] == [step]
+        return type_ is not None and [each for each in gives if each in visit.steps and not self._builds(each)] == [
+            step
+        ]
 
 
-def _telling_rules(trail: Trail) -> set[Arm]:
-    return {visit.steps[0].arm for role in TELLING for visit in trail.roles.get(role, [])}
+def _raised_here(step: Step) -> bool:
+    return step.raised and not any(call.raised for call in step.calls)
+
+
+def _forwards(step: Step, recording: Recording) -> bool:
+    terms = [each for each in step.arguments if recording.node_of(each)]
+    takers = [call for call in step.calls if any(given is term for given in call.arguments for term in terms)]
+    if isinstance(step.result, GeneratorType):
+        return True
+    return bool(takers) and not step.arm.case and takers[-1].result is step.result and takers == step.calls
+
+
+def _decisive_rules(trail: Trail) -> set[Arm]:
+    return {visit.steps[0].arm for role in DECISIVE for visit in trail.roles.get(role, [])}
 
 
 def _is_a_case_of_its_callee(step: Step) -> bool:

@@ -10,10 +10,11 @@ from enum import Enum
 from types import FrameType
 from typing import Any, NamedTuple
 
-from tcverify.blame.arms import Arm, Atlas, Chart
+from tcverify.blame.arms import Arm, ArmFinder, Division
 from tcverify.blame.silhouettes import Silhouettes, head_of, looks_like_a_type, parts_of
 from tcverify.cpython import is_returning
 from tcverify.explain.transcript import NodePath
+from tcverify.explain.yielding import is_yielding, suspends
 from tcverify.model.outcomes import Fault, Label
 from tcverify.model.syntax import Dialect, Rule, Syntax, Tree
 from tcverify.search.question import Question
@@ -60,6 +61,7 @@ class Step:
     """One call of a function, or one turn of a loop in it that takes an arm."""
 
     arm: Arm
+    division: Division
     arguments: list[object]
     caller: Step | None
     calls: list[Step] = field(default_factory=list)
@@ -69,6 +71,11 @@ class Step:
     raised: bool = False
     #: The class of the latest exception in it.
     error: type | None = None
+
+    @property
+    def exit(self) -> str:
+        """The statement at which it returned or raised."""
+        return self.division.statement_at(self.last_line, self.arm)
 
     def walk(self) -> Iterator[Step]:
         stack = [self]
@@ -114,7 +121,7 @@ def compares(question: Question) -> bool:
 
 class Recorder:
     def __init__(self, syntax: Syntax) -> None:
-        self._atlas = Atlas()
+        self._finder = ArmFinder()
         whole = syntax.whole or syntax
         sorts = [sort for sort in whole.sorts if sort is whole.start or not _TYPE_SORT.search(sort.name)]
         self._terms = {rule.name for sort in sorts for rule in sort.rules if rule.kind == "node"}
@@ -138,7 +145,7 @@ class Recorder:
         def traced(function: Callable[..., Any], outermost: list[Step]) -> Callable[..., Any]:
             def call(*arguments: object) -> object:
                 before = sys.gettrace()
-                sys.settrace(_Tracing(self._atlas, outermost).on_call)
+                sys.settrace(_Tracing(self._finder, outermost).on_call)
                 try:
                     return function(*arguments)
                 finally:
@@ -165,8 +172,9 @@ class Recorder:
             return Recording(tree, label, second, [], first, node_of, self._annotations)
         if any(Fault.GUARANTEE_FAILS in goal for goal in question.goals):
             return Recording(tree, label, first + second, [], [], node_of, self._annotations, is_of_a_guarantee=True)
-        entries = {(step.arm.file, step.arm.function) for step in first}
-        checks = first + [step for step in second if (step.arm.file, step.arm.function) in entries]
+        # A small-step run calls the checker again, but never first. A driver that both share tells nothing.
+        entries = {step.division.definition for step in first} - {step.division.definition for step in second[:1]}
+        checks = first + [step for step in second if step.division.definition in entries]
         return Recording(
             tree, label, checks, [step for step in second if step not in checks], [], node_of, self._annotations
         )
@@ -186,51 +194,77 @@ class Recorder:
 
 
 class _Frame:
-    """The tracer of one call."""
+    """The tracer of one call. `first` is the call's own step, and `step` that of the turn which it is in."""
 
-    __slots__ = ("chart", "first", "last_line", "stack")
+    __slots__ = (
+        "division",
+        "error",
+        "first",
+        "is_a_generator",
+        "is_over",
+        "is_unwinding",
+        "last_line",
+        "stack",
+        "step",
+    )
 
-    def __init__(self, chart: Chart, step: Step, stack: list[Step]) -> None:
-        self.chart, self.first, self.stack, self.last_line = chart, step, stack, 0
+    def __init__(self, step: Step, stack: list[_Frame], is_a_generator: bool) -> None:
+        self.division, self.first, self.step, self.stack, self.last_line = step.division, step, step, stack, 0
+        #: The class of the latest exception since it was called or resumed, and whether no line has run since that.
+        self.error: type | None = None
+        self.is_unwinding, self.is_over, self.is_a_generator = False, False, is_a_generator
 
     def on_event(self, frame: FrameType, event: str, value: Any) -> Any:
-        chart, step = self.chart, self.stack[-1]
-        if event == "line" and (line := frame.f_lineno) != chart.heading:
-            spot, previous, self.last_line = chart.spots.get(line), self.last_line, line
+        division, step = self.division, self.step
+        if self.is_over:
+            return None
+        if event == "line" and (line := frame.f_lineno) != division.heading:
+            spot, previous, self.last_line = division.spots.get(line), self.last_line, line
+            self.is_unwinding = False
             if spot is None:
                 step.lines.add(line)
             elif not spot.is_test:
-                is_a_new_turn = previous in chart.spots and chart.spots[previous].is_test and line in step.lines
+                is_a_new_turn = previous in division.spots and division.spots[previous].is_test and line in step.lines
                 if step.arm is not spot.arm or is_a_new_turn:
                     step = self._enter(frame, step, spot.arm, spot.subject)
                 step.lines.add(line)
         elif event == "return":
-            spot = chart.spots.get(self.last_line)
+            spot = division.spots.get(self.last_line)
             if spot is not None and spot.arm is not step.arm and spot.arm.line == spot.arm.end_line:
-                step = self._enter(frame, step, spot.arm, spot.subject)  # its test and its body share a line
-            step.result = self.first.result = value
-            step.last_line = self.first.last_line = self.last_line
-            step.raised = self.first.raised = value is None and not is_returning(frame)
-            self.stack.pop()
-        elif event == "exception":
-            step.error = value[0]
+                self._enter(frame, step, spot.arm, spot.subject)  # its test and its body share a line
+            if not is_yielding(frame, value, self.error is not None):
+                raised = value is None and not is_returning(frame)
+                if self.error is GeneratorExit:  # it is closed, perhaps because what it yielded led to an exception
+                    raised = any(each.is_unwinding for each in self.stack if not each.is_a_generator)
+                while not self.is_a_generator and self.stack[-1] is not self:
+                    self.stack[-1].end(None, raised)  # a generator that it leaves suspended
+                self.end(value, raised)
+            self.error = None
+        elif event == "exception" and (value[0] is not StopIteration or not self.is_a_generator):
+            step.error, self.error, self.is_unwinding = value[0], value[0], True
         return self.on_event
+
+    def end(self, result: object, raised: bool) -> None:
+        for step in (self.step, self.first):
+            step.result, step.last_line, step.raised = result, self.last_line, raised
+        self.stack.remove(self)
+        self.is_over = True
 
     def _enter(self, frame: FrameType, step: Step, arm: Arm, subject: str) -> Step:
         """The call becomes one of the arm. If it dispatches on something else than a parameter, a new step does."""
         first = self.first
-        if not subject or subject in self.chart.parameters:
-            if first.arm is self.chart.whole or step.arm.line < arm.line <= step.arm.end_line:
+        if not subject or subject in self.division.parameters:
+            if first.arm is self.division.whole or step.arm.line < arm.line <= step.arm.end_line:
                 step.arm = arm
                 return step
             arguments = first.arguments
         else:
             term = frame.f_locals.get(subject)
-            if first.arm is self.chart.whole and not first.calls and _is_a_tag(term):
+            if first.arm is self.division.whole and not first.calls and _is_a_tag(term):
                 step.arm = arm
                 return step
             arguments = [term, *first.arguments[1:]]
-        self.stack[-1] = step = Step(arm, arguments, first)
+        self.step = step = Step(arm, self.division, arguments, first)
         first.calls.append(step)
         return step
 
@@ -240,17 +274,19 @@ def _is_a_tag(value: object) -> bool:
 
 
 class _Tracing:
-    def __init__(self, atlas: Atlas, outermost: list[Step]) -> None:
-        self._atlas, self._outermost, self._left = atlas, outermost, _MOST_STEPS
-        self._stack: list[Step] = []
+    def __init__(self, finder: ArmFinder, outermost: list[Step]) -> None:
+        self._finder, self._outermost, self._left = finder, outermost, _MOST_STEPS
+        self._stack: list[_Frame] = []
 
     def on_call(self, frame: FrameType, _event: str, _: object) -> Any:
-        chart, stack = self._atlas.chart(frame.f_code), self._stack
-        if chart is None or not self._left:
+        if frame.f_trace is not None:  # a generator is resumed
+            return frame.f_trace
+        division, stack = self._finder.division(frame.f_code), self._stack
+        if division is None or not self._left:
             return None
         self._left -= 1
-        given = frame.f_locals
-        step = Step(chart.whole, [given.get(name) for name in chart.parameters], stack[-1] if stack else None)
-        (stack[-1].calls if stack else self._outermost).append(step)
-        stack.append(step)
-        return _Frame(chart, step, stack).on_event
+        given, caller = frame.f_locals, stack[-1].step if stack else None
+        step = Step(division.whole, division, [given.get(name) for name in division.parameters], caller)
+        (caller.calls if caller else self._outermost).append(step)
+        stack.append(tracer := _Frame(step, stack, suspends(frame.f_code)))
+        return tracer.on_event

@@ -30,7 +30,7 @@ class Fact(NamedTuple):
         return not self.way or self.way[0] in ("line", _EQUALS) or type(self.way[-1]) is bool
 
 
-class Spectrometer:
+class FactFinder:
     def __init__(self) -> None:
         self._known: dict[Hashable, frozenset[Fact]] = {}
 
@@ -112,7 +112,7 @@ def _ways(
                 yield name, other_name, "part", index, mine == theirs
 
 
-class Tally:
+class Spectrum:
     """How often each of a witness's facts holds, in failing runs and in passing ones. The witness is the first."""
 
     def __init__(self, failing: list[set[Fact]], passing: list[set[Fact]]) -> None:

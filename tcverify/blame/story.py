@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from tcverify.blame.ranking import Charge
+from tcverify.blame.involvement import Role
+from tcverify.blame.ranking import Candidate
 from tcverify.blame.spectra import types_given
-from tcverify.blame.trails import Passage, Role, Trail, type_in
+from tcverify.blame.traced_runs import type_in
+from tcverify.blame.trails import Passage, Trail
 from tcverify.blame.visits import Visit
 from tcverify.explain.describer import Describer
 from tcverify.model.outcomes import Fault
@@ -19,23 +21,25 @@ class Narrator:
     def __init__(self, syntax: Syntax, show: Callable[..., str] | None, trail: Trail) -> None:
         self._describer, self._trail = Describer(syntax.whole or syntax, show), trail
 
-    def of_the_checker(self, charge: Charge) -> str:
+    def of_the_checker(self, candidate: Candidate) -> str:
+        if self._trail.run.recording.is_of_a_guarantee:  # it has no offending value, and an exception is no crash
+            return self._of_a_helper(candidate)
         clauses = self._disagreement() or self._refusal() or self._failure()
-        return " ".join(filter(None, [_sentence(clauses), self._of_a_helper(charge)]))
+        return " ".join(filter(None, [_sentence(clauses), self._of_a_helper(candidate)]))
 
-    def _of_a_helper(self, charge: Charge) -> str:
+    def _of_a_helper(self, candidate: Candidate) -> str:
         """What it made of two types that differ."""
         recording = self._trail.run.recording
-        for step in charge.visit.steps[1:]:
+        for step in candidate.visit.steps[1:]:
             types = types_given(step, recording)
             if (
-                step.arm == charge.arm
-                and charge.signs["lenient"]
+                step.arm == candidate.arm
+                and candidate.features["lenient"]
                 and len(set(map(recording.silhouettes.of, types))) == 2
             ):
                 one, other, result = (self._describer.value(each, _LONGEST_TYPE) for each in (*types, step.result))
                 answer = "accepts them" if step.result is None or step.result is True else f"answers {result}"
-                return f"On the way, `{charge.arm.name}` is given {one} and {other}, and {answer}."
+                return f"On the way, `{candidate.arm.name}` is given {one} and {other}, and {answer}."
         return ""
 
     def of_the_evaluator(self) -> str:
@@ -51,9 +55,9 @@ class Narrator:
         return f"This looks like the evaluator's fault: {why}."
 
     def _disagreement(self) -> list[str]:
-        if self._trail.parting is None or Role.RAISES in self._trail.roles:
+        if self._trail.difference is None or Role.RAISES in self._trail.roles:
             return []
-        mine, other = self._trail.parting
+        mine, other = self._trail.difference
         ours = f"rejects {self._term(mine)}" if mine.raised else f"gives {self._term(mine)} {self._type_in(mine)}"
         theirs = "rejects it" if other.raised else f"gives it {self._type_in(other)}"
         return [f"{_rule(mine)} {ours}, where the reference {theirs}", *self._binding()]
@@ -85,7 +89,7 @@ class Narrator:
             return [self._typed(before), retyped, *self._end(is_taken)]
         if taker is None or taker.node is None:
             return [f"{self._origin(each)}, which its value does not have" for each in trail.way[:1]]
-        if Role.TAKES_A_STRANGER in trail.roles and trail.way:
+        if Role.TAKES_A_NEW_TYPE in trail.roles and trail.way:
             return [self._typed(trail.way[-1]), f"{_rule(taker)} takes it all the same"]
         for maker in trail.roles.get(Role.MAKES, []):
             return [f"{_rule(maker)} gives {self._term(maker)} {self._type_in(maker)}", *self._end(True)]

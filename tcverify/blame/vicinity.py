@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from random import Random
+from typing import NamedTuple
 
 from tcverify.model.consulting import Conversation
 from tcverify.model.outcomes import Ending, Fault, Label
 from tcverify.model.space import UNBOUNDED, Space
 from tcverify.model.syntax import Rule, Tree, size_of
-from tcverify.search.runner import Runner
+from tcverify.search.question import Question
+from tcverify.search.runner import Run, Runner
 from tcverify.search.variation.sites import Parent, replaced
 from tcverify.search.variation.splicing import Mutator
 
@@ -18,7 +20,7 @@ from tcverify.search.variation.splicing import Mutator
 #: for one stage of a run.
 _WORK, _OVERHEAD, _LONGEST_RUN = 9_000, 25, 3_000
 _TRACED_RUN = 100
-_MOST_FAILING, _MOST_PASSING = 50, 90
+_MOST_FAILING, _MOST_PASSING, _MOST_REJECTED = 50, 90, 30
 #: The most nodes that a neighbour has beyond the witness's, and the most single edits that are tried in order.
 _GROWTH, _MOST_EDITS = 7, 400
 #: One wrong rule can end in any of these.
@@ -32,6 +34,19 @@ def kin_of(label: Label) -> frozenset[Label]:
     return frozenset(next((kin for kin in _KIN if label in kin), {label}))
 
 
+def passes(run: Run, question: Question) -> bool:
+    """Whether the program is well typed, and nothing goes wrong."""
+    return run.label == Ending.FINE and (question.well_typed is None or question.well_typed in run.marks)
+
+
+class Neighbours(NamedTuple):
+    """In each list, the most varied come first."""
+
+    failing: list[Tree]
+    passing: list[Tree]
+    rejected: list[Tree]
+
+
 class Neighbourhood:
     """A program that the runner's question excuses is no neighbour."""
 
@@ -42,14 +57,14 @@ class Neighbourhood:
         self._mutator = Mutator(self._space, self._random)
         self._failing: list[Parent] = [Parent(witness, self._start)]
         self._passing: list[Parent] = []
+        self._rejected: list[Tree] = []
         #: The first to fail with each set of constructors. Those lead away from what the witness only happens to have.
         self._novel, self._kinds = self._failing[:], {_constructors(self._failing[0])}
         self._tried, self._work = {witness}, 0
         #: The programs that are one edit away.
         self.nearby = list(dict.fromkeys(self._edits(self._failing[0])))
 
-    def explore(self) -> tuple[list[Tree], list[Tree]]:
-        """Those that fail, and those that are well typed and pass."""
+    def explore(self) -> Neighbours:
         meter, largest = self._runner.meter, size_of(self._witness) + _GROWTH
         cap, meter.cap = meter.cap, min(meter.cap, _LONGEST_RUN)
         work = _WORK * min(max(size_of(self._witness), 5), 16)
@@ -65,7 +80,8 @@ class Neighbourhood:
                 break
         meter.cap = cap
         witness, *failing = self._failing
-        return _varied(failing, _MOST_FAILING, witness), _varied(self._passing, _MOST_PASSING, witness)
+        passing = _varied(self._passing, _MOST_PASSING, witness)
+        return Neighbours(_varied(failing, _MOST_FAILING, witness), passing, self._rejected)
 
     def _try(self, tree: Tree) -> None:
         self._tried.add(tree)
@@ -73,16 +89,17 @@ class Neighbourhood:
         # A run that was put to the excuse has been repeated under the tracer, with another cap.
         spent = meter.cap - max(meter.steps, 0) if meter.steps <= meter.cap else _TRACED_RUN
         self._work += _OVERHEAD // 2 + size_of(tree) + spent
-        mark = self._runner.question.well_typed
         if run.label in self._kin and not self._runner.capped:
             self._failing.append(parent := Parent(tree, self._start))
             if (kinds := _constructors(parent)) not in self._kinds:
                 self._kinds.add(kinds)
                 self._novel.append(parent)
-        elif run.label == Ending.FINE and (mark is None or mark in run.marks):
+        elif passes(run, self._runner.question):
             self._passing.append(Parent(tree, self._start))
             if len(self._passing) < _MOST_PASSING:
                 self._mutator.library.learn(self._passing[-1])
+        elif run.label in (Ending.SKIPPED, Ending.FINE) and len(self._rejected) < _MOST_REJECTED:
+            self._rejected.append(tree)
 
     def _candidates(self) -> Iterator[Tree]:
         yield from self._random.sample(self.nearby, min(len(self.nearby), _MOST_EDITS))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from types import GeneratorType
 
 from tcverify.blame.recording import Node, Step
 from tcverify.blame.silhouettes import head_of
@@ -69,6 +70,9 @@ def _encloses(outer: Node, inner: Node) -> bool:
 
 
 def _is_an_aside(step: Step) -> bool:
+    """Whether it answers a question on the side, or only picks the generator that is to do the work."""
+    if isinstance(step.result, GeneratorType):
+        return True
     return not step.raised and type(step.result) in (bool, set, frozenset) and not step.arm.case
 
 

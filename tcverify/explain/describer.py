@@ -85,13 +85,25 @@ class Describer(Inventory):
             return self.term(value, most or _LONGEST_TERM)
         return self.value(value, most or _LONGEST_VALUE)
 
-    def context(self, environment: object) -> Bindings:
+    def outcome(self, value: object, most: int | None = None) -> str:
+        """What a run gave. A string is quoted, as one that stands for a type is not."""
+        if type(value) is str and not self.is_term(value):
+            return shorten(repr(value), most or _LONGEST_VALUE)
+        if type(value) is list and any(type(item) is str for item in value) and not self.is_term(value):
+            items = [self.outcome(item) if type(item) is str else self.value(item) for item in value[:_MOST_ITEMS]]
+            return shorten(f"[{', '.join(items)}{', …' if value[_MOST_ITEMS:] else ''}]", most or _LONGEST_VALUE)
+        return self.result(value, most)
+
+    def context(self, environment: object, of_a_run: bool = False) -> Bindings:
+        def bound(value: object) -> str:
+            return self.outcome(value, 60) if of_a_run and type(value) is str else self.value(value, 60)
+
         if isinstance(environment, Mapping):
-            entries = [(self.value(name, 24), self.value(value, 60)) for name, value in environment.items()]
+            entries = [(self.value(name, 24), bound(value)) for name, value in environment.items()]
         elif isinstance(environment, tuple | list) and len(environment) == 2 and isinstance(environment[0], str):
-            entries = [(environment[0], self.value(environment[1], 60))]
+            entries = [(environment[0], bound(environment[1]))]
         elif isinstance(environment, tuple | list):
-            entries = [entry for item in environment for entry in self.context(item)]
+            entries = [entry for item in environment for entry in self.context(item, of_a_run)]
         else:
             entries = [] if environment is None else [("", self.value(environment))]
         return (("", "…"), *entries[-_MOST_ITEMS:]) if len(entries) > _MOST_ITEMS else tuple(entries)

@@ -8,8 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from inspect import CO_COROUTINE, CO_GENERATOR
-from types import CodeType, FrameType
+from types import CodeType, CoroutineType, FrameType, GeneratorType
 from typing import Any
 
 from tcverify.cpython import is_returning, names_in
@@ -17,6 +16,7 @@ from tcverify.explain.describer import Describer
 from tcverify.explain.inspecting import attributes, is_variable, scopes, snapshot
 from tcverify.explain.transcript import Bindings
 from tcverify.explain.turns import Loop, Loops
+from tcverify.explain.yielding import is_yielding, suspends
 from tcverify.model.source import is_user_file
 
 CONTAINERS = Mapping, list, set, frozenset, deque
@@ -102,6 +102,8 @@ class Recorder:
         self._most_with_state = _MOST_WITH_STATE if watches_state else 0
         self.top = Call(Call.walk.__code__)
         self._stack, self._count = [self.top], 0
+        #: The class of the exception that is on its way up, if one is.
+        self._unwinding = ""
         #: The last line that each function ran, the latest last.
         self.lines: dict[CodeType, int] = {}
         self.visited: set[tuple[str, int]] = set()
@@ -124,10 +126,12 @@ class Recorder:
 
     def _on_call(self, frame: FrameType, _event: str, _argument: object) -> Any:
         code = frame.f_code
+        if frame.f_trace is not None:  # a generator is resumed
+            return frame.f_trace
         if not is_user_file(code.co_filename):
             return None
         special = code.co_name.startswith(("__", "<")) and code.co_name not in ("__call__", "<lambda>")
-        if special or code.co_flags & (CO_GENERATOR | CO_COROUTINE):
+        if special:
             return self._follower(None, [])
         given, describer = frame.f_locals, self._describer
         arguments = {name: given.get(name) for name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]}
@@ -141,14 +145,16 @@ class Recorder:
     def _follower(self, call: Call | None, loops: list[Loop]) -> Callable[..., Any]:
         """What follows one frame, and ends its call and the turns of its loops."""
         turns: list[Call] = []
+        depth = len(self._stack) - (call is not None)
         #: The latest exception's class, and whether any line has run since.
         exception, is_fresh = "", False
 
         def on_event(frame: FrameType, event: str, argument: Any) -> Any:
             nonlocal exception, is_fresh
             line = frame.f_lineno
-            if event == "exception":
+            if event == "exception" and (argument[0] is not StopIteration or not suspends(frame.f_code)):
                 exception, is_fresh = argument[0].__name__, True
+                self._unwinding = self._unwinding if argument[0] is GeneratorExit else exception
             elif event == "line":
                 self.lines.pop(frame.f_code, None)
                 self.lines[frame.f_code] = line
@@ -161,15 +167,23 @@ class Recorder:
                 for turn in turns:
                     turn.line = line
                 is_fresh = False
+                self._unwinding = self._unwinding if suspends(frame.f_code) else ""
+            elif event == "return" and is_yielding(frame, argument, bool(exception)):
+                exception = ""
             elif event == "return":
                 if isinstance(argument, Mapping) and _SOLVER.search(frame.f_code.co_name):
                     self.tables[id(argument)] = "substitution", argument
                 elif isinstance(self.top.subject, str) and "parse" in frame.f_code.co_name:
                     with suppress(Exception):
                         self._describer.adopt(argument)
+                raised = "" if is_returning(frame) else exception or "an exception"
+                if raised == GeneratorExit.__name__:  # it is closed, perhaps because what it yielded led to a failure
+                    raised = self._unwinding
                 for ended in [*turns[::-1], *([call] if call else [])]:
                     ended.line = line
-                    self._end(ended, frame, argument, "" if is_returning(frame) else exception or "an exception")
+                    self._end(ended, frame, argument, raised)
+                if not suspends(frame.f_code):
+                    self._abandon(self._stack[depth:], raised)
             return on_event
 
         return on_event
@@ -190,18 +204,29 @@ class Recorder:
         return call
 
     def _end(self, call: Call, frame: FrameType, value: object, raised: str) -> None:
-        self._stack.pop()
+        if call not in self._stack:  # it was abandoned, and is now being closed
+            return
+        caller = self._stack[self._stack.index(call) - 1]
+        self._stack.remove(call)
         call.value, call.result, call.returned, call.raised = value, value, not raised, raised
-        if not raised and self._count > _MOST_CALLS and (call.loop or len(self._stack) > 3):
-            self._stack[-1].children.pop()
+        only_picks = isinstance(value, GeneratorType | CoroutineType) and not call.children
+        is_surplus = not raised and self._count > _MOST_CALLS and (call.loop or len(self._stack) > 3)
+        if (only_picks or is_surplus) and caller.children[-1:] == [call]:
+            caller.children.pop()
             return
         with suppress(Exception):
             if value is None and not self._describer.rule_of(visitor := call.arguments.get("self")):
                 call.result = value = _register(visitor, call.code)
             for part in [value, *(value if isinstance(value, tuple) and len(value) <= 4 else ())]:
-                call.snapshots[id(part)] = snapshot(part) if self._typing else Worded(self._describer.result(part))
+                call.snapshots[id(part)] = snapshot(part) if self._typing else Worded(self._describer.outcome(part))
             if self._count <= self._most_with_state and not raised:
                 call.after = self._observe(call, frame)
+
+    def _abandon(self, suspended: list[Call], raised: str) -> None:
+        """End the generators that a function has left waiting, as a trampoline does when a premise fails."""
+        for call in suspended:
+            self._stack.remove(call)
+            call.returned, call.raised, call.line = not raised, raised, self.lines.get(call.code, 0)
 
     def _observe(self, call: Call, frame: FrameType) -> dict[str, str]:
         """Add the environment as it is now to the call, and return the text of the state. `.x` is an attribute."""
@@ -215,7 +240,9 @@ class Recorder:
             outer |= {f".{name}": value for name, value in attributes(own.get("self")).items()}
         call.scope, environment = self._environment(own, outer)
         is_worded = not self._typing and self._count <= _MOST_CALLS
-        call.environments.append(Worded(bindings=describer.context(environment)) if is_worded else environment)
+        call.environments.append(
+            Worded(bindings=describer.context(environment, of_a_run=True)) if is_worded else environment
+        )
         if self._count > self._most_with_state:
             return {}
         variables = outer | own

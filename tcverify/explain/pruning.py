@@ -17,6 +17,7 @@ from typing import NamedTuple, TypeAlias
 from tcverify.explain.describer import Describer
 from tcverify.explain.invocations import Call
 from tcverify.explain.modes import types_are_terms
+from tcverify.explain.yielding import suspends
 
 _SIDE_QUESTION = re.compile(r"subst|shift|free|^_*is_|lookup|find|fresh|rename|show|pretty|parse")
 _NORMALISING = re.compile(r"whnf|normali|^nf$|reduce|^eval|equiv|convertible|quote")
@@ -126,6 +127,8 @@ def drop_side_questions(top: Call, describer: Describer, typing: bool) -> None:
         is_judged = bool(judges[id(call.subject)] - {call.name})
         if isinstance(call.value, set | frozenset):
             return is_judged and not call.passed_on
+        if suspends(call.code) and call.value is None and call.returned and not call.loop:  # it lists some parts
+            return is_judged and call.subject is not top.subject
         if type(call.value) is bool:
             return typing and type(top.value) is not bool and (is_judged or call.scope not in call.arguments)
         return typing and describer.is_term(call.result) and not is_dependent

@@ -181,7 +181,9 @@ class _Replay:
             self.lost_its_type()
         elif label in (Ending.FINE, Fault.WRONG_TYPE):
             describe = self.describer.term if self.describer.rule_of(self.current) else self.describer.value
-            explanation.value = describe(self.current, 400)
+            explanation.value = explanation.plain_value = describe(self.current, 400)
+            if type(self.current) in (str, list):
+                explanation.value = self.describer.outcome(self.current, 400)
             if label == Fault.WRONG_TYPE:
                 self.conclude(f"the result, {explanation.value}, does not have the type {explanation.type}")
 

@@ -58,7 +58,8 @@ class Tracer:
         lines = [*starmap(_place, recorder.lines.items())][::-1]
         unifier = Unifier(describer)
         value = unifier.apply(top.value) if typing else top.value
-        result = describer.result(value, _LONGEST_RESULT) if top.returned else None
+        describe = describer.result if typing else describer.outcome
+        result = describe(value, _LONGEST_RESULT) if top.returned else None
         pruning.choose_subjects(top, describer, typing)
         origin = _origin(top) or next((line for line in lines if line.function != "<lambda>"), None)
         if typing:
@@ -178,12 +179,14 @@ class _Writer:
         value = call.snapshots.get(id(value), value)
         if isinstance(value, Worded):
             return value.text
-        return self._describer.result(self._unifier.apply(value) if self._unifier else value)
+        return self._describer.result(self._unifier.apply(value)) if self._unifier else self._describer.outcome(value)
 
     def _context(self, environment: object) -> Bindings:
         if isinstance(environment, Worded):
             return environment.bindings
-        return self._describer.context(self._unifier.apply(environment) if self._unifier else environment)
+        if self._unifier is None:
+            return self._describer.context(environment, of_a_run=True)
+        return self._describer.context(self._unifier.apply(environment))
 
     def _state_after(self, call: Call) -> dict[str, str]:
         return call.after | {name: self._text(call, value) for name, value in call.passed_on if name in call.before}

@@ -113,6 +113,8 @@ class Blame:
     suspects: tuple[Suspect, ...] = ()
     #: One sentence that follows the offending value from where it was made to where it failed.
     story: str = ""
+    #: What the faulty rule answers for programs near the witness, packed for `--known`.
+    samples: str | None = field(default=None, repr=False)
 
 
 @dataclass
@@ -128,8 +130,9 @@ class Explanation:
     steps: list[tuple[str, str | None]] = field(default_factory=list)
     #: The derivation for the term that lost its type.
     retyping: Trace | None = None
-    #: What the run returned.
+    #: What the run returned; and the same for JSON, where a string has no quotes of its own.
     value: str | None = None
+    plain_value: str | None = None
     #: What went wrong, or why the program was rejected; the line of the user's code; the node at fault.
     message: str = ""
     place: Place | None = None

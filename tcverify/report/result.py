@@ -88,6 +88,7 @@ class Finding:
             "file": place and place.file,
             "line": place and place.line,
             **self.extra,
+            "samples": self.explanation.blame.samples,
         }
 
 

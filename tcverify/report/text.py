@@ -60,7 +60,7 @@ def summary(findings: list[Finding]) -> tuple[tuple[str, ...], list[tuple[str, .
 def summary_title(result: Result) -> str:
     count = counted(len(result.findings), "new finding" if result.known else "finding")
     subject = f" in {result.language}" if result.language else ""
-    return f"{count}{subject}{', each with a cause of its own' if len(result.findings) > 1 else ''}"
+    return f"{count}{subject}{', each with a likely cause of its own' if len(result.findings) > 1 else ''}"
 
 
 def summary_lines(result: Result) -> list[str]:
@@ -168,7 +168,7 @@ def footer(result: Result) -> list[str]:
                 f"Finished with no {'new ' if result.known else ''}counterexample: {extent(searched, result.noun)}."
             )
         if result.lists_all and searched.depth != 0:
-            lines.append(f"No other cause among {extent(searched, result.noun)}.")
+            lines.append(f"Nothing else was found among {extent(searched, result.noun)}.")
         if claim := result.any_size:
             is_headline = result.verdict.is_pass and searched.depth == 0
             untested = f" None of them contains {', '.join(claim.untested)}." if claim.untested else ""

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from tcverify.blame.accusing import Accuser, ruling_of
+from tcverify.blame.accusing import Accuser, outcome_of
 from tcverify.errors import Halt, Stopped
 from tcverify.explain.transcript import Blame, Explanation
 from tcverify.model.outcomes import Verdict
@@ -19,7 +19,7 @@ from tcverify.search.question import Job
 
 if TYPE_CHECKING:
     from tcverify.blame.causes import Cause
-    from tcverify.blame.pursuit import Gap, Pursuit
+    from tcverify.blame.continuing import ContinuedSearch, Gap
 
 
 class Attribution:
@@ -27,12 +27,12 @@ class Attribution:
 
     def __init__(self, accuser: Accuser, options: Options, command: str) -> None:
         self._accuser, self._options, self._command = accuser, options, command
-        self._pursuit: Pursuit | None = None
+        self._continued: ContinuedSearch | None = None
 
     @property
     def goes_on(self) -> bool:
         """Whether the search went past any finding, or was ready to."""
-        return self._pursuit is not None
+        return self._continued is not None
 
     def search(self, plain: Callable[[Job], Answer]) -> Answer:
         """`plain` runs the search if it is to end at a finding."""
@@ -40,34 +40,34 @@ class Attribution:
         if not options.all and options.known is None:
             return plain(job)
         from tcverify.blame.baseline import read_baseline
-        from tcverify.blame.pursuit import Pursuit
+        from tcverify.blame.continuing import ContinuedSearch
 
-        self._pursuit = Pursuit(self._accuser, options.plan())
+        self._continued = ContinuedSearch(self._accuser, options.plan())
         baseline = [] if options.known is None else read_baseline(options.known, self._command)
-        return self._pursuit.search(baseline, options.all)
+        return self._continued.search(baseline, options.all)
 
     def complete(self, result: Result, explain: Callable[[Tree], Explanation] | None = None) -> None:
         """Add the causes, and what was known. `explain` is for known findings, which otherwise keep their words."""
-        pursuit, syntax = self._pursuit, self._accuser.job.question.syntax
-        if pursuit is None or not pursuit.found:
+        continued, syntax = self._continued, self._accuser.job.question.syntax
+        if continued is None or not continued.found:
             self._blame(result)
-        if pursuit is None:
+        if continued is None:
             return
-        culprits = {each.witness.tree: each for each in pursuit.found}
-        for finding in result.findings if culprits else ():
-            _attach(finding, culprits[finding.tree].blame, culprits[finding.tree].cause)
-        for each in pursuit.known:
+        buckets = {each.witness.tree: each for each in continued.found}
+        for finding in result.findings if buckets else ():
+            _attach(finding, buckets[finding.tree].blame, buckets[finding.tree].cause)
+        for each in continued.known:
             assert each.listed is not None
             said = Explanation(message=str(each.listed.document.get("message") or ""))
             explanation = explain(each.witness.tree) if explain and not result.interrupted else said
             result.known.append(Finding.of(each.witness, syntax, explanation))
             _attach(result.known[-1], each.blame, each.cause)
-        result.fixed = [each.document for each in pursuit.fixed]
+        result.fixed = [each.document for each in continued.fixed]
         result.lists_all = bool(result.findings) and (self._options.all or len(result.findings) > 1)
-        result.notes += pursuit.notes
-        result.warnings += pursuit.warnings
-        if pursuit.gap is not None:
-            result.warnings.append(_describe(pursuit.gap, result.noun))
+        result.notes += continued.notes
+        result.warnings += continued.warnings
+        if continued.gap is not None:
+            result.warnings.append(_describe(continued.gap, result.noun))
             result.weakness = None if result.findings else result.warnings[-1]
         if result.known and result.verdict.is_pass:
             result.verdict = Verdict.ONLY_KNOWN
@@ -78,9 +78,9 @@ class Attribution:
         try:
             with ExitStack() as stack:
                 errands = [stack.enter_context(self._accuser.start(finding.tree)) for finding in result.findings]
-                for finding, ruling in zip(result.findings, map(ruling_of, errands), strict=True):
-                    if ruling is not None:
-                        _attach(finding, ruling.blame, ruling.causes[0])
+                for finding, located in zip(result.findings, map(outcome_of, errands), strict=True):
+                    if located is not None:
+                        _attach(finding, located.blame, located.causes[0])
         except KeyboardInterrupt:
             result.stopped = Stopped(Halt.INTERRUPTED)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,7 +23,7 @@ from tcverify.soundness.attribution import Attribution
 from tcverify.soundness.claims import completeness_question, general_question, soundness_question
 
 if TYPE_CHECKING:
-    from tcverify.explain.transcript import Explanation
+    from tcverify.explain.transcript import Explanation, Place
 
 
 class Checked(NamedTuple):
@@ -143,5 +144,17 @@ def _rejects_by_returning(finding: Finding) -> list[str]:
     typing = finding.explanation.typing
     if typing is None or typing.result not in ("None", "False"):
         return []
+    if typing.result == "None" and typing.origin and not _ever_returns_a_value(typing.origin):
+        return []  # it checks statements
     advice = "If it rejects by returning that, wrap it in a function that raises IllTyped"
     return [f"the checker returned {typing.result} for this program, which counts as accepting it. {advice}"]
+
+
+def _ever_returns_a_value(place: Place) -> bool:
+    """Of the innermost function that holds a line."""
+    from tcverify.blame.arms import parsed
+
+    functions = [node for node in ast.walk(parsed(place.file)) if isinstance(node, ast.FunctionDef)]
+    holders = [node for node in functions if node.lineno <= place.line <= (node.end_lineno or 0)]
+    values = [node.value for each in holders[-1:] for node in ast.walk(each) if isinstance(node, ast.Return)]
+    return not holders or any(value and ast.unparse(value) != "None" for value in values)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tcverify.blame.accusing import Accuser, ruling_of
+from tcverify.blame.accusing import Accuser, outcome_of
 from tcverify.errors import Stopped
 from tcverify.explain.retracing import explain
 from tcverify.explain.transcript import Explanation
@@ -73,7 +73,7 @@ class RunResult(Result):
 
     @property
     def value(self) -> str | None:
-        return self.explanation.value
+        return self.explanation.plain_value
 
     @property
     def message(self) -> str | None:
@@ -165,8 +165,8 @@ def run_program(
 def _find_the_cause(finding: Finding, language: Language, syntax: Syntax, fuel: int) -> None:
     if language.evaluate or language.step:
         job = Job(soundness_question(language, syntax, fuel), Bounds(fuel=fuel))
-        if ruling := ruling_of(Accuser(job, language.show).start(finding.tree)):
-            finding.explanation.blame = ruling.blame
+        if located := outcome_of(Accuser(job, language.show).start(finding.tree)):
+            finding.explanation.blame = located.blame
 
 
 def _run(

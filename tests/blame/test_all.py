@@ -4,7 +4,7 @@ import pytest
 from tiny_bugs import causes, tiny
 
 import tcverify
-from tcverify.blame import pursuit
+from tcverify.blame import continuing
 
 ALL = "check lang.py --all --size 5 --engine enumerate --no-pdf"
 HOLES = """
@@ -54,7 +54,8 @@ def test_holes_in_the_evaluator_share_one_table_and_one_pdf(cli, tmp_path):
     ran = cli("check holes.py --all", holes=HOLES)
     assert ran.out.startswith("3 findings in holes.py")
     assert ran.out.count("Counterexample in") == 3
-    assert "No other cause among all programs" in ran.out
+    assert "Nothing else was found among all programs" in ran.out
+    assert "a second bug in the same rule" in ran.out
     assert "--all keeps searching" not in ran.out
     assert [path.name for path in (tmp_path / "counterexamples").iterdir()] == ["holes.pdf"]
 
@@ -67,7 +68,7 @@ def test_ctrl_c_keeps_what_was_found(cli, monkeypatch):
     def interrupt(self):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(pursuit.Pursuit, "_round", interrupt)
+    monkeypatch.setattr(continuing.ContinuedSearch, "_round", interrupt)
     ran = cli(f"{ALL} --json", lang=tiny("neg", "not"))
     assert ran.code == 130
     assert causes(ran.json["findings"]) == ["Neg"]

@@ -10,14 +10,16 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain, count
 from typing import NamedTuple
 
-from tcverify.blame.accusing import Accuser, ruling_of
+from tcverify.blame.accusing import Accuser, outcome_of
 from tcverify.blame.arms import Arm
 from tcverify.blame.baseline import Listed
 from tcverify.blame.causes import Cause, Excuse
-from tcverify.blame.inquest import Ruling
+from tcverify.blame.localising import Located
 from tcverify.blame.masking import masks
 from tcverify.blame.vicinity import kin_of
 from tcverify.errors import Halt, Refusal, Stopped, UsageError
@@ -46,8 +48,8 @@ _REPORT = "known"
 
 
 @dataclass
-class Culprit:
-    """A cause, with its least witness. It has no cause if the inquest failed."""
+class Bucket:
+    """A cause, with its least witness. It has no cause if none could be found."""
 
     witness: Witness
     blame: Blame
@@ -63,11 +65,11 @@ class Gap(NamedTuple):
     covered: Covered | None
 
 
-class Pursuit:
+class ContinuedSearch:
     def __init__(self, accuser: Accuser, plan: Plan) -> None:
         self._accuser, self._job, self._plan = accuser, accuser.job, plan
         self._started = time.monotonic()
-        self.culprits: list[Culprit] = []
+        self.buckets: list[Bucket] = []
         #: The findings of the earlier report that no longer hold.
         self.fixed: list[Listed] = []
         self.notes: list[str] = []
@@ -81,18 +83,19 @@ class Pursuit:
         self._seen: set[Tree] = set()
         self._unmasked: set[Tree] = set()
         self._kept: tuple[Tree, ...] = ()
+        self._has_passed_over = False
 
     @property
-    def found(self) -> list[Culprit]:
-        return [each for each in self.culprits if each.listed is None]
+    def found(self) -> list[Bucket]:
+        return [each for each in self.buckets if each.listed is None]
 
     @property
-    def known(self) -> list[Culprit]:
-        return [each for each in self.culprits if each.listed is not None]
+    def known(self) -> list[Bucket]:
+        return [each for each in self.buckets if each.listed is not None]
 
     @property
     def _causes(self) -> list[Cause]:
-        return [each.cause for each in self.culprits if each.cause]
+        return [each.cause for each in self.buckets if each.cause]
 
     def _recall_all(self, baseline: list[Listed]) -> None:
         """Run each earlier finding on the code as it is now. Only one that still fails, for its old cause, is known."""
@@ -117,37 +120,39 @@ class Pursuit:
             self.notes.append(f"{name} is fixed: {abridged(listed.program)} no longer shows it")
             return
         witness = Witness(tree, label, _REPORT, False, 0.0)
-        ruling = ruling_of(self._accuser.start(tree, self._causes, listed.id))
-        cause = ruling.causes[0] if ruling else None
-        self.culprits.append(culprit := Culprit(witness, ruling.blame if ruling else Blame(), cause))
+        located = outcome_of(self._accuser.start(tree, self._causes, listed))
+        cause = located.causes[0] if located else None
+        self.buckets.append(bucket := Bucket(witness, located.blame if located else Blame(), cause))
         if cause is None:
             self.notes.append(f"{name} still fails, and its cause was not found, so it counts as new")
-        elif listed.kind not in kin_of(label) or (listed.id and listed.ways and listed.id != cause.id):
+        elif listed.kind not in kin_of(label) or (listed.id and listed.ways and not cause.has_id(listed.id)):
             self.notes.append(f"{name} still fails, but now for what looks like another cause, so it counts as new")
         else:
             ways = tuple(dict.fromkeys((cause.ways[0], *listed.ways))) if listed.ways else cause.ways
-            culprit.cause, culprit.listed = replace(cause, ways=ways), listed
+            bucket.cause, bucket.listed = (
+                replace(cause, id=listed.id if listed.id and listed.ways else cause.id, ways=ways),
+                listed,
+            )
 
     def search(self, baseline: list[Listed], finds_all: bool) -> Answer:
         """The last search's answer, with a witness for each new cause. Without `finds_all`, the first ends it."""
         answer = Answer()
         try:
             self._recall_all(baseline)
-            while all(each.cause for each in self.culprits) and (finds_all or not self.found):
+            while all(each.cause for each in self.buckets) and (finds_all or not self.found):
                 if answer.witnesses and self._seconds_left() <= (0 if self.found else -_LEAST_SECONDS):
                     answer.stopped = Stopped(Halt.TIMED_OUT)
+                    answer.engine = answer.engine if self.found else self._plan.engine  # no search ended by itself
                     break
-                answer = self._round() if self.culprits else self._search(self._job)
+                answer = self._round() if self.buckets else self._search(self._job)
                 is_passed = [self._admit(witness) for witness in _by_size(answer.witnesses.values())]
                 if not (is_passed and all(is_passed)) or answer.interrupted:
                     break
+            if not self.found and not answer.interrupted and self._admit_a_regression():
+                answer.covered, answer.complete = None, False
         except KeyboardInterrupt:
             answer.interrupt()
-        if names := dict.fromkeys(cause.arm.name for cause in self._causes if not cause.arm.file):
-            self.warnings.append(
-                "with no source to blame, causes are told apart by constructor, so another bug may hide in the "
-                f"failing programs that have {' or '.join(names)}"
-            )
+        self._say_what_may_hide()
         if answer.witnesses:  # what it covered is clear only of the kinds that it did not find
             answer.covered, answer.complete = None, False
         if answer.stopped and answer.stopped.reason is Halt.TIMED_OUT:
@@ -157,8 +162,44 @@ class Pursuit:
         answer.engine = witnesses[0].engine if witnesses else answer.engine
         return answer
 
+    def _admit_a_regression(self) -> bool:
+        """A sample that passed and now fails is new, whatever it looks like."""
+        for cause in (cause for cause in self._causes if cause.drift.regression):
+            with suppress(UsageError, Stopped):  # it does not fit the sketch
+                tree = read_program(cause.drift.regression, self._job.question.syntax)
+                label = run_alone(self._job.question, tree, self._job.bounds.fuel, _SECONDS_FOR_ONE_RUN)
+                self.buckets.append(bucket := Bucket(Witness(tree, label, _REPORT, False, 0.0), Blame(), None))
+                if located := outcome_of(self._accuser.start(tree)):
+                    bucket.blame, bucket.cause = located.blame, self._numbered(located.causes[0])
+                self.notes.append(f"{abridged(cause.drift.regression)} passed when {cause.id} was reported")
+                return True
+        return False
+
+    def _say_what_may_hide(self) -> None:
+        for cause in self._causes:
+            if cause.drift.instances:
+                change = (
+                    f"the rule of the known finding {cause.id} has changed: it now has another answer in "
+                    f"{abridged(cause.drift.example)}"
+                )
+                if self.found:
+                    self.notes.append(change)
+                else:
+                    self.warnings.append(f"{change}. If that is meant, save the report again")
+        if names := dict.fromkeys(cause.arm.name for cause in self._causes if not cause.arm.file):
+            self.warnings.append(
+                "with no source to blame, causes are told apart by constructor and operand, so another bug may hide "
+                f"in the failing programs that have {' or '.join(names)}"
+            )
+        elif self._has_passed_over:
+            self.notes.append(
+                "failures that look like a listed one were passed over, so a second bug in the same rule, or one that "
+                "shows only beside a listed one, may remain. Only a search after their repair can rule that out"
+            )
+
     def _round(self) -> Answer:
         """Until a search has a witness, or the last has ended without one."""
+        self._has_passed_over = True
         self.gap, question, is_endless = None, replace(self._job.question, functions=None), self._job.bounds.endless
         excusing = replace(self._job, question=replace(question, excuse=Excuse(question.syntax, self._causes)))
         arms = tuple(dict.fromkeys([*(cause.arm for cause in self._causes), *self._other_arms]))
@@ -205,7 +246,7 @@ class Pursuit:
     def _search(self, job: Job, seconds: float = math.inf) -> Answer:
         plan, seconds = self._plan, max(min(seconds, self._seconds_left()), _LEAST_SECONDS)
         engine = plan.engine
-        if self.culprits:
+        if self.buckets:
             cannot_excuse = engine != AUTO and ENGINES[engine].models and job.question.excuse is not None
             engine = AUTO if is_inductive(engine) or cannot_excuse else engine
             job = replace(job, starts=self._kept, type_depth=None)
@@ -213,7 +254,7 @@ class Pursuit:
         answer = search(job, replace(plan, engine=engine, timeout=timeout, hurried=True))
         self._kept, elapsed = answer.kept or self._kept, time.monotonic() - self._started
         answer.witnesses = {goal: replace(each, seconds=elapsed) for goal, each in answer.witnesses.items()}
-        if self.culprits:  # what a search says of the programs that it skipped would mislead
+        if self.buckets:  # what a search says of the programs that it skipped would mislead
             answer.notes = list(self._job.notes)
         return answer
 
@@ -227,36 +268,44 @@ class Pursuit:
             self.warnings.append(f"the search could not go on past {program}, as its runs are not all alike")
             return False
         self._seen.add(witness.tree)
-        self.culprits.append(newest := Culprit(witness, Blame(), None))  # kept, should Ctrl-C come now
+        self.buckets.append(newest := Bucket(witness, Blame(), None))  # kept, should Ctrl-C come now
         if witness.label == Fault.REFERENCE_CRASH:
             return False
-        ruling = ruling_of(self._accuser.start(witness.tree, self._causes))
-        if ruling is None:
+        located = outcome_of(self._accuser.start(witness.tree, self._causes))
+        if located is None:
             self.warnings.append(f"the search could not go on past {program}, as its cause was not found")
             return False
-        newest.blame, newest.cause = ruling.blame, ruling.causes[0]
-        if (same := self._same_cause(ruling)) is not None:
-            self.culprits.pop()
-            self._merge(same, newest, ruling)
+        newest.blame, newest.cause = located.blame, located.causes[0]
+        if (same := self._same_cause(located)) is not None:
+            self.buckets.pop()
+            self._merge(same, newest, located)
+        else:
+            newest.cause = self._numbered(newest.cause)
         return True
 
-    def _same_cause(self, ruling: Ruling) -> Culprit | None:
-        earlier = [each for each in self.culprits[:-1] if each.cause]
-        if ruling.excused_by is not None:
-            return earlier[ruling.excused_by]
-        for cause in ruling.causes:
-            for each in earlier:
+    def _numbered(self, cause: Cause) -> Cause:
+        """With an id that no other has."""
+        taken = {each.id for each in self._causes if each is not cause}
+        ids = chain([cause.id], (f"{cause.id}-{number}" for number in count(2)))
+        return replace(cause, id=next(each for each in ids if each not in taken))
+
+    def _same_cause(self, located: Located) -> Bucket | None:
+        earlier = [each for each in self.buckets[:-1] if each.cause]
+        if located.excused_by is not None:
+            return earlier[located.excused_by]
+        for cause in located.causes:
+            for each in (each for number, each in enumerate(earlier) if number not in located.ruled_out):
                 assert each.cause is not None
                 if each.cause.is_one_with(cause) and (each.listed is None or cause.ways[0] in each.cause.ways):
                     return each
         return None
 
-    def _merge(self, old: Culprit, new: Culprit, ruling: Ruling) -> None:
+    def _merge(self, old: Bucket, new: Bucket, located: Located) -> None:
         assert old.cause is not None and new.cause is not None
         if new.witness.tree in self._unmasked:
             self._other_arms.append(new.cause.arm)
-        again = next((cause for cause in ruling.causes if cause.is_one_with(old.cause)), None)
-        if again is not None and ruling.excused_by is None:
+        again = next((cause for cause in located.causes if cause.is_one_with(old.cause)), None)
+        if again is not None and located.excused_by is None:
             old.cause = old.cause.joined(again if old.listed is None else replace(again, ways=()))
             if old.listed is None and again is new.cause and size_of(new.witness.tree) < size_of(old.witness.tree):
                 old.witness, old.blame = new.witness, new.blame
