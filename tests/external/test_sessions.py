@@ -9,6 +9,7 @@ import time
 
 import psutil
 import pytest
+from native_support import heed_ctrl_c
 
 from tcverify import Command, UsageError
 from tcverify.external.asking import build, open_session
@@ -259,7 +260,8 @@ def test_no_descendant_outlives_us(tmp_path, ending):
     else:
         script = "import sys, tcverify.external.asking as a\n"
         script += "a.build(a.Command(sys.argv[1:], seconds=1000))"
-        with subprocess.Popen([sys.executable, "-c", script, *command.words], stderr=subprocess.DEVNULL) as us:
+        words = [sys.executable, "-c", script, *command.words]
+        with subprocess.Popen(words, stderr=subprocess.DEVNULL, preexec_fn=heed_ctrl_c) as us:
             assert eventually(lambda: len(ids.read_text().split()) == 2)
             us.send_signal(ending)
     pids = [*map(int, ids.read_text().split())]
