@@ -3,9 +3,10 @@
     python benchmarks/blame_accuracy.py [LANGUAGE ...] [--misses] [--fit]
 
 The bugs are the variants of the bundled and the deep languages, and `mutate`'s mutants of each: up to 24 that `check`
-kills, 10 of those again with two others planted as well, and 6 for `diff`.
-A suspect is right if it is the very arm that was edited, or lies in a function that the
-variant overrides. Witnesses are kept in blame_witnesses.json; a bug that has none there is searched for.
+kills, 10 of those again with two others planted as well, and 6 for `diff`. Nine more languages have bugs that were
+written as slips, in tests/cases/blame/written/bugs.toml. A suspect is right if it is the very arm that was edited, or
+lies in a function that the variant overrides. The other witnesses are kept in blame_witnesses.json; a bug that has
+none there is searched for.
 `--fit` prints weights for tcverify/blame/ranking.py, fitted on the languages that are not held out.
 """
 
@@ -19,6 +20,7 @@ import math
 import pickle
 import tempfile
 import time
+import tomllib
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -77,6 +79,8 @@ FILES = {name: ROOT / "languages" / f"{name}.py" for name in BUNDLED} | {
     for path in sorted((ROOT / folder).glob("*.py"))
     if path.stem != "bundled_blind"  # it only gives other bounds to bundled variants
 }
+WRITTEN = ROOT / "tests" / "cases" / "blame" / "written"
+SLIPS = tomllib.loads((WRITTEN / "bugs.toml").read_text(encoding="utf-8"))
 #: No weight was fitted on these.
 HELD_OUT = [
     "channels",
@@ -90,14 +94,20 @@ HELD_OUT = [
     "system_f",
     "typestate",
     "gradual",
+    "bidirectional",
+    "cells",
+    "queries",
+    "rewriting",
 ]
 MOST = {"check": 24, "diff": 6}
 MOST_MIXED = 10
+#: The kinds of bug that no tool planted.
+BY_DESIGN = "variant", "written"
 
 
 class Case(NamedTuple):
     language: str
-    #: "variant", "check", "diff", or "mixed" for a mutant that has two others beside it.
+    #: "variant", "written", "check", "diff", or "mixed" for a mutant that has two others beside it.
     kind: str
     name: str
     #: For each suspect, the likeliest first: its name, whether it is right, and the features against it.
@@ -231,12 +241,24 @@ def cases_of(path: Path, witnesses: dict[str, dict[str, str]], folder: Path) -> 
         if own:
             mutant = folder / f"{path.stem}_{number}.py"
             mutant.write_text(edited(path.read_text(encoding="utf-8"), own), encoding="utf-8")
-        try:
-            case = isolated(partial(blamed, path, kind, names[0], program, mutant, [each.start[0] for each in own]), 60)
-        except (Stopped, InternalError) as error:
-            print(f"{path.stem}, {names[0]}: {error}")
-            case = Case(path.stem, kind, names[0], [], 0.0)
-        yield from [case] if case else []
+        yield from tried(path, kind, names[0], program, mutant, [each.start[0] for each in own])
+
+
+def written_cases_of(language: str, folder: Path) -> Iterator[Case]:
+    source = (path := WRITTEN / f"{language}.py").read_text(encoding="utf-8")
+    for number, (name, slip) in enumerate(SLIPS[language].items()):
+        mutant, line = folder / f"{language}_{number}.py", source.count("\n", 0, source.index(slip["old"])) + 1
+        mutant.write_text(source.replace(slip["old"], slip["new"], 1), encoding="utf-8")
+        yield from tried(path, "written", name, slip["witness"], mutant, [line])
+
+
+def tried(path: Path, kind: str, name: str, program: str, mutant: Path | None, lines: list[int]) -> list[Case]:
+    try:
+        case = isolated(partial(blamed, path, kind, name, program, mutant, lines), 60)
+    except (Stopped, InternalError) as error:
+        print(f"{path.stem}, {name}: {error}")
+        case = Case(path.stem, kind, name, [], 0.0)
+    return [case] if case else []
 
 
 def trials(witnesses: dict[str, dict[str, str]], edits: dict[str, Edit]) -> Iterator[tuple[str, list[str], str]]:
@@ -257,7 +279,7 @@ def trials(witnesses: dict[str, dict[str, str]], edits: dict[str, Edit]) -> Iter
 
 
 def fitted(cases: list[Case], rounds: int = 400, penalty: float = 0.003) -> dict[str, float]:
-    """Weights under which the right suspect is likeliest, by a softmax over each case's. A variant counts thrice.
+    """Weights under which the right suspect is likeliest, by a softmax over each case's. A designed bug counts thrice.
 
     A mutant often leaves a name unread, so each case is also given with that sign made noise. The weights of the
     roles that single a judgement out are drawn towards 2, and the rest towards 0.
@@ -275,7 +297,7 @@ def fitted(cases: list[Case], rounds: int = 400, penalty: float = 0.003) -> dict
                 sum(odd for odd, (_, is_right, _) in zip(odds, case.suspects, strict=True) if is_right),
             )
             for odd, (_, is_right, features) in zip(odds, case.suspects, strict=True):
-                pull = (is_right * odd / right - odd / total) * (3 if case.kind == "variant" else 1) / len(cases)
+                pull = (is_right * odd / right - odd / total) * (3 if case.kind in BY_DESIGN else 1) / len(cases)
                 for sign, strength in features.items():
                     gradient[sign] += pull * strength
         for sign, slope in gradient.items():
@@ -295,6 +317,8 @@ def summary(cases: list[Case]) -> str:
         "Their killed mutants": [c for c in cases if c.kind == "check" and c.language in BUNDLED],
         "Deep variants": [c for c in cases if c.kind == "variant" and c.language not in BUNDLED],
         "Their mutants": [c for c in cases if c.kind == "check" and c.language not in BUNDLED],
+        "Written slips, fitted languages": [c for c in cases if c.kind == "written" and c.language not in HELD_OUT],
+        "Written slips, held-out languages": [c for c in cases if c.kind == "written" and c.language in HELD_OUT],
         "Mutants beside two others": [c for c in cases if c.kind == "mixed"],
         "Mutants under diff": [c for c in cases if c.kind == "diff"],
         "All, fitted languages": [c for c in cases if c.language not in HELD_OUT],
@@ -310,7 +334,7 @@ def summary(cases: list[Case]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("languages", nargs="*", default=list(FILES))
+    parser.add_argument("languages", nargs="*", default=[*FILES, *SLIPS])
     parser.add_argument("--misses", action="store_true", help="list the bugs that were not blamed first")
     parser.add_argument("--fit", action="store_true")
     options = parser.parse_args()
@@ -318,9 +342,12 @@ def main() -> None:
     cases: list[Case] = []
     with tempfile.TemporaryDirectory() as folder:
         for name in options.languages:
-            known[name] = isolated(partial(witnesses_of, FILES[name], known.get(name, {})), None)
-            write_atomically(WITNESSES, json.dumps(known, indent=1, sort_keys=True) + "\n")
-            own = list(cases_of(FILES[name], known[name], Path(folder)))
+            if name in SLIPS:
+                own = list(written_cases_of(name, Path(folder)))
+            else:
+                known[name] = isolated(partial(witnesses_of, FILES[name], known.get(name, {})), None)
+                write_atomically(WITNESSES, json.dumps(known, indent=1, sort_keys=True) + "\n")
+                own = list(cases_of(FILES[name], known[name], Path(folder)))
             write_atomically(RESULTS / "blame" / f"{name}.pickle", pickle.dumps(list(map(tuple, own))))
             cases += own
     for case in cases if options.misses else ():
