@@ -3,9 +3,9 @@
     python benchmarks/blame_accuracy.py [LANGUAGE ...] [--misses] [--fit]
 
 The bugs are the variants of the bundled and the deep languages, and `mutate`'s mutants of each: up to 24 that `check`
-kills, 10 of those again with two others planted as well, and 6 for `diff`. Nine more languages have bugs that were
-written as slips, in tests/cases/blame/written/bugs.toml. A suspect is right if it is the very arm that was edited, or
-lies in a function that the variant overrides. The other witnesses are kept in blame_witnesses.json; a bug that has
+kills, and 6 for `diff`; 10 and 3 of those again with two others planted as well. Nine more languages have bugs that
+were written as slips, in tests/cases/blame/written/bugs.toml. A suspect is right if it is the very arm that was edited,
+or lies in a function that the variant overrides. The other witnesses are kept in blame_witnesses.json; a bug that has
 none there is searched for.
 `--fit` prints weights for tcverify/blame/ranking.py, fitted on the languages that are not held out.
 """
@@ -83,8 +83,6 @@ WRITTEN = ROOT / "tests" / "cases" / "blame" / "written"
 SLIPS = tomllib.loads((WRITTEN / "bugs.toml").read_text(encoding="utf-8"))
 #: No weight was fitted on these.
 HELD_OUT = [
-    "channels",
-    "effects",
     "flow",
     "guards",
     "let_arithmetic",
@@ -92,7 +90,6 @@ HELD_OUT = [
     "ownership",
     "pascal",
     "system_f",
-    "typestate",
     "gradual",
     "bidirectional",
     "cells",
@@ -100,14 +97,14 @@ HELD_OUT = [
     "rewriting",
 ]
 MOST = {"check": 24, "diff": 6}
-MOST_MIXED = 10
-#: The kinds of bug that no tool planted.
-BY_DESIGN = "variant", "written"
+MOST_MIXED = {"check": 10, "diff": 3}
+#: Signs that are too rare to be learnt from these bugs alone, with the weights that they are drawn towards.
+TELLING = {"feeds a crash": 2, "drops a part": 2, "drops a premise": 2, "shadows in all": 2, "says the converse": -3}
 
 
 class Case(NamedTuple):
     language: str
-    #: "variant", "written", "check", "diff", or "mixed" for a mutant that has two others beside it.
+    #: "variant", "written", "check" or "diff"; after "mixed", if the bug has two others beside it.
     kind: str
     name: str
     #: For each suspect, the likeliest first: its name, whether it is right, and the features against it.
@@ -208,12 +205,12 @@ def arm_at(file: str, line: int) -> Arm | None:
 
 def blamed(path: Path, kind: str, name: str, program: str, mutant: Path | None, lines: list[int]) -> Case | None:
     """None if the program is no witness of the bug on the first of the lines alone. Only for a worker."""
-    module = load_module(str(path))
+    module, is_a_diff = load_module(str(path)), kind.endswith("diff")
     if mutant is None:
         job, overridden = job_for(getattr(module, name)), overridden_lines(getattr(module, name), module.language)
     else:
-        job = job_for(module.language, str(mutant)) if kind == "diff" else job_for(load_module(str(mutant)).language)
-    if kind == "diff":
+        job = job_for(module.language, str(mutant)) if is_a_diff else job_for(load_module(str(mutant)).language)
+    if is_a_diff:
         itself = job_for(module.language, str(path)).question
         if isinstance(Runner(itself, None).run(read_program(program, itself.syntax)).label, Fault):
             return None  # its types have no equality, so that the sound checker disagrees with itself
@@ -246,10 +243,16 @@ def cases_of(path: Path, witnesses: dict[str, dict[str, str]], folder: Path) -> 
 
 def written_cases_of(language: str, folder: Path) -> Iterator[Case]:
     source = (path := WRITTEN / f"{language}.py").read_text(encoding="utf-8")
-    for number, (name, slip) in enumerate(SLIPS[language].items()):
-        mutant, line = folder / f"{language}_{number}.py", source.count("\n", 0, source.index(slip["old"])) + 1
-        mutant.write_text(source.replace(slip["old"], slip["new"], 1), encoding="utf-8")
-        yield from tried(path, "written", name, slip["witness"], mutant, [line])
+    slips, random = SLIPS[language], Random(0)
+    lines = {name: source.count("\n", 0, source.index(slip["old"])) + 1 for name, slip in slips.items()}
+    for name, slip in slips.items():
+        others = random.sample([other for other in slips if abs(lines[other] - lines[name]) > 2], 2)
+        for kind, names in ("written", [name]), ("mixed written", [name, *others]):
+            text, mutant = source, folder / f"{language}_{name.replace('-', '_')}_{len(names)}.py"
+            for each in names:
+                text = text.replace(slips[each]["old"], slips[each]["new"], 1)
+            mutant.write_text(text, encoding="utf-8")
+            yield from tried(path, kind, name, slip["witness"], mutant, [lines[each] for each in names])
 
 
 def tried(path: Path, kind: str, name: str, program: str, mutant: Path | None, lines: list[int]) -> list[Case]:
@@ -265,9 +268,14 @@ def trials(witnesses: dict[str, dict[str, str]], edits: dict[str, Edit]) -> Iter
     """Each one's kind, its bugs and its witness. A search would not have come to the others of a mixture first."""
     for kind, programs in witnesses.items():
         yield from ((kind, [name], text) for name, text in programs.items() if kind == "variant" or name in edits)
-    sizes = {name: text.count(" ") for name, text in sorted(witnesses["check"].items()) if name in edits}
+    for kind, most in MOST_MIXED.items():
+        yield from ((f"mixed {kind}", *each) for each in mixtures(witnesses[kind], edits, most))
+
+
+def mixtures(programs: dict[str, str], edits: dict[str, Edit], most: int) -> Iterator[tuple[list[str], str]]:
+    sizes = {name: text.count(" ") for name, text in sorted(programs.items()) if name in edits}
     random = Random(0)
-    for name in random.sample(list(sizes), min(len(sizes), MOST_MIXED)):
+    for name in random.sample(list(sizes), min(len(sizes), most)):
         by_line = {edits[other].start[0]: other for other in sizes if sizes[other] >= sizes[name]}
         others = [
             other
@@ -275,18 +283,19 @@ def trials(witnesses: dict[str, dict[str, str]], edits: dict[str, Edit]) -> Iter
             if line == edits[other].end[0] and not edits[name].start[0] <= line <= edits[name].end[0]
         ]
         if len(others) >= 2:
-            yield "mixed", [name, *random.sample(others, 2)], witnesses["check"][name]
+            yield [name, *random.sample(others, 2)], programs[name]
 
 
-def fitted(cases: list[Case], rounds: int = 400, penalty: float = 0.003) -> dict[str, float]:
-    """Weights under which the right suspect is likeliest, by a softmax over each case's. A designed bug counts thrice.
+def fitted(cases: list[Case], rounds: int = 400, penalty: float = 0.002) -> dict[str, float]:
+    """Weights under which the right suspect is likeliest, by a softmax over each case's. See `importance`.
 
     A mutant often leaves a name unread, so each case is also given with that sign made noise. The weights of the
-    roles that single a judgement out are drawn towards 2, and the rest towards 0.
+    roles that single a judgement out are drawn towards 2, and most others towards 0.
     """
     cases = [case for case in cases if case.rank < math.inf and all(features for *_, features in case.suspects)]
     cases += [case._replace(suspects=list(map(blurred, case.suspects))) for case in cases]
-    prior = Counter[str]({sign: 2 for sign in ("feeds a crash", *(role.name for role in DECISIVE | {Role.RAISES}))})
+    cases = [case._replace(suspects=[(*head, +Counter(signs)) for *head, signs in case.suspects]) for case in cases]
+    prior = Counter[str](TELLING | {role.name: 2 for role in DECISIVE | {Role.RAISES}})
     weights, momentum = prior.copy(), Counter[str]()
     for _ in range(rounds):
         gradient = Counter[str]({sign: penalty * (prior[sign] - weight) for sign, weight in weights.items()})
@@ -297,13 +306,18 @@ def fitted(cases: list[Case], rounds: int = 400, penalty: float = 0.003) -> dict
                 sum(odd for odd, (_, is_right, _) in zip(odds, case.suspects, strict=True) if is_right),
             )
             for odd, (_, is_right, features) in zip(odds, case.suspects, strict=True):
-                pull = (is_right * odd / right - odd / total) * (3 if case.kind in BY_DESIGN else 1) / len(cases)
+                pull = (is_right * odd / right - odd / total) * importance(case) / len(cases)
                 for sign, strength in features.items():
                     gradient[sign] += pull * strength
         for sign, slope in gradient.items():
             momentum[sign] = 0.9 * momentum[sign] + slope
             weights[sign] += 0.4 * momentum[sign]
     return {sign: round(weight, 1) for sign, weight in weights.items()}
+
+
+def importance(case: Case) -> int:
+    """A bug that no tool planted counts twice, and so does one in a bundled language."""
+    return (2 if case.kind.endswith(("variant", "written")) else 1) * (2 if case.language in BUNDLED else 1)
 
 
 def blurred(suspect: tuple[str, bool, dict[str, float]]) -> tuple[str, bool, dict[str, float]]:
@@ -319,7 +333,7 @@ def summary(cases: list[Case]) -> str:
         "Their mutants": [c for c in cases if c.kind == "check" and c.language not in BUNDLED],
         "Written slips, fitted languages": [c for c in cases if c.kind == "written" and c.language not in HELD_OUT],
         "Written slips, held-out languages": [c for c in cases if c.kind == "written" and c.language in HELD_OUT],
-        "Mutants beside two others": [c for c in cases if c.kind == "mixed"],
+        "Bugs beside two others": [c for c in cases if c.kind.startswith("mixed")],
         "Mutants under diff": [c for c in cases if c.kind == "diff"],
         "All, fitted languages": [c for c in cases if c.language not in HELD_OUT],
         "All, held-out languages": [c for c in cases if c.language in HELD_OUT],

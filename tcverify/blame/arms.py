@@ -70,9 +70,28 @@ class Division:
         return f"{kinds[-1]} {kinds.count(kinds[-1])}"
 
     @cached_property
+    def discarded(self) -> set[tuple[int, str]]:
+        """The calls that are statements, so that their results are lost: each by its line and its function's name."""
+        calls = [node.value for node in ast.walk(self.definition) if isinstance(node, ast.Expr)]
+        return {(call.lineno, _callee(call)) for call in calls if isinstance(call, ast.Call)}
+
+    def is_after_a_loop(self, line: int, arm: Arm) -> bool:
+        """Whether the arm is in a loop that ends before the line."""
+        return any(first < arm.line <= last < line for first, last in self._loops)
+
+    @cached_property
+    def _loops(self) -> list[tuple[int, int]]:
+        loops = [node for node in ast.walk(self.definition) if isinstance(node, ast.For | ast.While)]
+        return [(loop.lineno, loop.end_lineno or 0) for loop in loops]
+
+    @cached_property
     def _statements(self) -> list[tuple[int, str]]:
         nodes = sorted((node for node in ast.walk(self.definition) if isinstance(node, ast.stmt)), key=_position)
         return [(node.lineno, type(node).__name__.lower()) for node in nodes]
+
+
+def _callee(call: ast.Call) -> str:
+    return getattr(call.func, "id", None) or getattr(call.func, "attr", "")
 
 
 def _position(node: ast.stmt) -> tuple[int, int]:
@@ -119,7 +138,7 @@ class ArmFinder:
         body = [ast.copy_location(ast.Return(node.body), node.body)] if isinstance(node, ast.Lambda) else node.body
         branches = _branches(body)
         last = node.end_lineno or node.lineno
-        if len(branches) < (2 if last - node.lineno >= _SHORT_FUNCTION else 3):
+        if len(branches) < (2 if last - node.lineno >= _SHORT_FUNCTION else 3) or _are_a_detail(branches, body):
             branches = []
         ignores, delegates = _ignores([node.args, *body]), bool(branches) or _delegates(body)
         whole = Arm(file, node.lineno, last, name, "", ignores, delegates, 0 if branches else _decisions(body))
@@ -183,6 +202,12 @@ def _add_arms(division: Division, branches: list[_Branch], outer: str) -> None:
             division.spots[line] = Spot(arm, is_test, branch.subject)
         if len(lines) > _LONG_ARM and len(inner := [each for each in _branches(body) if each.head]) > 1:
             _add_arms(division, inner, f"{case}, ")
+
+
+def _are_a_detail(branches: list[_Branch], body: Sequence[ast.stmt]) -> bool:
+    """Whether a short function decides more outside its arms than in them."""
+    is_short = (body[-1].end_lineno or 0) - body[0].lineno < _LONG_ARM
+    return is_short and len(branches) < 4 and 2 * sum(_decisions(each.body) for each in branches) < _decisions(body)
 
 
 def _branches(block: Sequence[ast.stmt]) -> list[_Branch]:
@@ -288,7 +313,6 @@ def _decisions(body: Sequence[ast.stmt]) -> int:
 
 def _delegates(body: Sequence[ast.stmt]) -> bool:
     match [each for each in body if not (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant))]:
-        case [ast.Return(value=ast.Call(func=function, args=[_, *_] as arguments))]:
-            name = getattr(function, "id", None) or getattr(function, "attr", "")
-            return not name[:1].isupper() and all(isinstance(each, ast.Name) for each in arguments)
+        case [ast.Return(value=ast.Call(args=[_, *_] as arguments) as call)]:
+            return not _callee(call)[:1].isupper() and all(isinstance(each, ast.Name) for each in arguments)
     return False

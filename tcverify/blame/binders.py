@@ -32,6 +32,8 @@ def binder_roles(
             others += nearest if encloses else judgements
             nearest = judgements if encloses else nearest
     roles = {Role.BINDS_ELSEWHERE: others, Role.BINDS: nearest}
+    if any(_holds(each, path) for each in others):
+        roles[Role.SHADOWS] = nearest
     is_assigned = any(holder in others for holder in stores)  # so its type is rightly still the declared one
     for use in [] if is_assigned else run.judgements.get(id(variable.value), [])[-1:]:
         if any(_offers(binder, use, run.recording) for binder in nearest) and not use.raised:

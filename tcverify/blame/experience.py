@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from tcverify.blame.silhouettes import head_of
 from tcverify.blame.traced_runs import TracedRun, place_of
+from tcverify.blame.visits import Visit
 
 
 @dataclass
@@ -16,10 +17,16 @@ class Experience:
     completed: set[str] = field(default_factory=set)
     types: set[tuple[str, int, str]] = field(default_factory=set)
     values: set[tuple[str, int, str]] = field(default_factory=set)
-    #: Both at once.
+    #: Both at once, for the values that still had the type that they were made with.
     pairs: set[tuple[str, int, str, str]] = field(default_factory=set)
 
-    def fits(self, type_: str, value: str) -> bool:
+    def is_new_but_for_a_bug(self, place: tuple[str, int], run: TracedRun, operand: Visit) -> bool:
+        """Whether the field has run with the operand's type only when some other rule had given that wrongly."""
+        type_, value = run.static(operand).head, head_of(run.value_of(operand))
+        has_taken_it_as_made = any(each[:3] == (*place, type_) for each in self.pairs)
+        return not has_taken_it_as_made or self._fits(type_, value)
+
+    def _fits(self, type_: str, value: str) -> bool:
         """Whether the fields that take only one kind of value mostly take this kind, when they take this type."""
         kinds = Counter(each[:2] for each in self.values)
         votes = Counter(each[3] for each in self.pairs if each[2] == type_ and kinds[each[:2]] == 1)
@@ -30,11 +37,15 @@ class Experience:
             for where, type_, head in run.written_operands(judgement):
                 self.types.add((*where, type_))
                 self.values.add((*where, head))
+        made_with: dict[int, str] = {}
         for visit in run.evaluations:
+            made_with.setdefault(id(run.value_of(visit)), run.static(visit).head)
             if visit.node and not visit.raised and not (run.is_stuck_quietly and visit.steps[0].result is None):
                 self.completed.add(visit.node.operation)
                 for operand in visit.premises:
                     if (place := place_of(visit, operand)) is not None:
-                        self.types.add((*place, run.static(operand).head))
-                        self.values.add((*place, head_of(run.value_of(operand))))
-                        self.pairs.add((*place, run.static(operand).head, head_of(run.value_of(operand))))
+                        type_, value = run.static(operand).head, run.value_of(operand)
+                        self.types.add((*place, type_))
+                        self.values.add((*place, head_of(value)))
+                        if made_with[id(value)] == type_:
+                            self.pairs.add((*place, type_, head_of(value)))

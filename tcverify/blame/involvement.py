@@ -28,6 +28,8 @@ class Role(Enum):
     #: It mentions the name of the variable at fault: as the nearest to enclose it, or anywhere else.
     BINDS = auto()
     BINDS_ELSEWHERE = auto()
+    #: It is the nearest, and another that encloses it binds the same name.
+    SHADOWS = auto()
     #: The variable has another type than its nearest binder had to give: another binder's, or that of none.
     MISBINDS = auto()
     INVENTS = auto()

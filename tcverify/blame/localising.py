@@ -12,9 +12,10 @@ from tcverify.blame.baseline import Listed
 from tcverify.blame.behaviour import Drift, Observer
 from tcverify.blame.causes import Cause, Excuse, Signature, constructor_facts, has_drifted, parts_in, way_of
 from tcverify.blame.experience import Experience
+from tcverify.blame.habits import Habits
 from tcverify.blame.involvement import DECISIVE, Role
 from tcverify.blame.ranking import Candidate, Evidence
-from tcverify.blame.recording import Recorder, Step
+from tcverify.blame.recording import Node, Recorder, Step
 from tcverify.blame.spectra import UNEQUAL, Fact, FactFinder, Spectrum
 from tcverify.blame.story import Narrator
 from tcverify.blame.traced_runs import TracedRun
@@ -22,10 +23,10 @@ from tcverify.blame.trails import Trail
 from tcverify.blame.vicinity import Neighbourhood
 from tcverify.explain.transcript import Blame, Suspect
 from tcverify.model.hints import SIGNALS
-from tcverify.model.outcomes import Fault, Label, fingerprint
+from tcverify.model.outcomes import Ending, Fault, Label, fingerprint
 from tcverify.model.printing import to_sexpr
 from tcverify.model.reading import read_program
-from tcverify.model.syntax import Tree
+from tcverify.model.syntax import Tree, constructors_in
 from tcverify.search.question import Job
 from tcverify.search.runner import Runner
 from tcverify.search.variation.sites import sites_of
@@ -61,7 +62,8 @@ class Localiser:
         self._set_aside(known)
         self._survey(first)
         self._spectrum = self._spectrum_from(lambda run: run.recording.checks)
-        self.candidates = Evidence(self._trails, self._spectrum, self._nearby).candidates(first.checks)
+        self._habits = Habits(self._failing, self._passing)
+        self.candidates = Evidence(self._trails, self._spectrum, self._nearby, self._habits).candidates(first.checks)
         #: The evaluator's arms that are under suspicion, and the facts about them.
         self._theirs: list[Candidate] = []
         if self.candidates and first.evaluation and self._looks_like_the_evaluators():
@@ -148,7 +150,7 @@ class Localiser:
         if taker is None or taker.node is None or trail.change or Role.SKIPS in trail.roles:
             return trail.taker is not None and self._checks_all_alike()
         errors = [step.error for step in taker.steps if step.raised and step.error]
-        has_never_run = taker.node.operation not in self._experience.completed
+        has_never_run = taker.node.operation not in self._experience.completed and not self._runs_unchecked(taker.node)
         has_no_rule = Role.FAILS_ALONE in trail.roles and taker.node.has_terms and taker.steps[0].arm.case in ("", "_")
         return (
             any(issubclass(error, _SLIPS) for error in errors[-1:])
@@ -156,6 +158,19 @@ class Localiser:
             or trail.lost_a_binding
             or self._checks_all_alike()
         )
+
+    def _runs_unchecked(self, node: Node) -> bool:
+        """Whether the evaluator can do this operation on other operands, which the checker rejects."""
+        question, experience = self._runner.question, Experience()
+        self._runner.question = replace(question, premise=lambda _: (Ending.ADMITTED, None))
+        try:
+            for tree in self._neighbours.rejected:
+                if node.rule in constructors_in(tree):
+                    self._runner.run(tree)
+                    experience.learn(self._traced(tree))
+        finally:
+            self._runner.question = question
+        return node.operation in experience.completed
 
     def _checks_all_alike(self) -> bool:
         """Whether the checker does the same with every program, as a stand-in does while an evaluator is tested.
@@ -170,7 +185,9 @@ class Localiser:
     def _candidates_in_the_evaluator(self) -> list[Candidate]:
         trail = self._trails[0]
         assert trail.run.evaluation is not None and trail.taker is not None
-        found = Evidence(self._trails, self._their_spectrum, self._nearby).candidates([trail.run.evaluation])
+        found = Evidence(self._trails, self._their_spectrum, self._nearby, self._habits).candidates(
+            [trail.run.evaluation]
+        )
         raised = [step.arm for step in trail.taker.steps if step.raised] or [trail.taker.steps[0].arm]
         culprit = max(raised, key=lambda arm: self._their_spectrum.merit(Fact(arm)))
         if trail.lost_a_binding:  # the rule for variables only notices

@@ -10,10 +10,12 @@ from itertools import starmap
 from types import GeneratorType
 
 from tcverify.blame.arms import Arm
+from tcverify.blame.habits import Habits
 from tcverify.blame.involvement import DECISIVE, Role
+from tcverify.blame.omissions import compared_by, drops_a_part, unread_premises
 from tcverify.blame.recording import Recording, Step
 from tcverify.blame.silhouettes import Silhouette
-from tcverify.blame.spectra import Fact, Spectrum, slots_of, types_given
+from tcverify.blame.spectra import Fact, Spectrum, slots_of
 from tcverify.blame.trails import Trail
 from tcverify.blame.visits import Visit
 from tcverify.model.syntax import Tree
@@ -21,48 +23,54 @@ from tcverify.model.syntax import Tree
 #: What each feature adds to the logarithm of an arm's odds. benchmarks/blame_accuracy.py fits them.
 WEIGHTS: dict[str, float] = {
     "BINDS": 0.8,
-    "BINDS_ELSEWHERE": -0.7,
-    "DIFFERS": 1.7,
-    "DIFFERS_ON_A_NAME": 0.1,
-    "FAILS_ALONE": 1.2,
-    "FAILS_ON_A_NAME": -0.6,
-    "FETCHES": -0.9,
-    "INVENTS": 1.2,
-    "LEAKS": 2.0,
-    "MAKES": 1.0,
-    "MISBINDS": 2.2,
-    "RAISES": 1.8,
-    "REDUCES": 2.0,
-    "RETURNS_NOTHING": 2.0,
-    "RETYPES": 0.3,
-    "RETYPES_LATER": -1.0,
-    "SKIPS": 3.1,
-    "STORES": -0.1,
-    "TAKES": -0.8,
-    "TAKES_A_NEW_TYPE": 2.3,
-    "author": 0.8,
-    "bare": 0.5,
-    "beside a lenient helper": -0.8,
-    "best fact": 1.8,
-    "calls a likelier": -1.1,
-    "decisive in all": 0.0,
-    "delegates": -2.1,
-    "everywhere": -1.8,
-    "feeds a crash": 2.8,
-    "given equals": -1.0,
-    "helper": 0.8,
-    "helper of a subtle change": 1.5,
-    "ignores a name": 0.9,
-    "lenient": 0.8,
-    "necessary": 2.2,
-    "necessary alike": 1.1,
-    "necessary nearby": 0.5,
-    "raised here": 0.2,
-    "rule in a decisive role": 1.3,
-    "says yes": 0.8,
+    "BINDS_ELSEWHERE": -0.4,
+    "DIFFERS": 2.0,
+    "DIFFERS_ON_A_NAME": 0.3,
+    "FAILS_ALONE": -0.5,
+    "FAILS_ON_A_NAME": -1.3,
+    "FETCHES": -0.8,
+    "INVENTS": 1.4,
+    "LEAKS": 2.1,
+    "MAKES": 2.0,
+    "MISBINDS": 1.8,
+    "RAISES": 2.6,
+    "REDUCES": 1.8,
+    "RETURNS_NOTHING": 1.8,
+    "RETYPES": 0.7,
+    "RETYPES_LATER": -1.2,
+    "SHADOWS": 0.1,
+    "SKIPS": 2.0,
+    "STORES": 0.5,
+    "TAKES": -1.1,
+    "TAKES_A_NEW_TYPE": 1.9,
+    "author": 0.5,
+    "bare": 1.3,
+    "beside a lenient helper": -0.7,
+    "best fact": 1.6,
+    "calls a likelier": -0.6,
+    "constant": 1.4,
+    "delegates": -2.8,
+    "driver": -1.4,
+    "drops a part": 1.7,
+    "drops a premise": 2.5,
+    "everywhere": -1.4,
+    "fails for one caller": -0.9,
+    "fallback": -0.6,
+    "feeds a crash": 3.5,
+    "given equals": -0.8,
+    "helper": 0.5,
+    "helper of a subtle change": 1.4,
+    "ignores a name": 1.1,
+    "lenient": 1.4,
+    "necessary": 0.9,
+    "necessary alike": 2.0,
+    "necessary nearby": 0.6,
+    "rule in a decisive role": 0.8,
+    "says the converse": -3.3,
+    "shadows in all": 2.1,
+    "shared": -1.8,
     "size": 1.1,
-    "use": 1.0,
-    "uses": -1.0,
+    "use": 1.1,
 }
 
 
@@ -86,13 +94,14 @@ class Candidate:
 class Evidence:
     """The witness's trail is the first. The programs that are `nearby` are one edit away from it."""
 
-    def __init__(self, trails: Sequence[Trail], spectrum: Spectrum, nearby: Collection[Tree]) -> None:
+    def __init__(self, trails: Sequence[Trail], spectrum: Spectrum, nearby: Collection[Tree], habits: Habits) -> None:
         self._trail, self._spectrum, self._recording = trails[0], spectrum, trails[0].run.recording
+        self._habits = habits
         # Where a checker has several bugs, some neighbours fail for another. These are less likely to.
-        own = _decisive_rules(trails[0])
+        own = _outline(trails[0])
         runs = list(zip(trails, spectrum.failing, strict=True))
         self._nearby = [facts for trail, facts in runs if trail.run.recording.tree in nearby or trail is trails[0]]
-        self._alike = [facts for trail, facts in runs if _decisive_rules(trail) == own]
+        self._alike = [facts for trail, facts in runs if _outline(trail) == own]
         self._odd = self._odd_inputs()
         self._shares = Counter[tuple[Arm, Role]]()
         for trail in trails:
@@ -108,7 +117,7 @@ class Evidence:
         return sorted(starmap(self._candidate, uses.items()), key=lambda candidate: -candidate.score)
 
     def _candidate(self, arm: Arm, uses: list[tuple[Step, Visit]]) -> Candidate:
-        spectrum, used = self._spectrum, Fact(arm)
+        spectrum, habits, used = self._spectrum, self._habits, Fact(arm)
         roles = {role: visit for _, visit in uses for role, visits in self._trail.roles.items() if visit in visits}
         visit = roles[max(roles, key=lambda role: WEIGHTS.get(role.name, 0))] if roles else uses[0][1]
         at_fault = [(step, each) for step, each in uses if not roles or each is visit]
@@ -124,8 +133,12 @@ class Evidence:
             "use": spectrum.merit(used),
             "best fact": spectrum.merit(spectrum.best(arm)),
             "everywhere": spectrum.merit(used) < 0.1 and spectrum.recall(used) == 1,
-            "uses": math.log(min(len(uses), 8)) / 2,
+            # From its function's habits.
+            "shared": is_helper * math.log(min(max(habits.callers(arm.function), 1), 8)) / 2,
+            "fails for one caller": is_helper and habits.fails_for_one_caller(arm.function),
+            "constant": is_helper and habits.is_constant(arm.function),
             # From its text.
+            "fallback": arm.case == "_",
             "ignores a name": arm.ignores and not is_leaf,
             "delegates": arm.delegates and not any(map(_is_a_case_of_its_callee, steps)),
             "size": math.log(min(arm.end_line - arm.line + 1, 12)) / 2,
@@ -134,16 +147,18 @@ class Evidence:
             "helper": is_helper,
             "lenient": is_helper and any(map(self._is_lenient, steps)),
             "given equals": is_helper and all(map(self._is_trivial, steps)),
-            "says yes": is_helper and any(step.result is True for step in steps),
+            "drops a part": is_helper and any(self._drops_a_part(step) for step, _ in uses),
+            "drops a premise": any(self._drops_the_offender(step) for step, _ in uses),
+            "says the converse": is_helper and any(map(self._says_the_converse, steps)),
+            "driver": all(each.node is None for _, each in uses),
             "beside a lenient helper": not is_helper and any(map(self._is_lenient, visit.steps[1:])),
             "calls a likelier": max(self._likelier_below(step, each) for step, each in at_fault),
             "helper of a subtle change": is_changer and is_helper and not self._trail.changes_head,
             "author": bool(roles) and any(self._is_the_author(step, each) for step, each in at_fault),
-            "raised here": any(_raised_here(step) for step, _ in uses),
             "feeds a crash": any(self._feeds_the_crash(step) for step, _ in uses),
             # From the trail.
             "rule in a decisive role": not is_helper and not DECISIVE.isdisjoint(roles),
-            "decisive in all": max((self._shares[arm, role] for role in roles if role in DECISIVE), default=0) ** 4,
+            "shadows in all": self._shares[arm, Role.SHADOWS] ** 4,
             **{role.name: ((role in roles) + self._shares[arm, role]) / 2 for role in Role},
         }
         only_forwards = all(_forwards(step, self._recording) for step, _ in uses)
@@ -172,7 +187,23 @@ class Evidence:
         return visit.node is None or visit.node.has_terms
 
     def _compared(self, step: Step) -> list[Silhouette]:
-        return list(map(self._recording.silhouettes.of, types_given(step, self._recording)))
+        return compared_by(step, self._recording)
+
+    def _drops_a_part(self, step: Step) -> bool:
+        return self._is_lenient(step) and drops_a_part(step, self._recording)
+
+    def _says_the_converse(self, step: Step) -> bool:
+        """Whether it lets the value's new type stand for its old one, which is no reason for the opposite."""
+        if self._trail.change is None or step.result is not True:
+            return False
+        old, new = (self._recording.silhouettes.of(each.type) for each in self._trail.change)
+        is_reversed = self._habits.takes_the_wanted_type_first(step.arm.function)
+        return self._compared(step) == ([old, new] if is_reversed else [new, old])
+
+    def _drops_the_offender(self, step: Step) -> bool:
+        """Whether it threw away the type of a term that the offending value came through."""
+        nodes = [passage.visit.node for passage in (*self._trail.way, *(self._trail.change or ()))]
+        return any(node and node.value is term for term in unread_premises(step, self._recording) for node in nodes)
 
     def _is_lenient(self, step: Step) -> bool:
         """Whether it was given two types that differ, and did not say no."""
@@ -206,10 +237,6 @@ class Evidence:
         ]
 
 
-def _raised_here(step: Step) -> bool:
-    return step.raised and not any(call.raised for call in step.calls)
-
-
 def _forwards(step: Step, recording: Recording) -> bool:
     terms = [each for each in step.arguments if recording.node_of(each)]
     takers = [call for call in step.calls if any(given is term for given in call.arguments for term in terms)]
@@ -218,8 +245,10 @@ def _forwards(step: Step, recording: Recording) -> bool:
     return bool(takers) and not step.arm.case and takers[-1].result is step.result and takers == step.calls
 
 
-def _decisive_rules(trail: Trail) -> set[Arm]:
-    return {visit.steps[0].arm for role in DECISIVE for visit in trail.roles.get(role, [])}
+def _outline(trail: Trail) -> set[Arm]:
+    """The rules in decisive roles or, if there are none, that of the term which failed."""
+    decisive = [visit for role in DECISIVE for visit in trail.roles.get(role, [])]
+    return {visit.steps[0].arm for visit in decisive or trail.run.judged(trail.taker)}
 
 
 def _is_a_case_of_its_callee(step: Step) -> bool:

@@ -13,7 +13,10 @@ from typing import Any, NamedTuple
 from tcverify.blame.arms import Arm, ArmFinder, Division
 from tcverify.blame.silhouettes import Silhouettes, head_of, looks_like_a_type, parts_of
 from tcverify.cpython import is_returning
+from tcverify.explain.inspecting import attributes, is_variable
+from tcverify.explain.inventory import is_of_types
 from tcverify.explain.transcript import NodePath
+from tcverify.explain.unifiers import SOLVER, SUBSTITUTION
 from tcverify.explain.yielding import is_yielding, suspends
 from tcverify.model.outcomes import Fault, Label
 from tcverify.model.syntax import Dialect, Rule, Syntax, Tree
@@ -24,7 +27,6 @@ _MOST_STEPS = 3_000
 _OPERATOR = re.compile(
     r"(bin|un|binary|unary)?_?(op|oper|operator|operation|opcode|prim|primitive|kind)", re.IGNORECASE
 )
-_TYPE_SORT = re.compile(r"type|^ty$|^typ$", re.IGNORECASE)
 
 
 class Node(NamedTuple):
@@ -64,6 +66,8 @@ class Step:
     division: Division
     arguments: list[object]
     caller: Step | None
+    #: The caller's line.
+    called_at: int = 0
     calls: list[Step] = field(default_factory=list)
     lines: set[int] = field(default_factory=set)
     last_line: int = 0
@@ -123,8 +127,9 @@ class Recorder:
     def __init__(self, syntax: Syntax) -> None:
         self._finder = ArmFinder()
         whole = syntax.whole or syntax
-        sorts = [sort for sort in whole.sorts if sort is whole.start or not _TYPE_SORT.search(sort.name)]
-        self._terms = {rule.name for sort in sorts for rule in sort.rules if rule.kind == "node"}
+        sorts = [sort for sort in whole.sorts if not is_of_types(sort, whole)]
+        #: The builders of terms, by id. A sketch has rules of its own for them, and a type may have a term's name.
+        self._terms = {id(rule.make) for sort in sorts for rule in sort.rules if rule.kind == "node"}
         mixed = [sort for sort in sorts if any(rule.kind == "node" for rule in sort.rules)]
         #: The literals that stand where a term may.
         self._words = {rule.make for sort in mixed for rule in sort.rules if type(rule.make) is str}
@@ -134,7 +139,7 @@ class Recorder:
             for rule in whole.constructors
             if getattr(rule.make, "__module__", "") != "builtins"
         }
-        self._rules = {head: rule for head, rule in heads.items() if rule.name in self._terms}
+        self._rules = {head: rule for head, rule in heads.items() if id(rule.make) in self._terms}
         self._annotations = frozenset(heads.keys() - self._rules.keys())
 
     def record(self, runner: Runner, tree: Tree) -> Recording:
@@ -175,9 +180,9 @@ class Recorder:
         # A small-step run calls the checker again, but never first. A driver that both share tells nothing.
         entries = {step.division.definition for step in first} - {step.division.definition for step in second[:1]}
         checks = first + [step for step in second if step.division.definition in entries]
-        return Recording(
-            tree, label, checks, [step for step in second if step not in checks], [], node_of, self._annotations
-        )
+        runs = [step for step in second if step not in checks]
+        silhouettes = Silhouettes(_substitution(first) if checks == first else None)  # another check reuses the names
+        return Recording(tree, label, checks, runs, [], node_of, self._annotations, silhouettes=silhouettes)
 
     def _build(self, tree: Tree, path: NodePath, dialect: Dialect, nodes: dict[int, Node]) -> object:
         rule = tree.rule
@@ -188,9 +193,20 @@ class Recorder:
             return made
         children = [self._build(child, (*path, index), dialect, nodes) for index, child in enumerate(tree.children)]
         made = rule.apply(children, dialect.get(rule))
-        if rule.name in self._terms and not isinstance(made, int | None):
+        if id(rule.make) in self._terms and not isinstance(made, int | None):
             nodes[id(made)] = Node(made, rule, path, tree)
         return made
+
+
+def _substitution(checks: list[Step]) -> dict[object, object]:
+    """From the tables that a unifier returned, was given, or keeps in its object."""
+    tables: dict[int, dict[object, object]] = {}
+    for step in (step for check in checks for step in check.walk() if SOLVER.search(step.arm.function)):
+        given = dict(zip(step.division.parameters, step.arguments, strict=False))
+        for name, table in (given | attributes(given.get("self")) | {"solution": step.result}).items():
+            if isinstance(table, dict) and (SUBSTITUTION.search(name) or all(map(is_variable, table))):
+                tables[id(table)] = table
+    return {key: type_ for table in tables.values() for key, type_ in table.items()}
 
 
 class _Frame:
@@ -245,7 +261,8 @@ class _Frame:
         return self.on_event
 
     def end(self, result: object, raised: bool) -> None:
-        for step in (self.step, self.first):
+        is_the_turns = raised or not self.division.is_after_a_loop(self.last_line, self.step.arm)
+        for step in (self.step, self.first) if is_the_turns else (self.first,):
             step.result, step.last_line, step.raised = result, self.last_line, raised
         self.stack.remove(self)
         self.is_over = True
@@ -287,6 +304,7 @@ class _Tracing:
         self._left -= 1
         given, caller = frame.f_locals, stack[-1].step if stack else None
         step = Step(division.whole, division, [given.get(name) for name in division.parameters], caller)
+        step.called_at = stack[-1].last_line if stack else 0
         (caller.calls if caller else self._outermost).append(step)
         stack.append(tracer := _Frame(step, stack, suspends(frame.f_code)))
         return tracer.on_event

@@ -8,6 +8,8 @@ from enum import Enum
 from itertools import islice
 from typing import NamedTuple
 
+from tcverify.explain.unifiers import solution_of
+
 _DEEPEST, _MOST_PARTS = 6, 5
 #: The attributes by which a unification variable commonly leads to its solution.
 _LINKS = "link", "instance", "ref", "solution", "parent", "forwarded"
@@ -48,7 +50,9 @@ def looks_like_a_type(value: object) -> bool:
 class Silhouettes:
     """For one run, whose objects must stay alive. They are seen as they are at its end."""
 
-    def __init__(self) -> None:
+    def __init__(self, substitution: Mapping[object, object] | None = None) -> None:
+        #: What unification has solved, if it does not link its variables.
+        self.substitution = substitution or {}
         self._known: dict[int, Silhouette] = {}
 
     def of(self, value: object) -> Silhouette:
@@ -63,6 +67,8 @@ class Silhouettes:
             return Silhouette(value.__name__)
         if not depth or callable(value):
             return Silhouette(head_of(value))
+        if self.substitution and (solution := self._solved(value)) is not value:
+            return self._draw(solution, depth)
         if isinstance(value, dict):
             entries = [self._draw(entry, depth).parts for entry in islice(value.items(), _MOST_PARTS)]
             return Silhouette("dict", tuple(sorted(Silhouette("entry", parts) for parts in entries)))
@@ -77,6 +83,15 @@ class Silhouettes:
         parts = tuple([self._draw(part, depth - 1) for part in islice(attributes.values(), _MOST_PARTS)])
         word = attributes.get("name")
         return Silhouette(f"{head_of(value)} {word}" if type(word) is str else head_of(value), parts)
+
+    def _solved(self, value: object) -> object:
+        """A chain of variables is followed to its end. One that has none is left as it is."""
+        current = value
+        for _ in range(len(self.substitution) + 1):
+            if (following := solution_of(current, self.substitution)) is current:
+                return current
+            current = following
+        return value
 
 
 def fields_of(value: object) -> Iterable[object]:

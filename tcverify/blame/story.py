@@ -11,6 +11,7 @@ from tcverify.blame.traced_runs import type_in
 from tcverify.blame.trails import Passage, Trail
 from tcverify.blame.visits import Visit
 from tcverify.explain.describer import Describer
+from tcverify.explain.unifiers import Unifier
 from tcverify.model.outcomes import Fault
 from tcverify.model.syntax import Syntax
 
@@ -20,27 +21,27 @@ _LONGEST_TERM, _LONGEST_TYPE = 40, 60
 class Narrator:
     def __init__(self, syntax: Syntax, show: Callable[..., str] | None, trail: Trail) -> None:
         self._describer, self._trail = Describer(syntax.whole or syntax, show), trail
+        self._unifier = Unifier(self._describer)
+        self._unifier.learn(trail.run.recording.silhouettes.substitution)
 
     def of_the_checker(self, candidate: Candidate) -> str:
         if self._trail.run.recording.is_of_a_guarantee:  # it has no offending value, and an exception is no crash
-            return self._of_a_helper(candidate)
+            return _sentence(self._of_a_helper(candidate))
         clauses = self._disagreement() or self._refusal() or self._failure()
-        return " ".join(filter(None, [_sentence(clauses), self._of_a_helper(candidate)]))
+        asides = [f"On the way, {each}." for each in self._of_a_helper(candidate)]
+        return " ".join([_sentence(clauses), *asides]).strip()
 
-    def _of_a_helper(self, candidate: Candidate) -> str:
+    def _of_a_helper(self, candidate: Candidate) -> list[str]:
         """What it made of two types that differ."""
         recording = self._trail.run.recording
         for step in candidate.visit.steps[1:]:
             types = types_given(step, recording)
-            if (
-                step.arm == candidate.arm
-                and candidate.features["lenient"]
-                and len(set(map(recording.silhouettes.of, types))) == 2
-            ):
-                one, other, result = (self._describer.value(each, _LONGEST_TYPE) for each in (*types, step.result))
+            is_a_yes = step.arm == candidate.arm and not step.raised and step.result is not False
+            if is_a_yes and candidate.features["lenient"] and len(set(map(recording.silhouettes.of, types))) == 2:
+                one, other, result = map(self._solved, (*types, step.result))
                 answer = "accepts them" if step.result is None or step.result is True else f"answers {result}"
-                return f"On the way, `{candidate.arm.name}` is given {one} and {other}, and {answer}."
-        return ""
+                return [f"`{candidate.arm.name}` is given {one} and {other}, and {answer}"]
+        return []
 
     def of_the_evaluator(self) -> str:
         taker = self._trail.taker
@@ -121,7 +122,10 @@ class Narrator:
         return self._type(type_in(judgement, self._trail.run.recording))
 
     def _type(self, type_: object) -> str:
-        return "its approval" if type_ is None else f"type {self._describer.value(type_, _LONGEST_TYPE)}"
+        return "its approval" if type_ is None else f"type {self._solved(type_)}"
+
+    def _solved(self, type_: object) -> str:
+        return self._describer.value(self._unifier.apply(type_), _LONGEST_TYPE)
 
 
 def _name(visit: Visit) -> str:

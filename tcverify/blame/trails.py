@@ -155,9 +155,8 @@ class Trail:
         odd = [pair for pair in operands if (*pair[0], head_of(run.value_of(pair[1]))) not in experience.values]
         strange = [pair for pair in odd or operands if (*pair[0], run.static(pair[1]).head) not in experience.types]
         # With a second bug, it may have run with that type, and a value that the type should not have had.
-        strange = strange or [
-            pair for pair in odd if experience.fits(run.static(pair[1]).head, head_of(run.value_of(pair[1])))
-        ]
+        if not strange and self.change is None:
+            strange = [pair for pair in odd if experience.is_new_but_for_a_bug(pair[0], run, pair[1])]
         self._cast(Role.TAKES_A_NEW_TYPE if strange else Role.TAKES, run.judged(taker))
         self.operands_fit = not (odd or strange)
         self.odd_field = strange[0][0][1] if strange else None
@@ -202,9 +201,13 @@ class Trail:
 
     def _cast_changes(self, sources: dict[Visit, Visit]) -> None:
         run = self.run
-        for visit, source in sources.items():
-            if not (run.judged(visit) and run.judged(source)) or run.static(visit) == run.static(source):
-                continue
+        changes = [
+            (visit, source)
+            for visit, source in sources.items()
+            if run.judged(visit) and run.judged(source) and run.static(visit) != run.static(source)
+        ]
+        # A type that still has the old one in it, as a union or an optional has, is seldom the wrong one.
+        for visit, source in sorted(changes, key=lambda pair: run.static(pair[1]) in run.static(pair[0]).parts):
             holders = [each.parent for each in run.judged(source) if each.parent]
             # If an operand's type still has the old one in it, as a pair's has, this term took out the wrong part.
             is_direct = source.parent is visit or any(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import enum
+import json
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
@@ -17,6 +18,7 @@ from tcverify.model.syntax import Syntax
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _POSITION = re.compile(r"_*(info|fi|pos|position|loc|location|span|line|lineno|col|column)")
+_SEPARATOR = re.compile(r"""[\s()\[\]";#\\]""")
 _DEEPEST, _MOST_ITEMS, _MOST_PARTS = 12, 12, 200
 _LONGEST_TERM, _LONGEST_VALUE = 60, 100
 
@@ -64,7 +66,8 @@ class Describer(Inventory):
         #: By the id of a node of the program: its text, where `show` has given it.
         self.written: dict[int, str] = {}
         self._parts_left = 0
-        self._tags = {(rule.name, len(rule.fields)) for rule in syntax.constructors if not isinstance(rule.make, type)}
+        built = [rule for rule in syntax.constructors if not isinstance(rule.make, type)]
+        self._tags = {(rule.name, len(rule.fields)) for rule in built}
         #: By id, the unsolved variables that have no text of their own, each with its number.
         self._unknowns: dict[int, tuple[int, object]] = {}
 
@@ -109,6 +112,11 @@ class Describer(Inventory):
         return (("", "…"), *entries[-_MOST_ITEMS:]) if len(entries) > _MOST_ITEMS else tuple(entries)
 
     def _field(self, part: object, depth: int) -> str:
+        if type(part) is dict:
+            entries = [f"[{self._field(key, depth + 1)} {self._field(item, depth + 1)}]" for key, item in part.items()]
+            return f"[{' '.join(entries)}]"
+        if type(part) is str and (not part or _SEPARATOR.search(part)):
+            return json.dumps(part, ensure_ascii=False)
         if (type(part) is tuple or type(part) is list) and not (self.rule_of(part) or self._is_tagged(part)):
             return f"[{' '.join(self._field(item, depth + 1) for item in part)}]"
         return str(part).lower() if part is None or type(part) is bool else self._text(part, depth)
@@ -195,9 +203,9 @@ class Describer(Inventory):
 
     def _is_tagged(self, value: object) -> bool:
         """Whether it is a tuple that begins with the name of a constructor, and has as many fields."""
-        return (
-            type(value) is tuple and bool(value) and type(value[0]) is str and (value[0], len(value) - 1) in self._tags
-        )
+        if type(value) is not tuple or not value or type(value[0]) is not str:
+            return False
+        return any((tag, len(value) - 1) in self._tags for tag in (value[0], value[0].lower()))
 
     def _unknown(self, variable: object) -> str:
         number, _ = self._unknowns.setdefault(id(variable), (len(self._unknowns), variable))

@@ -12,7 +12,8 @@ from tcverify.explain.inspecting import attributes
 from tcverify.explain.transcript import NodePath
 from tcverify.model.syntax import Dialect, Rule, Sort, Syntax, Tree, counted_collection, size_of
 
-_TYPE_SORT = re.compile(r"type|^ty$", re.I)
+_TYPE_SORT = re.compile(r"type|^typ?$", re.I)
+_BASE_TYPE = re.compile(r"(t|ty)?_?(int|integer|nat|num|number|real|float|bool|boolean|str|string)_?(t|ty|type)?", re.I)
 _TYPE_CLASS = re.compile(r"Type$|^Ty$")
 _MOST_ADOPTED = 2000
 
@@ -26,6 +27,15 @@ class _Node(NamedTuple):
     tree: Tree | None
 
 
+def is_of_types(sort: Sort, syntax: Syntax) -> bool:
+    """Going by its name; or by a constant such as `Int`, if it holds nothing but its own kind."""
+    if sort is syntax.start:
+        return False
+    has_a_base = any(not rule.fields and _BASE_TYPE.fullmatch(rule.name) for rule in sort.rules)
+    parts = {part for rule in sort.rules for part in rule.fields}
+    return bool(_TYPE_SORT.search(sort.name)) or (has_a_base and parts <= {sort})
+
+
 class Inventory:
     def __init__(self, syntax: Syntax) -> None:
         self._syntax = syntax
@@ -37,7 +47,7 @@ class Inventory:
         self._ambiguous: set[type] = set()
         self._types: set[Rule] = set()
         self._type_classes: set[type] = set()
-        self._note_types(lambda sort: bool(_TYPE_SORT.search(sort.name)) and " | " not in sort.name)
+        self._note_types(lambda sort: is_of_types(sort, syntax) and " | " not in sort.name)
 
     def build(self, tree: Tree, dialect: Dialect, path: NodePath = ()) -> object:
         """A copy of the program, whose nodes are then known."""

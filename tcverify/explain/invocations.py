@@ -16,6 +16,7 @@ from tcverify.explain.describer import Describer
 from tcverify.explain.inspecting import attributes, is_variable, scopes, snapshot
 from tcverify.explain.transcript import Bindings
 from tcverify.explain.turns import Loop, Loops
+from tcverify.explain.unifiers import SOLVER
 from tcverify.explain.yielding import is_yielding, suspends
 from tcverify.model.source import is_user_file
 
@@ -28,7 +29,6 @@ _LONGEST_STATE = 300
 _REGISTER = re.compile(r"\._?(result|(last|current|result)_(type|value)|type|ty)")
 _DECLARATIONS = re.compile(r"table|classes|decl|defs|^ct$|^sigs?$|signatures|^funs$|functions|cache|memo", re.I)
 _ENVIRONMENT = re.compile(r"env|ctx|context|gamma|Γ|scope|symb|locals|variables|bindings|store|state|frame", re.I)
-_SOLVER = re.compile(r"unif|solve|mgu", re.I)
 
 
 @dataclass(eq=False)
@@ -171,7 +171,7 @@ class Recorder:
             elif event == "return" and is_yielding(frame, argument, bool(exception)):
                 exception = ""
             elif event == "return":
-                if isinstance(argument, Mapping) and _SOLVER.search(frame.f_code.co_name):
+                if isinstance(argument, Mapping) and SOLVER.search(frame.f_code.co_name):
                     self.tables[id(argument)] = "substitution", argument
                 elif isinstance(self.top.subject, str) and "parse" in frame.f_code.co_name:
                     with suppress(Exception):

@@ -11,6 +11,7 @@ from tcverify.explain.describer import Describer
 from tcverify.explain.inspecting import attributes, is_variable, link_of
 
 SUBSTITUTION = re.compile(r"subst?s?$|substitution|unifier|solution|solved|theta|θ", re.I)
+SOLVER = re.compile(r"unif|solve|mgu", re.I)
 _MOST_PARTS = 400
 
 
@@ -56,8 +57,7 @@ class Unifier:
         if id(value) in above:
             return value
         above = (*above, id(value))
-        solutions = [link_of(value), *(self._solutions.get(key) for key in _keys(value))]
-        if (solution := next((each for each in solutions if each is not None), value)) is not value:
+        if (solution := solution_of(value, self._solutions)) is not value:
             return self._applied(solution, above)
         old = self._parts(value)
         new = {key: self._applied(part, above) for key, part in old.items()}
@@ -71,6 +71,12 @@ class Unifier:
             for name, part in new.items():
                 object.__setattr__(twin, str(name), part)
         return twin
+
+
+def solution_of(value: object, substitution: Mapping[object, object]) -> object:
+    """What a variable has been bound to, or else the value itself."""
+    solutions = [link_of(value), *(substitution.get(key) for key in _keys(value))]
+    return next((each for each in solutions if each is not None), value)
 
 
 def _pairs(table: object) -> list[tuple[object, object]]:

@@ -9,6 +9,7 @@ from dataclasses import fields, replace
 from functools import partial
 from inspect import isfunction, unwrap
 
+from tcverify.blame.accusing import Accuser, outcome_of
 from tcverify.errors import Stopped, UsageError
 from tcverify.model.definition import Language
 from tcverify.model.lemma import Lemma, read_lemma
@@ -22,7 +23,7 @@ from tcverify.report.result import Finding
 from tcverify.runtime.loading import load_function, load_module, split_reference
 from tcverify.runtime.pool import isolated
 from tcverify.search.options import Options
-from tcverify.search.question import DEFAULT_FUEL, Question
+from tcverify.search.question import DEFAULT_FUEL, Bounds, Job, Question
 from tcverify.search.registry import is_inductive
 from tcverify.search.runner import Runner
 from tcverify.search.variation.sites import replaced, shortenings, sites_of
@@ -114,7 +115,17 @@ def _with_short_lists(finding: Finding, question: Question, fuel: int) -> Findin
         tree = isolated(shorten, _SECONDS_TO_SHORTEN, shared=[*syntax.rules, *syntax.sorts])
     except Stopped:
         return finding
+    if tree != finding.tree and finding.explanation.blame.story:
+        finding = _retold(finding, Accuser(Job(question, Bounds(fuel=fuel))), tree)
     return replace(finding, tree=tree, program=to_sexpr(tree, syntax.start), python=to_python(tree))
+
+
+def _retold(finding: Finding, accuser: Accuser, tree: Tree) -> Finding:
+    """Its story quotes the arguments, so it is told again of the shorter ones, if they have the same suspect."""
+    blame, located = finding.explanation.blame, outcome_of(accuser.start(tree))
+    is_alike = located is not None and [each.rule for each in located.blame.suspects[:1]] == [blame.suspects[0].rule]
+    blame = replace(blame, story=located.blame.story if located and is_alike else "")
+    return replace(finding, explanation=replace(finding.explanation, blame=blame))
 
 
 def _refutation(lemma: Lemma, syntax: Syntax, finding: Finding) -> Refutation:

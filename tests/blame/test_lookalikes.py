@@ -2,7 +2,9 @@
 
 import shutil
 import sys
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import pytest
 
@@ -21,6 +23,16 @@ language = Language(
     rejects=(typechecker.FormulaTypeError,),
 )
 """
+
+
+@dataclass
+class Text:
+    words: str
+
+
+@dataclass
+class Record:
+    fields: "dict[str, Record | Text]"
 
 
 def negate(term):
@@ -68,3 +80,25 @@ def test_going_past_a_commands_bug_warns_of_what_it_may_hide():
     assert len(result.findings) == 1
     assert any("another bug may hide" in warning for warning in result.warnings)
     assert "likely cause" not in result.text()
+
+
+def has_all_of(some, others):
+    return all(each in others for each in some)
+
+
+def test_a_lemmas_story_is_about_the_arguments_that_are_reported():
+    def keeps_every_label(sub: frozenset[Literal["a", "b", "c"]], sup: frozenset[Literal["a", "b", "c"]]):
+        return not has_all_of(sub, sup) or sup <= sub
+
+    (finding,) = tcverify.verify(keeps_every_label, engine="explore").to_json()["findings"]
+    sub, sup = (each["shown"] for each in finding["arguments"].values())
+    assert finding["story"] in (None, f"`has_all_of` is given {sub} and {sup}, and accepts them.")
+
+
+def test_a_derivation_prints_terms_that_can_be_typed_back():
+    def type_of(term):
+        return {key: type_of(part) for key, part in term.fields.items()} if isinstance(term, Record) else "text"
+
+    program = '(record [[x (text "a b")]])'
+    language = tcverify.Language(Record | Text, type_of, lambda term: 0)
+    assert f"⊢ {program} :" in tcverify.run(language, program).text()

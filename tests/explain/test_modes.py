@@ -147,5 +147,5 @@ def test_a_failure_to_elaborate_is_placed():
 
 def test_a_result_that_is_no_value_shows_its_parts_and_the_evaluators_line():
     explanation = explained("reports/adapted.py:records", "(record (pred zero))")
-    assert explanation.message == "the result, (record {a: (pred zero), b: zero}), is not a value"
+    assert explanation.message == "the result, (record [[a (pred zero)] [b zero]]), is not a value"
     assert explanation.place.function == "normalise"
