@@ -9,12 +9,13 @@ from __future__ import annotations
 import gc
 from collections.abc import Callable
 from itertools import islice
+from operator import attrgetter
 from random import Random
 
 from tcverify.conformance.cases import DEFAULT_MOST
 from tcverify.conformance.neighbours import Neighbour, Neighbourhood
 from tcverify.conformance.selecting import Candidate, Selection, cost_of
-from tcverify.conformance.traits import Traits, main_term, of_an_edit
+from tcverify.conformance.traits import Traits, is_ambiguous, main_term, of_an_edit
 from tcverify.conformance.watching import Insider, Outsider, Sight, Watcher
 from tcverify.model.definition import Language
 from tcverify.model.space import UNBOUNDED, Space
@@ -39,6 +40,8 @@ _WARM_UP, _GUIDED = 0.08, 0.3
 _SMALLEST, _NEAR, _FAR, _AROUND = 60, 22, 12, 8
 #: How many rejected programs are mended in a round, and from among how many of the worthiest.
 _MENDED, _FIRST = 8, 100
+#: How many ambiguous programs are retyped in a round.
+_RETYPED = 6
 #: The most positions of a program that is offered. What reading one costs, as `Bench.work` counts.
 _LARGEST, _WORK_TO_READ = 120, 4
 
@@ -103,6 +106,8 @@ class Gatherer:
         self._offered: set[Tree] = set()
         #: The worthiest, which `_try_each_rule` has built on.
         self._basics: set[Tree] = set()
+        #: Those that would not show a variable being given the wrong part of a type, until they are retyped.
+        self._ambiguous: list[Candidate] = []
         #: The constructors that some accepted program holds.
         self.accepted_rules: set[Rule] = set()
 
@@ -180,6 +185,7 @@ class Gatherer:
             order = sorted(enumerate(ranked), key=lambda each: (each[0] + 30) * each[1].cost * 5 ** each[1].turns)
             missing = [r for r in self._syntax.constructors if r not in self.accepted_rules and self.is_term(r)]
             self._try_each_rule([each.tree for each in best[:_FIRST] if each.accepted], missing, goes_on)
+            self._resolve_ambiguities()
             for candidate in self._random.sample(rejected, min(len(rejected), _MENDED)):
                 self._mend(candidate.tree, goes_on)
             for _, candidate in order:
@@ -205,6 +211,12 @@ class Gatherer:
         for rule in missing:
             hosts = [tree for tree in sorted(programs, key=size_of) if next(neighbourhood.instances(rule, tree), None)]
             for neighbour in neighbourhood.instances(rule, hosts[0]) if hosts and goes_on() else ():
+                self._try(neighbour)
+
+    def _resolve_ambiguities(self) -> None:
+        waiting, self._ambiguous = sorted([each for each in self._ambiguous if each.holds], key=attrgetter("cost")), []
+        for candidate in waiting[:_RETYPED]:
+            for neighbour in self._neighbourhood.retypings(candidate.tree):
                 self._try(neighbour)
 
     def _mend(self, tree: Tree, goes_on: Callable[[], bool]) -> None:
@@ -256,3 +268,4 @@ class Gatherer:
             self._selection.offer(candidate, of_an_edit(sight, edited))
         if candidate.holds and run.admitted:
             self.accepted_rules |= constructors_in(tree)
+            self._ambiguous += [candidate] if is_ambiguous(sight) else []

@@ -175,6 +175,13 @@ class Neighbourhood:
                         node = self._plainest(rule, avoiding=use.children[0].rule)
                         yield replaced(replaced(node, (one,), first), (other,), second), 0
 
+    def retypings(self, program: Tree) -> Iterator[Neighbour]:
+        """With each base type or constant changed in turn."""
+        for number, site in enumerate(sites_of(program, self._start)):
+            leaves = [rule for rule in site.sort.rules if not rule.fields and type(rule.make) not in (str, int)]
+            for rule in leaves[:_MOST_LITERALS] if site.tree.rule in leaves else ():
+                yield replaced(program, site.path, Tree(rule)), number
+
     def _plainest(self, rule: Rule, avoiding: Rule | None = None) -> Tree:
         def part(sort: Sort) -> Tree:
             known = [tree for _, tree in sorted(self._by_kind.get(sort, {}).values(), key=lambda each: each[0])]

@@ -240,6 +240,7 @@ def _of_names(sight: Sight) -> Iterator[Trait]:
         for use in numbers if len(numbers) > 1 else ():
             user = anatomy.owners[use]
             if not (accepted or user == sight.culprit):
+                yield from _of_a_misfit(sight, use, numbers)
                 continue
             above, is_variable = dict(anatomy.above(use)), _is_leaf(anatomy, user)
             others = [
@@ -288,12 +289,33 @@ def _of_a_pair(
     if is_unrivalled:  # so that whether the use is in its scope decides the answer
         yield (Family.THROUGH, sight.accepted, *ends, above[common] if common == holder else other < use), rule
     if common == holder and is_unrivalled:
-        parts = [(anatomy.places[n], sight.types[n]) for n in anatomy.slots[holder] if n in sight.types]
-        source = [(at, way) for at, type_ in parts for way, part in _parts(type_) if part == sight.types.get(user)]
-        yield (Family.SCOPE, sight.accepted, *ends, meeting, *source), rule
+        yield (Family.SCOPE, sight.accepted, *ends, meeting, *_sources(sight, holder, user)), rule
         for term, way in above.items():
             if holder < term < user:
                 yield (Family.THROUGH, sight.accepted, trees[term].rule, way, trees[user].rule), trees[term].rule
+
+
+def _of_a_misfit(sight: Sight, use: int, occurrences: list[int]) -> Iterator[Trait]:
+    """A rule is rejected that binds a variable and has it as a part. A wrong type for the variable might mend that."""
+    anatomy, culprit = sight.anatomy, sight.culprit
+    user, rule = anatomy.owners[use], anatomy.trees[culprit].rule
+    is_bound = any(anatomy.owners[other] == culprit for other in occurrences)
+    if is_bound and user in sight.types and _is_leaf(anatomy, user) and anatomy.owners[user] == culprit:
+        yield (Family.SCOPE, False, rule, anatomy.places[user], sight.premise, *_sources(sight, culprit, user)), rule
+
+
+def _sources(sight: Sight, holder: int, user: int) -> list[tuple[Hashable, Hashable]]:
+    """Where a variable's type is found among those of its binder's parts."""
+    parts = [(sight.anatomy.places[n], sight.types[n]) for n in sight.anatomy.slots[holder] if n in sight.types]
+    return [(at, way) for at, type_ in parts for way, part in _parts(type_) if part == sight.types.get(user)]
+
+
+def is_ambiguous(sight: Sight) -> bool:
+    """Whether a variable, as a part of the root, could have its type from either of two places in another part's."""
+    anatomy = sight.anatomy
+    leaves = [slot for slot in anatomy.slots.get(0, ()) if _is_leaf(anatomy, slot) and _is_name(anatomy, slot + 1)]
+    places = ([at for at, _ in _sources(sight, 0, leaf)] for leaf in leaves if leaf in sight.types)
+    return any(len(set(each)) < len(each) for each in places)
 
 
 def _role(sight: Sight, user: int, above: dict[int, tuple[int, ...]], other: int) -> Hashable:
