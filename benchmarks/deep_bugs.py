@@ -26,6 +26,7 @@ CASES = HERE.parent / "tests" / "cases" / "deep"
 GROUPS = {
     "cases": [*sorted(CASES.glob("*.py")), HERE / "deep" / "subref.py"],
     "tuning": [path for path in sorted((HERE / "deep").glob("*.py")) if path.name != "subref.py"],
+    "natural": sorted((CASES.parent / "natural").glob("*.py")),
     "blind": sorted((HERE / "blind").glob("*.py")),
     "bundled": [HERE.parent / "languages" / name for name in ("ml.py", "tapl.py")],
 }

@@ -38,19 +38,22 @@ class Sampler:
         return Tree(rule, tuple(children)), spare
 
     def _menu(self, sort: Sort, depth: int) -> tuple[list[int], list[Rule]]:
-        priced = self._with_cells(priced_rules(self._space, sort, depth))
+        priced = priced_with_cells(self._space, sort, depth)
         menu = self._menus[sort, depth] = [cost for cost, _ in priced], [rule for _, rule in priced]
         return menu
 
-    def _with_cells(self, priced: list[tuple[int, Rule]]) -> list[tuple[int, Rule]]:
-        """An item of a list costs one even if it is a literal. Otherwise such lists would seldom be short."""
-        costs = [
-            (cost + sum(rule.kind == "sequence" and not self._space.least_size(item) for item in rule.fields), rule)
-            for cost, rule in priced
-        ]
-        least = min(cost for (cost, _), (nodes, _) in zip(costs, priced, strict=True) if not nodes)
-        exact = [(max(cost - least, nodes), rule) for (cost, rule), (nodes, _) in zip(costs, priced, strict=True)]
-        return sorted(exact, key=lambda pair: pair[0])
+
+def cells_of(space: Space, rule: Rule) -> int:
+    """How many items of a list can be literals. Each is to cost one, or else such lists would seldom be short."""
+    return sum(not space.least_size(item) for item in rule.fields) if rule.kind == "sequence" else 0
+
+
+def priced_with_cells(space: Space, sort: Sort, depth: int) -> list[tuple[int, Rule]]:
+    """As `priced_rules`, with the cells of lists counted."""
+    priced = priced_rules(space, sort, depth)
+    least = min(cells_of(space, rule) for nodes, rule in priced if not nodes)
+    exact = [(nodes + max(cells_of(space, rule) - least, 0), rule) for nodes, rule in priced]
+    return sorted(exact, key=lambda pair: pair[0])
 
 
 def priced_rules(space: Space, sort: Sort, depth: int) -> list[tuple[int, Rule]]:

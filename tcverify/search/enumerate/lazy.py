@@ -18,7 +18,7 @@ from tcverify.model.syntax import Dialect, Rule, Sort, Syntax
 from tcverify.model.wellformed import flaw_at, inside
 from tcverify.runtime.layout import Layout, is_inert, layout_of
 from tcverify.runtime.survey import ABSENT, Survey
-from tcverify.search.enumerate.partial import Hole, PartialProgram
+from tcverify.search.enumerate.partial import Hole
 
 #: Code that mentions these may get past the hooks, or see them on a class.
 _PRYING = frozenset(
@@ -46,8 +46,8 @@ class _Plan:
 class LazyBuilder:
     """Builds the user's objects for a `PartialProgram`, for `Runner.run_built`."""
 
-    def __init__(self, program: PartialProgram, syntax: Syntax, dialect: Dialect | None) -> None:
-        self._decide = program.decide
+    def __init__(self, decide: Callable[[Hole], Rule], syntax: Syntax, dialect: Dialect | None) -> None:
+        self._decide = decide
         self._has_conditions = syntax.has_conditions
         self._plan = _Plan(syntax, {})
         self._dialect_plan = self._plan if dialect is None else _Plan(syntax, dialect)

@@ -48,7 +48,7 @@ class Enumeration:
         self.program = PartialProgram(self._space)
         self.part = job.part
         self._division = Division(self.program, self.part)
-        self._builder = LazyBuilder(self.program, question.syntax, question.dialect)
+        self._builder = LazyBuilder(self.program.decide, question.syntax, question.dialect)
         self._runner = Runner(question, job.bounds.fuel, prepare=self._builder.install)
         self._lazy = True
         self._next_progress = time.monotonic() + _PROGRESS_SECONDS

@@ -1,4 +1,4 @@
-"""Guided search: three ways of making programs take turns, and each builds on what the others find.
+"""Guided search: four ways of making programs take turns, and each builds on what the others find.
 
 It reaches programs far beyond any exhaustive bound, but finding nothing proves nothing. Every choice comes from the
 seed and from counts of work, never from the clock or from the order of hashes, so a search can be repeated.
@@ -23,10 +23,12 @@ from tcverify.search.events import Event, Found, Kept, Progress, Remark
 from tcverify.search.explore.composition import Composer
 from tcverify.search.explore.growth import Grower
 from tcverify.search.explore.mutation import Breeder
+from tcverify.search.inhabitation.inhabiter import Inhabiter
 from tcverify.search.question import Job
 from tcverify.search.runner import Run
 from tcverify.search.synthesis.learning import Learner
 from tcverify.search.synthesis.speculation import Speculator
+from tcverify.search.variation.narrowing import tree_of
 from tcverify.search.variation.outlines import Shapes
 from tcverify.search.variation.shrink import Shrinker
 from tcverify.search.variation.sites import conforms
@@ -43,8 +45,10 @@ _PROMISING = 6
 _RUNS_BETWEEN_SHARINGS, _MOST_SHARED = 2_000, 100
 #: The chance that a program from growth or composition is read for the corpus, and that any is for the typing rules.
 _FILED, _STUDIED, _STUDIED_IF_KEPT = 0.08, 0.03, 0.2
-#: Shares of the work. What composition cannot use, for want of rules, goes to growth and to mutation.
+#: Shares of the work. What composition cannot use, for want of rules, goes to the others.
 _MUTATION, _GROWTH, _COMPOSITION, _SPECULATION, _STUDY = 2, 1, 6, 2, 2.5
+#: Composition finds most of what it can soon, so the share of inhabitation grows, over so much work.
+_EARLY_INHABITATION, _LATE_INHABITATION, _EARLY_WORK = 2, 8, 4_000_000
 
 
 def search(job: Job) -> Iterator[Event | Watch | Receive]:
@@ -66,18 +70,18 @@ class _Exploration:
         self._job, self._question = job, job.question
         self._random = random = Random(job.seed)
         self._space = space = Space(job.question.syntax)
-        self._bench = bench = Bench(job)
+        self._bench = bench = Bench(job, narrows=True)
         shapes = Shapes({rule.make for rule in space.syntax.rules if type(rule.make) is str})
         self._learner = learner = Learner(bench, shapes, space, random)
         self._breeder = breeder = Breeder(bench, shapes, space, random, self._keep)
         self._composer = Composer(learner, self._notice, breeder.host)
-        grower, speculator = (
-            Grower(bench, space, learner.roles, random, self._notice, breeder.host, self._keep),
-            Speculator(learner),
-        )
+        self._inhabiter = inhabiter = Inhabiter(bench, space, learner.roles, random, self._notice)
+        grower = Grower(bench, space, learner.roles, random, self._notice, breeder.host, self._keep, inhabiter.padder)
+        speculator = Speculator(learner)
         self._strategies = [
-            _Strategy(breeder.turn, lambda grasp: _MUTATION + _COMPOSITION * (1 - grasp) * 0.6),
+            _Strategy(breeder.turn, lambda grasp: _MUTATION + _COMPOSITION * (1 - grasp) * 0.5),
             _Strategy(grower.turn, lambda grasp: _GROWTH + _COMPOSITION * (1 - grasp)),
+            _Strategy(inhabiter.turn, lambda _: self._share_of_inhabitation()),
             _Strategy(self._composer.turn, lambda grasp: _COMPOSITION * grasp),
             _Strategy(
                 speculator.turn, lambda grasp: grasp and _SPECULATION * (0.3 + 0.7 * grasp) * speculator.hunger()
@@ -93,7 +97,7 @@ class _Exploration:
         self._next_progress = time.monotonic() + _PROGRESS_SECONDS
 
     def run(self) -> Iterator[Event | Watch | Receive]:
-        yield self._bench.runner.watch(lambda tree: tree)
+        yield self._bench.runner.watch(tree_of)
         if self._least > self._bench.size:
             return
         least = self._space.least_tree(self._question.syntax.start, self._bench.depth)
@@ -150,6 +154,10 @@ class _Exploration:
         strategy.turn()
         strategy.charged += (self._work() - before + 50) / share
 
+    def _share_of_inhabitation(self) -> float:
+        lateness = min(self._bench.work / _EARLY_WORK, 1)
+        return _EARLY_INHABITATION + (_LATE_INHABITATION - _EARLY_INHABITATION) * lateness
+
     def _work(self) -> int:
         self._bench.work += 5 * self._learner.generator.work
         self._learner.generator.work = 0
@@ -157,11 +165,17 @@ class _Exploration:
 
     def _keep(self, tree: Tree) -> None:
         self._kept.append(tree)
+        self._pass_on(tree)
         if self._is_learning and (self._learner.is_novel() or self._random.random() < _STUDIED_IF_KEPT):
             self._learner.read(tree)
 
+    def _pass_on(self, tree: Tree) -> None:
+        if self._is_learning and self._latest.turn != self._inhabiter.turn:
+            self._inhabiter.offer(tree)
+
     def _notice(self, tree: Tree, outcome: Run) -> None:
         chance = self._random.random()
+        self._pass_on(tree)
         if chance < _FILED or outcome.marks or self._bench.runner.states:
             self._breeder.file(tree, outcome)
         elif self._is_learning and chance < _FILED + _STUDIED:

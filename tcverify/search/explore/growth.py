@@ -8,22 +8,22 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from random import Random
-from typing import NamedTuple
 
 from tcverify.model.outcomes import Ending
 from tcverify.model.space import Space
 from tcverify.model.syntax import Rule, Tree
 from tcverify.search.explore.landmarks import Fact, Grain, Landmark, Landmarks, Sighting
-from tcverify.search.explore.material import Material
-from tcverify.search.explore.padding import Padder
 from tcverify.search.explore.repair import Mender
+from tcverify.search.inhabitation.padding import Padder
 from tcverify.search.runner import Run
 from tcverify.search.synthesis.roles import Roles
-from tcverify.search.variation.sites import Parent, Path, Site, replaced, trimmings
+from tcverify.search.variation.edits import Editor
+from tcverify.search.variation.material import Material
+from tcverify.search.variation.sites import Parent, replaced, trimmings
 from tcverify.search.variation.workbench import Bench
 
-#: The runs of a turn; how many random programs it may try as a start; and the chance that it pads, if it can.
-_RUNS, _FRESH, _PADDED = 150, 40, 0.45
+#: The runs of a turn; how many random programs it may try as a start; the chance that it pads, and how often.
+_RUNS, _FRESH, _PADDED, _PADDINGS = 150, 40, 0.3, 2
 #: The turns of the shortest epoch.
 _EPOCH = 100
 #: The chance that a rejected edit is mended, and the runs that it may take: mostly few, but protocols need many.
@@ -34,13 +34,6 @@ _ONWARD, _BACK = 0.35, 0.3
 _FOCUSED = 0.4
 #: How many sites of a new landmark's program have their literals changed in turn, and the runs for mending each.
 _MOST_FLIPPED, _THOROUGH = 40, 14
-
-
-class _Edit(NamedTuple):
-    #: None if there is no such edit here.
-    program: Tree | None
-    #: Where it is.
-    path: Path = ()
 
 
 class Grower:
@@ -58,10 +51,11 @@ class Grower:
         noticed: Callable[[Tree, Run], None],
         host: Callable[[], Tree | None],
         kept: Callable[[Tree], None] = lambda _: None,
+        padder: Padder | None = None,
     ) -> None:
         self._bench, self._space, self._roles, self._noticed, self._host = bench, space, roles, noticed, host
         self._source, self._random, self._start = random, random.random, space.syntax.start
-        self._kept, self._epoch = kept, 0
+        self._kept, self._padder, self._epoch = kept, padder, 0
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -70,8 +64,9 @@ class Grower:
         self._epoch += 1
         self._turns_left = _EPOCH * (self._epoch & -self._epoch)  # 1, 2, 1, 4, 1, 2, 1, 8, ...
         self._material = material = Material(self._space, bench.list_rule, random)
+        self._editor = Editor(material, random)
         self._landmarks = Landmarks(bench, self._roles, random)
-        self._mender, self._padder = Mender(bench, self._roles, material, random), Padder(bench, material, random)
+        self._mender = Mender(bench, self._roles, material, random)
 
     def turn(self) -> None:
         if not self._turns_left:
@@ -91,17 +86,12 @@ class Grower:
                     self._kept(landmark.exemplar.tree)
                 self._flip_each_literal(landmark.exemplar.tree)
         landmark.exemplar.turns += 1
-        base = self._adopt(landmark.exemplar.tree)
-        blocks = [site for site in base.lists if site.sort.items and site.sort.items[1] in self._landmarks.code]
-        if not blocks or self._random() > _PADDED:
+        if not self._padder or not self._padder.has_blocks or self._random() > _PADDED:
             self._walk(landmark.exemplar.tree, landmark.fact, last)
             return
-        enablers = self._mender.enablers()
-        for _ in range(_RUNS):
-            if self._bench.runs < last:
-                self._material.shuffle()
-                padded = self._padder.pad(base, blocks, enablers)
-                self._sighting(padded, self._bench.run(padded))
+        for _ in range(_PADDINGS):
+            padded = self._padder.pad(landmark.exemplar.tree)
+            self._sighting(padded, self._bench.run(padded))
 
     def _fresh(self) -> Tree | None:
         self._material.own = {}
@@ -164,7 +154,7 @@ class Grower:
             if parent is not start and random() < _BACK:
                 parent, material.own = start, start.by_sort
             is_focused = parent is start and random() < _FOCUSED
-            tree, path = self._edit(parent, near if is_focused else parent.open)
+            tree, path = self._editor.edit(parent, near if is_focused else parent.open)
             if tree is None:
                 continue
             bench.work += 8
@@ -175,68 +165,6 @@ class Grower:
                 parent = self._adopt(tree)
                 material.uses.update([parent.sites[number].tree.rule for number in sighting.live])
                 material.learn(parent, material.pick(sighting.live))
-
-    def _edit(self, parent: Parent, numbers: list[int]) -> _Edit:
-        """At one of the sites with these numbers."""
-        random, material, chance = self._random, self._material, self._random()
-        number = material.pick(numbers)
-        for _ in range(0 if 0.08 <= chance < 0.5 else 3):  # only those edits are for literals
-            number = material.pick(numbers) if parent.sites[number].tree.rule.kind == "atom" else number
-        site = parent.sites[number]
-        if random() < 0.25 and parent.lists and numbers is parent.open:
-            site = material.pick(parent.lists)
-        if site.sort.items and site.tree.rule.kind == "sequence" and random() < 0.9:
-            return self._relisted(parent.tree, site)
-        if chance < 0.08:
-            return self._cut(parent, number)
-        if chance < 0.4:
-            new = material.node(material.rule(site.sort, int(2 * random())), 0) if site.size <= 1 else None
-        elif chance < 0.5:
-            return self._with_twins_changed(parent, site)
-        elif chance < 0.75:
-            new = material.around(site.sort, site.sort, site.tree)
-        else:
-            new = material.fresh(site.sort, 1 + int(2 * random())) if site.size <= 4 or random() < 0.3 else None
-        return _Edit(new and replaced(parent.tree, site.path, new), site.path)
-
-    def _relisted(self, program: Tree, site: Site) -> _Edit:
-        """Add an item, drop one, move one, or put a run of them inside a new one."""
-        assert site.sort.items is not None
-        random, material, item, items = self._random, self._material, site.sort.items[1], list(site.tree.children)
-        chance, at = random(), int(random() * (len(items) + 1))
-        if chance < 0.15 and items:
-            del items[min(at, len(items) - 1)]
-        elif chance < 0.25 and at < len(items):
-            end = at + 1 + int(random() * (len(items) - at))
-            inner = material.listed(site.sort, items[at:end])
-            if not inner or not (outer := material.around(item, site.sort, inner)):
-                return _Edit(None)
-            items[at:end] = [outer]
-        elif chance < 0.3 and len(items) > 1:
-            items.insert(at, items.pop(int(random() * len(items))))
-        else:
-            items.insert(at, material.fresh(item, 1 + int(2 * random())))
-        new = material.listed(site.sort, items)
-        return _Edit(new and replaced(program, site.path, new), (*site.path, at))
-
-    def _cut(self, parent: Parent, number: int) -> _Edit:
-        site = parent.sites[number]
-        below = [each.tree for each in parent.sites[number + 1 : number + site.extent] if each.sort is site.sort]
-        if below and self._random() < 0.7:
-            return _Edit(replaced(parent.tree, site.path, self._material.pick(below)), site.path)
-        leaf = self._material.tree(site.sort, 0)
-        return _Edit(replaced(parent.tree, site.path, leaf) if site.size > 1 else None, site.path)
-
-    def _with_twins_changed(self, parent: Parent, site: Site) -> _Edit:
-        """A name or an annotation is changed in all its places, or in most."""
-        if site.size > 3:
-            return _Edit(None)
-        program, new = parent.tree, self._material.tree(site.sort, int(2 * self._random()))
-        share = self._material.pick([1.0, 0.6])
-        for twin in parent.by_sort[site.sort]:
-            if twin.tree == site.tree and (twin is site or self._random() < share):
-                program = replaced(program, twin.path, new)
-        return _Edit(program, site.path)
 
 
 def _is_a_constant(rule: Rule) -> bool:

@@ -37,7 +37,7 @@ class Grain(enum.IntEnum):
 #: Its first part is its grain.
 Fact: TypeAlias = tuple[Any, ...]
 
-_LOTTERY = [Grain.BRANCH] * 3 + [Grain.CONTRAST] * 3 + [Grain.FORM, Grain.NESTING]
+_LOTTERY = [Grain.BRANCH] * 6 + [Grain.CONTRAST] * 3 + [Grain.FORM, Grain.NESTING]
 _MOST_CALLS, _MOST_FACTS, _RIVALS = 1_000, 20_000, 8
 #: The size of program that is most worth starting from.
 _HANDY = 8

@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 from tcverify.model.outcomes import Ending
 from tcverify.model.syntax import Rule, Sort, Tree, size_of
-from tcverify.search.explore.material import Material
 from tcverify.search.runner import Run
 from tcverify.search.synthesis.roles import Roles
+from tcverify.search.variation.material import Material
 from tcverify.search.variation.sites import Path, extent_of, replaced
 from tcverify.search.variation.workbench import Bench
 
@@ -79,12 +79,6 @@ class Mender:
     def __init__(self, bench: Bench, roles: Roles, material: Material, random: Random) -> None:
         self._bench, self._roles, self._material, self._random = bench, roles, material, random.random
         self._known: dict[Hashable, dict[_Patch, _Record]] = {}
-
-    def enablers(self) -> set[Tree]:
-        """The items that others have often needed before them."""
-        pairs = (pair for records in self._known.values() for pair in records.items())
-        useful = (patch for patch, record in pairs if record.tries > 5 and record.earned > 0.15 * record.tries)
-        return {patch.new for patch in useful if patch.edit is _Edit.PRECEDE and patch.new}
 
     def mend(self, program: Tree, kept: Path, runs: int) -> tuple[Tree, Run] | None:
         """Given the program that was run last. The one that is returned runs to a value, and was run last in turn."""

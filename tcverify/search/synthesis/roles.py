@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from itertools import product
 
 from tcverify.model.syntax import Rule, Sort, Syntax, Tree, sorts_inside
+from tcverify.runtime.logbook import Call
 from tcverify.search.synthesis.type_terms import Meta, Term, TermReader, Writer, kind_of
 from tcverify.search.variation.outlines import Shapes
 from tcverify.search.variation.sites import Site
@@ -19,16 +20,18 @@ _MOST_VARIABLES = 8
 
 
 class Derivation:
-    """What the checker made of the nodes of the program that was run last, by their numbers."""
+    """What the checker made of the nodes of the program that was run last, by their numbers; or of `only` one."""
 
-    def __init__(self, bench: Bench, roles: Roles) -> None:
+    def __init__(self, bench: Bench, roles: Roles, only: int | None = None) -> None:
         self._objects, self._reader = bench.objects, TermReader(roles.shapes, roles.class_of)
         self._results: dict[int, object] = {}
+        self._type_classes = roles.type_classes
         #: The nodes whose type came with something more, such as effects or moved variables.
         self.impure: set[int] = set()
         roles.shapes.forget()
         nodes, trees, annotations = bench.nodes, bench.trees, roles.annotation_rules
-        for _, _, arguments, _, result in bench.checker_log():
+        log = bench.checker_log()
+        for _, _, arguments, _, result in log if only is None else _last_calls_on(only, log, nodes):
             for argument in arguments:
                 number = nodes.get(id(argument))
                 if number is not None and trees[number].rule not in annotations:
@@ -46,6 +49,7 @@ class Derivation:
             self._results.setdefault(number, None)
         elif number or self._results.get(number) is None:  # the entry point may dress up the type of the whole
             self._results[number] = result
+            self._type_classes.add(type(result))
 
     def judged(self) -> list[int]:
         return list(self._results)
@@ -63,6 +67,18 @@ class Derivation:
         return self._reader.read(self._objects[number])
 
 
+def _last_calls_on(number: int, log: list[Call], nodes: dict[int, int]) -> list[Call]:
+    """The checker's last calls that were given this node, back to one that was given some other."""
+    calls: list[Call] = []
+    for call in reversed(log):
+        given = [nodes[id(each)] for each in call[2] if id(each) in nodes]
+        if number in given:
+            calls.insert(0, call)
+        elif given and calls:
+            break
+    return calls
+
+
 class Roles:
     def __init__(self, syntax: Syntax, shapes: Shapes) -> None:
         self.syntax, self.shapes, self.writer = syntax, shapes, Writer()
@@ -76,6 +92,8 @@ class Roles:
         self.named: dict[Rule, Tree] = {}
         #: For each constructor of types that the checker has returned, a sort for which it did.
         self.kinds: dict[Hashable, Sort] = {}
+        #: The classes of the types that it has returned.
+        self.type_classes: set[type] = set()
         self._classes: dict[type, type] = {}
         self._leaf_kinds: dict[Tree, Hashable] = {}
         self._below = {sort: sorts_inside(sort) for sort in syntax.sorts}

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Hashable
+from operator import itemgetter
+
 from tcverify.model.outcomes import Ending
 from tcverify.model.reading import sequence_rule
 from tcverify.model.space import UNBOUNDED, size_within
 from tcverify.model.syntax import Dialect, Rule, Sort, Tree, build
 from tcverify.runtime.logbook import Call
+from tcverify.search.enumerate.lazy import LazyBuilder
+from tcverify.search.enumerate.partial import Hole
 from tcverify.search.question import Contains, Job, Tag
 from tcverify.search.runner import Run, Runner
 from tcverify.search.variation.sites import list_rule_within
@@ -23,16 +28,24 @@ _CHECKER_STEPS = 20_000
 _PATIENT_RUNS = 32
 #: What a run costs beside its program and its calls, in positions.
 _OVERHEAD = 25
+#: How many positions a program with holes is taken to have.
+_LAZY_POSITIONS = 50
+_PATH = itemgetter(0, 3)
 
 
 class Bench:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, narrows: bool = False) -> None:
         self._question = question = job.question
         self.depth, self.size = job.bounds.depth or UNBOUNDED, job.bounds.size or _LARGEST
         self._is_bounded = not job.bounds.endless or any(rule.limit for rule in question.syntax.rules)
         self._any_width = job.any_width
         self._longer: dict[tuple[Sort, int], Rule | None] = {}
-        self.runner = Runner(question, job.bounds.fuel, logging=True)
+        #: Whether it can run programs with holes. Those keep to no bounds, and a command must be sent a whole program.
+        self.can_narrow = narrows and not self._is_bounded and not question.commands
+        self._decide: Callable[[Hole], Rule]
+        self._lazy = LazyBuilder(lambda hole: self._decide(hole), question.syntax, question.dialect)
+        prepare = self._lazy.install if self.can_narrow else None
+        self.runner = Runner(question, job.bounds.fuel, logging=True, prepare=prepare)
         self._full_cap, self._pace, self._allowed_pace = self.runner.meter.cap, _FIRST_PACE, _FIRST_PACE
         #: Of the program that was run last: its subtrees and its objects in the order of `sites_of`, and the number
         #: of each object that is a node, by its identity.
@@ -44,6 +57,8 @@ class Bench:
         #: A measure of the time spent that is the same on any machine.
         self.work = 0
         self.was_admitted = False
+        #: The calls and loop turns of the last evaluation.
+        self.steps = 0
         self._tried: set[int] = set()
         self._wanted = frozenset[Tag]().union(*question.goals)
         self._seeks_constructors = any(Contains.of(rule) in self._wanted for rule in question.syntax.constructors)
@@ -77,7 +92,7 @@ class Bench:
             self.work += 4
             return None
         outcome = self.run_anyway(tree, patiently)
-        if outcome.label in self._wanted or outcome.marks or (self._seeks_constructors and outcome.admitted):
+        if self.is_wanted(outcome) or outcome.marks or (self._seeks_constructors and outcome.admitted):
             self._hits.append((tree, outcome))
         return outcome
 
@@ -90,13 +105,29 @@ class Bench:
         if outcome.label in self._wanted and outcome.label in (Ending.UNDECIDED, self._question.overflow):
             self._allowed_pace, meter.cap = UNBOUNDED, self._full_cap
             outcome = runner.run_built(self._build, tree)
-        self.was_admitted = outcome.admitted
+        self.was_admitted, self.steps = outcome.admitted, meter.cap - meter.steps
         self.admitted += outcome.admitted
         self.work += _OVERHEAD + len(self.trees) + len(runner.log)
         if outcome.label == Ending.FINE:  # about one in a hundred is to take over half of what is allowed
-            is_long = 2 * (meter.cap - meter.steps) > self._pace * (len(self.trees) + 4)
+            is_long = 2 * self.steps > self._pace * (len(self.trees) + 4)
             self._pace = min(self._pace * 1.1, _MOST_PACE) if is_long else max(self._pace * 0.998, _LEAST_PACE)
         return outcome
+
+    def is_wanted(self, outcome: Run) -> bool:
+        return outcome.label in self._wanted
+
+    def run_lazily(self, root: Hole, decide: Callable[[Hole], Rule]) -> Run:
+        """Each hole is decided when it is read. Only the outcome may be used: the log is of no whole program."""
+        runner, self._decide = self.runner, decide
+        self.runs += 1
+        runner.meter.cap = min(self._full_cap, int(self._pace * _LAZY_POSITIONS))
+        outcome = runner.run_built(self._lazy.build, root)
+        self.work += _OVERHEAD + 2 * len(runner.log)
+        return outcome
+
+    def paths(self) -> dict[Hashable, None]:
+        """The ways through the user's functions that the last run took."""
+        return dict.fromkeys(map(_PATH, self.runner.log))
 
     def checker_paths(self) -> list[tuple[object, int]]:
         """Each call that the checker made on the last program, as its function and its branches."""

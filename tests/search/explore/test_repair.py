@@ -10,9 +10,9 @@ from tcverify.model.reading import read_program
 from tcverify.model.space import Space
 from tcverify.runtime.loading import load_language
 from tcverify.runtime.pool import isolated
-from tcverify.search.explore.material import Material
 from tcverify.search.explore.repair import Mender
 from tcverify.search.synthesis.roles import Roles
+from tcverify.search.variation.material import Material
 from tcverify.search.variation.outlines import Shapes
 from tcverify.search.variation.workbench import Bench
 

@@ -9,6 +9,7 @@ from itertools import accumulate
 from random import Random
 from typing import TypeVar
 
+from tcverify.model.sampling import cells_of
 from tcverify.model.space import UNBOUNDED, Space
 from tcverify.model.syntax import Rule, Sort, Tree
 from tcverify.search.variation.sites import ListRule, Parent, Path, Site, replaced
@@ -28,7 +29,7 @@ class Material:
         self._list_rule, self._random = list_rule, random.random
         sorts = space.syntax.sorts
         self._rules = {sort: [rule for rule in sort.rules if space.rule_size(rule) < UNBOUNDED] for sort in sorts}
-        self._costs = {rule: _cost(space, rule) for rule in space.syntax.rules}
+        self._costs = {rule: space.rule_size(rule) + cells_of(space, rule) for rule in space.syntax.rules}
         #: By the sort of a node and that of one of its fields: the constructors, with the field's number.
         self._holders: dict[tuple[Sort, Sort], list[tuple[Rule, int]]] = {}
         for sort in sorts:
@@ -58,6 +59,9 @@ class Material:
                 self._weights[rule] = bias / (self.uses[rule] + 30) ** 0.5
             else:
                 self._weights[rule] = 0.15 + random() ** 2 if rule.kind == "atom" else _LONGER ** len(rule.fields)
+
+    def bias(self, rule: Rule) -> float:
+        return self._weights[rule]
 
     def rule(self, sort: Sort, allowance: int) -> Rule:
         rules = self._rules[sort]
@@ -101,14 +105,19 @@ class Material:
         random = self._random
         if sort is inner_sort and sort in self._contexts and random() < 0.35:
             return replaced(*self.pick(self._contexts[sort]), inner)
-        holders = self._holders.get((sort, inner_sort))
-        if not holders:
-            between = [each for each, field in self._holders if field is inner_sort and (sort, each) in self._holders]
-            middle = between and self.around(chosen := self.pick(between), inner_sort, inner)
-            return self.around(sort, chosen, middle) if middle else None
-        rule, index = max(self.pick(holders), self.pick(holders), key=lambda each: self._weights[each[0]] * random())
-        children = [self.tree(field, int(2.5 * random())) for field in rule.fields]
-        return Tree(rule, (*children[:index], inner, *children[index + 1 :]))
+        way = self.holders(sort, inner_sort)
+        for _, rule, index in way:
+            children = [self.tree(field, int(2.5 * random())) for field in rule.fields]
+            inner = Tree(rule, (*children[:index], inner, *children[index + 1 :]))
+        return inner if way else None
+
+    def holders(self, sort: Sort, inner_sort: Sort) -> list[tuple[Sort, Rule, int]]:
+        """A way up from one sort to the other, in one or two steps. Each has a sort, a constructor and its field."""
+        if holders := self._holders.get((sort, inner_sort)):
+            rivals = self.pick(holders), self.pick(holders)
+            return [(sort, *max(rivals, key=lambda each: self._weights[each[0]] * self._random()))]
+        between = [each for each, field in self._holders if field is inner_sort and (sort, each) in self._holders]
+        return self.holders(middle := self.pick(between), inner_sort) + self.holders(sort, middle) if between else []
 
     def learn(self, program: Parent, number: int) -> None:
         """Keep this site for other programs: as a piece, and with a hole in it."""
@@ -124,9 +133,3 @@ class Material:
             pool.append(item)
         else:
             pool[int(self._random() * _POOL)] = item
-
-
-def _cost(space: Space, rule: Rule) -> int:
-    """That of its least tree. An item of a list costs one even if it is a literal."""
-    literals = sum(not space.least_size(field) for field in rule.fields) if rule.kind == "sequence" else 0
-    return space.rule_size(rule) + literals
