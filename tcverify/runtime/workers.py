@@ -312,6 +312,7 @@ class _Server:
     def _fail(self, error: BaseException) -> None:
         with contextlib.suppress(MemoryError):
             if isinstance(error, UsageError | InternalError | Stopped):
+                error.__context__ = error.__cause__ = None  # once Dask is loaded, pickle tries to take these too
                 return self._send(pickle.dumps(Ended(error)))
             # This is how CPython fails when it has no memory for a frame.
             no_frame = isinstance(error, SystemError) and "without exception set" in str(error)

@@ -1,5 +1,6 @@
 """The pool, and what it knows of the machine."""
 
+import copyreg
 import os
 import time
 from functools import partial
@@ -7,7 +8,7 @@ from functools import partial
 import pytest
 
 import tcverify
-from tcverify.errors import Halt
+from tcverify.errors import Halt, UsageError
 from tcverify.files import decode
 from tcverify.runtime import host
 from tcverify.runtime.pool import Pool, isolated
@@ -90,3 +91,20 @@ def test_one_job_keeps_every_engine_to_one_core(tmp_path, time_out_at):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_text_is_read_however_it_was_saved(encoding):
     assert decode("a → b\r\nc\rd".encode(encoding)) == "a → b\nc\nd"
+
+
+def test_an_error_arrives_though_pickle_would_take_its_context_too(monkeypatch):
+    """As it does once Dask has been imported."""
+
+    def refuse():
+        try:
+            raise ValueError(lambda: None)
+        except ValueError:
+            raise UsageError("no") from None
+
+    def with_its_context(error):
+        return UsageError, error.args, {"context": error.__context__}
+
+    monkeypatch.setitem(copyreg.dispatch_table, UsageError, with_its_context)
+    with pytest.raises(UsageError, match="no"):
+        isolated(refuse, 60)
