@@ -45,6 +45,8 @@ _PROMISING = 6
 _RUNS_BETWEEN_SHARINGS, _MOST_SHARED = 2_000, 100
 #: The chance that a program from growth or composition is read for the corpus, and that any is for the typing rules.
 _FILED, _STUDIED, _STUDIED_IF_KEPT = 0.08, 0.03, 0.2
+#: The most positions of a program from growth or composition that inhabitation looks at.
+_LARGEST_OFFERED = 50
 #: Shares of the work. What composition cannot use, for want of rules, goes to the others.
 _MUTATION, _GROWTH, _COMPOSITION, _SPECULATION, _STUDY = 2, 1, 6, 2, 2.5
 #: Composition finds most of what it can soon, so the share of inhabitation grows, over so much work.
@@ -75,7 +77,7 @@ class _Exploration:
         self._learner = learner = Learner(bench, shapes, space, random)
         self._breeder = breeder = Breeder(bench, shapes, space, random, self._keep)
         self._composer = Composer(learner, self._notice, breeder.host)
-        self._inhabiter = inhabiter = Inhabiter(bench, space, learner.roles, random, self._notice)
+        self._inhabiter = inhabiter = Inhabiter(bench, space, learner.roles, random, self._sample)
         grower = Grower(bench, space, learner.roles, random, self._notice, breeder.host, self._keep, inhabiter.padder)
         speculator = Speculator(learner)
         self._strategies = [
@@ -165,17 +167,19 @@ class _Exploration:
 
     def _keep(self, tree: Tree) -> None:
         self._kept.append(tree)
-        self._pass_on(tree)
-        if self._is_learning and (self._learner.is_novel() or self._random.random() < _STUDIED_IF_KEPT):
-            self._learner.read(tree)
-
-    def _pass_on(self, tree: Tree) -> None:
-        if self._is_learning and self._latest.turn != self._inhabiter.turn:
+        if self._is_learning:
             self._inhabiter.offer(tree)
+            if self._learner.is_novel() or self._random.random() < _STUDIED_IF_KEPT:
+                self._learner.read(tree)
 
     def _notice(self, tree: Tree, outcome: Run) -> None:
+        if self._is_learning and len(self._bench.trees) <= _LARGEST_OFFERED:
+            self._inhabiter.offer(tree)
+        self._sample(tree, outcome)
+
+    def _sample(self, tree: Tree, outcome: Run) -> None:
+        """Now and then, read an accepted program for the corpus or for the typing rules."""
         chance = self._random.random()
-        self._pass_on(tree)
         if chance < _FILED or outcome.marks or self._bench.runner.states:
             self._breeder.file(tree, outcome)
         elif self._is_learning and chance < _FILED + _STUDIED:

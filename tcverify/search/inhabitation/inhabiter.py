@@ -75,8 +75,9 @@ class Inhabiter:
     def turn(self) -> None:
         random, prober = self._random, self._prober
         self._material.shuffle()
-        while self._offered:
-            self._consider(program := self._offered.pop(), self._bench.run(program))
+        offered, self._offered = self._offered, []
+        for program in offered:
+            self._consider(program, self._bench.run(program))
         if not self._inhabitants or random() < _FRESH:
             self._try_all(self._fresh())
             return
