@@ -49,8 +49,9 @@ _FILED, _STUDIED, _STUDIED_IF_KEPT = 0.08, 0.03, 0.2
 _LARGEST_OFFERED = 50
 #: Shares of the work. What composition cannot use, for want of rules, goes to the others.
 _MUTATION, _GROWTH, _COMPOSITION, _SPECULATION, _STUDY = 2, 1, 6, 2, 2.5
-#: Composition finds most of what it can soon, so the share of inhabitation grows, over so much work.
-_EARLY_INHABITATION, _LATE_INHABITATION, _EARLY_WORK = 2, 8, 4_000_000
+#: The others find most of what they can soon, so over so much work the share of inhabitation grows: more if the
+#: program is a term with a type, as it is best at those.
+_EARLY_WORK, _EARLY_INHABITATION, _LATE_INHABITATION, _LATE_INHABITATION_OF_TERMS = 4_000_000, 1.5, 3, 7
 
 
 def search(job: Job) -> Iterator[Event | Watch | Receive]:
@@ -81,7 +82,7 @@ class _Exploration:
         grower = Grower(bench, space, learner.roles, random, self._notice, breeder.host, self._keep, inhabiter.padder)
         speculator = Speculator(learner)
         self._strategies = [
-            _Strategy(breeder.turn, lambda grasp: _MUTATION + _COMPOSITION * (1 - grasp) * 0.5),
+            _Strategy(breeder.turn, lambda grasp: _MUTATION + _COMPOSITION * (1 - grasp) * 0.6),
             _Strategy(grower.turn, lambda grasp: _GROWTH + _COMPOSITION * (1 - grasp)),
             _Strategy(inhabiter.turn, lambda _: self._share_of_inhabitation()),
             _Strategy(self._composer.turn, lambda grasp: _COMPOSITION * grasp),
@@ -158,7 +159,8 @@ class _Exploration:
 
     def _share_of_inhabitation(self) -> float:
         lateness = min(self._bench.work / _EARLY_WORK, 1)
-        return _EARLY_INHABITATION + (_LATE_INHABITATION - _EARLY_INHABITATION) * lateness
+        late = _LATE_INHABITATION_OF_TERMS if self._inhabiter.has_types else _LATE_INHABITATION
+        return _EARLY_INHABITATION + (late - _EARLY_INHABITATION) * lateness
 
     def _work(self) -> int:
         self._bench.work += 5 * self._learner.generator.work

@@ -23,7 +23,7 @@ from tcverify.search.variation.sites import Parent, replaced, trimmings
 from tcverify.search.variation.workbench import Bench
 
 #: The runs of a turn; how many random programs it may try as a start; the chance that it pads, and how often.
-_RUNS, _FRESH, _PADDED, _PADDINGS = 150, 40, 0.3, 2
+_RUNS, _FRESH, _PADDED, _PADDINGS = 150, 40, 0.45, 2
 #: The turns of the shortest epoch.
 _EPOCH = 100
 #: The chance that a rejected edit is mended, and the runs that it may take: mostly few, but protocols need many.

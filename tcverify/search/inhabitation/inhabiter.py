@@ -66,6 +66,11 @@ class Inhabiter:
         self._inhabitants = Inhabitants(routes, random)
         self._offered: list[Tree] = []
 
+    @property
+    def has_types(self) -> bool:
+        """Whether some program has been a term with a type."""
+        return bool(self._prober.stock)
+
     def offer(self, program: Tree) -> None:
         """An accepted program from elsewhere, which was run last."""
         routes = self._routes
@@ -73,7 +78,7 @@ class Inhabiter:
             self._offered.append(program)
 
     def turn(self) -> None:
-        random, prober = self._random, self._prober
+        random = self._random
         self._material.shuffle()
         offered, self._offered = self._offered, []
         for program in offered:
@@ -84,10 +89,10 @@ class Inhabiter:
         inhabitant = self._inhabitants.choose()
         if inhabitant.turns == 1 and self._is_trimmed_away(inhabitant):
             return
-        if self._narrower and random() < (_NARROWED if prober.stock else _NARROWED_UNTYPED):
+        if self._narrower and random() < (_NARROWED if self.has_types else _NARROWED_UNTYPED):
             self._try_all(self._narrowed(self._narrower, inhabitant.program))
-        elif prober.stock and random() < _PROBED:
-            prober.probe(inhabitant.program)
+        elif self.has_types and random() < _PROBED:
+            self._prober.probe(inhabitant.program)
         elif self.padder.has_blocks and random() < self._padded:
             self.padder.pad(inhabitant.program)
         else:
