@@ -60,5 +60,5 @@ def test_the_sound_rules_pass():
 
 @pytest.mark.parametrize(("language", "size"), [(ml.generalises_too_much, 7), (ml.no_value_restriction, 12)])
 def test_guided_search_finds_and_shrinks_each_bug(language, size):
-    found = [event for event in events_of(explore, job_for(language, seed=2)) if isinstance(event, Found)]
+    found = [event for event in events_of(explore, job_for(language)) if isinstance(event, Found)]
     assert found[-1].label == "stuck" and size_of(found[-1].tree) <= size

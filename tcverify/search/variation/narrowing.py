@@ -119,7 +119,9 @@ class Narrower:
     def _lengthen(self, hole: Hole, at: int) -> Hole | None:
         """Gives the new item, if the list may have one."""
         sort = hole.position.sort
-        if not sort.items or not (rule := self._bench.list_rule(sort, len(hole.children) + 1)):
+        if not sort.items or sort.items[1] not in self._places:
+            return None
+        if not (rule := self._bench.list_rule(sort, len(hole.children) + 1)):
             return None
         hole.rule = rule
         hole.children.insert(at, self._open(sort.items[1]))
