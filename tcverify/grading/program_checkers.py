@@ -123,6 +123,12 @@ class ProgramTester(Tester):
         return f"{printing} {shlex.quote(line)} | {shlex.join(self._command.words)}"
 
     def run(self, cases: Sequence[Case], thoroughly: bool) -> None:
+        try:
+            self._run_and_confirm(cases, thoroughly)
+        except Nondeterministic:  # the state may be left from another row, and the process is now a new one
+            self._run_and_confirm(cases, thoroughly)
+
+    def _run_and_confirm(self, cases: Sequence[Case], thoroughly: bool) -> None:
         earlier = dict(self.faults)
         try:
             self._ask_about(cases, thoroughly)

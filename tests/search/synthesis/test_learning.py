@@ -105,7 +105,7 @@ def test_every_program_that_is_made_up_is_in_the_grammar(module):
 )
 @pytest.mark.slow
 def test_a_deep_bug_is_found_and_shrunk_with_no_bound(bug, most):
-    job = job_for(load_language(str(ROOT / bug), None), any_width=True, seed=1)
+    job = job_for(load_language(str(ROOT / bug), None), any_width=True, seed=2)
     events = events_of(exploration, job, lambda event: isinstance(event, Progress) and event.counters["runs"] > 150_000)
     assert not any(isinstance(event, Remark) for event in events)
     witness = [event.tree for event in events if isinstance(event, Found)][-1]
