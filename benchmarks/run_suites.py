@@ -77,12 +77,13 @@ def times_by_tool(bugs: Sequence[Case], records: Records) -> dict[str, list[floa
 
 
 def summary(bugs: Sequence[Case], records: Records) -> str:
-    cap, rows = CAPS[bugs[0].suite], []
+    caps = [record["cap"] for case in bugs if (record := records.get(case.name))]
+    cap, rows = min([CAPS[bugs[0].suite], *caps]), []
     for tool, times in times_by_tool(bugs, records).items():
         found = [time for time in times if time < math.inf]
         within = f"{sum(time <= cap for time in times)} of {len(times)}"
         rows.append([tool, within, seconds(statistics.median(times)), seconds(statistics.median(found or [math.inf]))])
-    header = ["Tool", f"Found within {cap} s", "Median, misses included", "Median of those found"]
+    header = ["Tool", f"Found within {cap:g} s", "Median, misses included", "Median of those found"]
     text = table(header, rows) + "\n\nTimes are to the first witness, start-up left out."
     gaps = [size - case.listed_size() for case in bugs if (size := (records.get(case.name) or {}).get("size"))]
     if gaps:

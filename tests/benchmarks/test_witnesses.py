@@ -1,5 +1,6 @@
 """Each bug of the deep benchmarks has a witness of 12 to 25 nodes, within the default names, numbers and width."""
 
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -8,10 +9,12 @@ from tcverify import Language
 from tcverify.model.grammar import compile_grammar
 from tcverify.model.judging import checking, running
 from tcverify.model.outcomes import GOES_WRONG, Ending
+from tcverify.model.reading import read_program
 from tcverify.model.syntax import Tree, build, size_of
 from tcverify.runtime.loading import load_module, members_of
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+NATURAL = BENCHMARKS.parent / "tests" / "cases" / "natural"
 FILES = [
     "blind/patterns.py",
     "blind/recursive.py",
@@ -62,4 +65,17 @@ def test_witnesses_are_deep_and_go_wrong_under_their_variant_alone(file):
         label, type_ = checking(variant)(program)
         assert label == Ending.ADMITTED, name
         assert running(variant, FUEL)(program, type_) in GOES_WRONG, name
+        assert checking(sound)(build(tree))[0] == Ending.SKIPPED, name
+
+
+@pytest.mark.parametrize("file", sorted(NATURAL.glob("*.py")), ids=lambda path: path.stem)
+def test_each_natural_bug_is_real(file):
+    witnesses = tomllib.loads((NATURAL / "witnesses.toml").read_text(encoding="utf-8"))[file.stem]
+    variants = members_of(load_module(str(file)), Language)
+    sound = variants.pop("language")
+    assert variants.keys() == witnesses.keys()
+    for name, variant in variants.items():
+        tree = read_program(witnesses[name], compile_grammar(variant.grammar))
+        label, type_ = checking(variant)(program := build(tree))
+        assert label == Ending.ADMITTED and running(variant, FUEL)(program, type_) in GOES_WRONG, name
         assert checking(sound)(build(tree))[0] == Ending.SKIPPED, name
