@@ -31,7 +31,7 @@ from tcverify.model.printing import to_sexpr
 from tcverify.model.reading import read_program
 from tcverify.model.syntax import Sort, Tree, size_of
 from tcverify.search.runner import Runner
-from tcverify.search.variation.sites import replaced, sites_of
+from tcverify.search.variation.sites import replaced, sites_of, tree_at
 
 _MOST_PASSING, _MOST_SOURCES, _MOST_OPERANDS, _MOST_TRIED = 30, 30, 8, 90
 #: As `Conversation.work` counts it.
@@ -120,7 +120,7 @@ class Observer:
         passing, observed = neighbours.passing[:_MOST_PASSING], dict[Tree, dict[NodePath, Instance]]()
         if path is None:
             return Behaviour("", tuple(Sample(to_sexpr(tree, start), True, {}) for tree in neighbours.passing))
-        constructor = _at(witness, path).rule.name
+        constructor = tree_at(witness, path).rule.name
 
         def programs() -> Iterator[Tree]:
             yield witness
@@ -150,7 +150,7 @@ class Observer:
             written.setdefault(site.sort, []).append(site.tree)
             if (instance := instances.get(site.path)) and instance.answer is not None:
                 judged.setdefault(site.sort, {}).setdefault(instance.answer, site.tree)
-        term = _at(witness, path)
+        term = tree_at(witness, path)
         choices = [
             list(dict.fromkeys([own, *judged.get(sort, {}).values(), *written[sort]]))[:_MOST_OPERANDS]
             for own, sort in term.fields()
@@ -222,20 +222,14 @@ def _instance(term: Tree, path: NodePath, answers: dict[NodePath, str | None]) -
 
 def _responsible(tree: Tree, path: NodePath, instances: dict[NodePath, Instance], constructor: str) -> Instance | None:
     """The use of the constructor's rule to which a change at the path is due. A variable's is due to its binder."""
-    names = set(names_in(_at(tree, path)))
+    names = set(names_in(tree_at(tree, path)))
     is_a_leaf = not any(len(other) > len(path) and other[: len(path)] == path for other in instances)
     for length in range(len(path), -1, -1) if is_a_leaf else [len(path)]:
         instance, is_the_term = instances.get(path[:length]), length == len(path)
-        binds = not names.isdisjoint(names_in(_at(tree, path[:length])))
+        binds = not names.isdisjoint(names_in(tree_at(tree, path[:length])))
         if instance and instance.constructor == constructor and (is_the_term or binds):
             return instance
     return None
-
-
-def _at(tree: Tree, path: NodePath) -> Tree:
-    for index in path:
-        tree = tree.children[index]
-    return tree
 
 
 def _key(path: NodePath) -> str:

@@ -299,8 +299,8 @@ def _of_a_misfit(sight: Sight, use: int, occurrences: list[int]) -> Iterator[Tra
     """A rule is rejected that binds a variable and has it as a part. A wrong type for the variable might mend that."""
     anatomy, culprit = sight.anatomy, sight.culprit
     user, rule = anatomy.owners[use], anatomy.trees[culprit].rule
-    is_bound = any(anatomy.owners[other] == culprit for other in occurrences)
-    if is_bound and user in sight.types and _is_leaf(anatomy, user) and anatomy.owners[user] == culprit:
+    is_a_part = user in sight.types and _is_leaf(anatomy, user) and anatomy.owners[user] == culprit
+    if is_a_part and any(anatomy.owners[other] == culprit for other in occurrences):
         yield (Family.SCOPE, False, rule, anatomy.places[user], sight.premise, *_sources(sight, culprit, user)), rule
 
 

@@ -44,7 +44,7 @@ class _Plan:
 
 
 class LazyBuilder:
-    """Builds the user's objects for a `PartialProgram`, for `Runner.run_built`."""
+    """Builds the user's objects for a program with holes, for `Runner.run_built`. `decide` fills a hole."""
 
     def __init__(self, decide: Callable[[Hole], Rule], syntax: Syntax, dialect: Dialect | None) -> None:
         self._decide = decide

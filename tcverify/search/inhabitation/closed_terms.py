@@ -10,15 +10,11 @@ from typing import TypeVar
 
 from tcverify.model.syntax import Tree
 from tcverify.search.synthesis.roles import Roles
-from tcverify.search.synthesis.type_terms import Meta, Term, kind_of, match
+from tcverify.search.synthesis.type_terms import Meta, Term, kind_of, kind_of_type, match
 
 T = TypeVar("T")
 
 _MOST_TYPES, _EXAMPLES = 5_000, 4
-
-
-def kind_of_type(type_: Term) -> Hashable:
-    return Meta if type(type_) is Meta else kind_of(type_)
 
 
 class Stock:

@@ -13,9 +13,9 @@ from random import Random
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from tcverify.model.syntax import Rule, Sort, Tree, size_of
-from tcverify.search.inhabitation.closed_terms import Stock, kind_of_type
+from tcverify.search.inhabitation.closed_terms import Stock
 from tcverify.search.synthesis.roles import UNIT, Roles
-from tcverify.search.synthesis.type_terms import Meta, Term, positions, weight
+from tcverify.search.synthesis.type_terms import Meta, Term, kind_of_type, positions, weight
 from tcverify.search.variation.material import Material
 
 T = TypeVar("T")

@@ -42,8 +42,8 @@ _ABSTRACTED, _STEPPED = 0.4, 0.1
 _OLD, _NEW, _IDLE = 0.6, 2, 0.6
 #: The heaviest type that is kept, and what it adds to a term's cost that its value cannot be taken apart.
 _HEAVIEST, _DEAD_END = 12, 3
-#: A program from elsewhere is taken up if fewer programs than this have taken one of its routes.
-_RARE = 5
+#: A program from elsewhere is taken up if fewer than so many have taken one of its routes; and so many may wait.
+_RARE, _MOST_OFFERED = 5, 5
 
 
 class Inhabiter:
@@ -52,7 +52,7 @@ class Inhabiter:
     def __init__(
         self, bench: Bench, space: Space, roles: Roles, random: Random, noticed: Callable[[Tree, Run], None]
     ) -> None:
-        self._bench, self._roles, self._start, self._random = bench, roles, space.syntax.start, random.random
+        self._bench, self._start, self._random = bench, space.syntax.start, random.random
         naming = Naming(space.syntax)
         self._material = material = Material(space, bench.list_rule, random)
         self._routes = routes = Routes(bench, roles)
@@ -74,7 +74,7 @@ class Inhabiter:
     def offer(self, program: Tree) -> None:
         """An accepted program from elsewhere, which was run last."""
         routes = self._routes
-        if len(self._offered) < _RARE and routes.visits[routes.rarest(routes.taken())] < _RARE:
+        if len(self._offered) < _MOST_OFFERED and routes.visits[routes.rarest(routes.taken())] < _RARE:
             self._offered.append(program)
 
     def turn(self) -> None:

@@ -9,13 +9,13 @@ from random import Random
 from tcverify.model.outcomes import Ending
 from tcverify.model.syntax import Sort, Syntax, Tree, size_of
 from tcverify.search.inhabitation.abstraction import Abstractor
-from tcverify.search.inhabitation.closed_terms import Stock, kind_of_type
+from tcverify.search.inhabitation.closed_terms import Stock
 from tcverify.search.inhabitation.elimination import Eliminator
 from tcverify.search.inhabitation.routes import Routes
 from tcverify.search.inhabitation.sequencing import Sequencer
 from tcverify.search.runner import Run
 from tcverify.search.synthesis.roles import UNIT, Derivation, Roles
-from tcverify.search.synthesis.type_terms import Term
+from tcverify.search.synthesis.type_terms import Term, kind_of_type
 from tcverify.search.variation.edits import Editor
 from tcverify.search.variation.material import Material
 from tcverify.search.variation.naming import Naming

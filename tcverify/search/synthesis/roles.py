@@ -7,7 +7,7 @@ from itertools import product
 
 from tcverify.model.syntax import Rule, Sort, Syntax, Tree, sorts_inside
 from tcverify.runtime.logbook import Call
-from tcverify.search.synthesis.type_terms import Meta, Term, TermReader, Writer, kind_of
+from tcverify.search.synthesis.type_terms import Meta, Term, TermReader, Writer, kind_of, kind_of_type
 from tcverify.search.variation.outlines import Shapes
 from tcverify.search.variation.sites import Site
 from tcverify.search.variation.workbench import Bench
@@ -137,7 +137,7 @@ class Roles:
 
     def _observe_type(self, site: Site, type_: Term) -> None:
         self._typed.add(site.sort)
-        rule, kind = site.tree.rule, Meta if type(type_) is Meta else kind_of(type_)
+        rule, kind = site.tree.rule, kind_of_type(type_)
         if self.kinds.setdefault(kind, site.sort) in self._below[site.sort] - {site.sort}:
             self.kinds[kind] = site.sort
         is_leaf = rule.fields and all(each.kind == "atom" for field in rule.fields for each in field.rules)

@@ -84,6 +84,11 @@ def kind_of(term: Term) -> Hashable:
     return term[0], term[1] if len(term) > 1 and type(term[1]) is str else None
 
 
+def kind_of_type(type_: Term) -> Hashable:
+    """As `kind_of`, but all unknowns are of one kind."""
+    return Meta if type(type_) is Meta else kind_of(type_)
+
+
 def match(pattern: Term, term: Term, bindings: Bindings) -> bool:
     """Extend the bindings so that the pattern becomes the term, if they can be."""
     if type(pattern) is Meta:

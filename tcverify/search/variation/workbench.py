@@ -30,6 +30,7 @@ _PATIENT_RUNS = 32
 _OVERHEAD = 25
 #: How many positions a program with holes is taken to have.
 _LAZY_POSITIONS = 50
+#: A call's function and its branches.
 _PATH = itemgetter(0, 3)
 
 
@@ -43,8 +44,10 @@ class Bench:
         #: Whether it can run programs with holes. Those keep to no bounds, and a command must be sent a whole program.
         self.can_narrow = narrows and not self._is_bounded and not question.commands
         self._decide: Callable[[Hole], Rule]
-        self._lazy = LazyBuilder(lambda hole: self._decide(hole), question.syntax, question.dialect)
-        prepare = self._lazy.install if self.can_narrow else None
+        prepare = None
+        if self.can_narrow:
+            self._lazy = LazyBuilder(lambda hole: self._decide(hole), question.syntax, question.dialect)
+            prepare = self._lazy.install
         self.runner = Runner(question, job.bounds.fuel, logging=True, prepare=prepare)
         self._full_cap, self._pace, self._allowed_pace = self.runner.meter.cap, _FIRST_PACE, _FIRST_PACE
         #: Of the program that was run last: its subtrees and its objects in the order of `sites_of`, and the number
@@ -131,7 +134,7 @@ class Bench:
 
     def checker_paths(self) -> list[tuple[object, int]]:
         """Each call that the checker made on the last program, as its function and its branches."""
-        return [(call[0], call[3]) for call in self.checker_log()]
+        return [*map(_PATH, self.checker_log())]
 
     def checker_log(self) -> list[Call]:
         return self.runner.log[: self.runner.premise_calls] if self.was_admitted else self.runner.log
